@@ -1,0 +1,31 @@
+"""npuc compiles ONNX models for edge NPUs and the CPUs beside them.
+
+The names exported here are the public interface; every submodule is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .api.graph import Graph, load
+    from .api.program import Program, compile
+    from .engines.plan import Step
+    from .errors import Error
+
+__all__ = ["Error", "Graph", "Program", "Step", "compile", "load"]
+
+# Served on first use, so that `import npuc` costs nothing.
+_HOMES = {
+    "Error": ".errors",
+    "Graph": ".api.graph",
+    "Program": ".api.program",
+    "Step": ".engines.plan",
+    "compile": ".api.program",
+    "load": ".api.graph",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,1 @@
+"""The dialects, and the machinery that defines their ops."""

@@ -1,0 +1,358 @@
+"""`@op`: one annotated class gives an op its constructor, accessors, verifier and syntax.
+
+    @op("nn.transpose")
+    class Transpose(NN):
+        x: Value
+        perm: Ints
+
+Fields of type `Value`, `Value | None` and `Values` are operands; only the last may be `Values`.
+`Region` fields are regions. Any other field is a property, which reads back as a Python value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, MISSING, dataclass, field
+from functools import cached_property
+from inspect import get_annotations
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Self,
+    TypeAlias,
+    TypeVar,
+    Union,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValues
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ..errors import Error
+from ..kernels.arrays import Ints
+from .properties import CODECS, Codec
+from .tensor_types import Value
+
+Values: TypeAlias = Sequence[Value]
+
+_OMITTED = "omitted"
+"""The property that lists optional operands left out before one that is given."""
+_OMITTED_CODEC = CODECS[Ints]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: object
+    """The annotation, less its `| None`."""
+    optional: bool
+    default: Any
+    keyword_only: bool
+
+    @property
+    def is_operand(self) -> bool:
+        return self.type == Value or self.is_variadic
+
+    @property
+    def is_variadic(self) -> bool:
+        return self.type == Values
+
+    @property
+    def codec(self) -> Codec:
+        return CODECS[self.type]
+
+    @cached_property
+    def default_attribute(self) -> Attribute | None:
+        absent = self.default is None or self.default is MISSING
+        return None if absent else self.codec.encode(self.default)
+
+
+_built: ContextVar[list[Operation] | None] = ContextVar("built", default=None)
+
+
+@contextmanager
+def recording() -> Generator[list[Operation]]:
+    """Collect the ops constructed in this block, in order, so that nobody has to list them."""
+    ops: list[Operation] = []
+    token = _built.set(ops)
+    try:
+        yield ops
+    finally:
+        _built.reset(token)
+
+
+def discard(ops: Sequence[Operation]) -> None:
+    """Erase ops that were built but never inserted; their operands would count them as users."""
+    for unused in reversed(ops):
+        unused.erase(safe_erase=False)
+
+
+if TYPE_CHECKING:
+
+    @dataclass(eq=False, repr=False)
+    class _Operation(Operation):
+        """Keeps the dataclass fields of `Operation` out of each op's constructor."""
+
+        _operands: Any = field(init=False)
+        _operand_uses: Any = field(init=False)
+        results: SSAValues[OpResult] = field(init=False)
+        _successors: Any = field(init=False)
+        _successor_uses: Any = field(init=False)
+        properties: dict[str, Attribute] = field(init=False)
+        attributes: dict[str, Attribute] = field(init=False)
+        location: LocationAttr = field(init=False)
+        regions: tuple[Region, ...] = field(init=False)
+        parent: Block | None = field(init=False)
+        _next_op: Operation | None = field(init=False)
+        _prev_op: Operation | None = field(init=False)
+
+else:
+    _Operation = Operation
+
+
+@dataclass_transform(eq_default=False)
+class FieldOp(_Operation):
+    """An op defined by `@op`."""
+
+    traits = OpTraits(tuple)
+    fields: ClassVar[dict[str, Field]] = {}
+    operand_fields: ClassVar[tuple[Field, ...]] = ()
+    property_fields: ClassVar[tuple[Field, ...]] = ()
+    region_fields: ClassVar[tuple[Field, ...]] = ()
+
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        given = self._bind(args, keywords)
+        slots: list[Value | None] = []
+        for f in self.operand_fields:
+            slots += given[f.name] if f.is_variadic else [given[f.name]]
+        operands, properties = _pack(slots)
+        for f in self.property_fields:
+            if given[f.name] is not None and given[f.name] is not f.default:
+                attr = f.codec.encode(given[f.name])
+                if attr != f.default_attribute:  # So that equal ops have equal properties.
+                    properties[f.name] = attr
+        regions = [given[f.name] for f in self.region_fields]
+        Operation.__init__(self, operands=operands, properties=properties, regions=regions)
+        try:
+            types = self.result_attributes()
+        except BaseException:
+            self.drop_all_references()
+            raise
+        self.results = SSAValues(OpResult(type, self, i) for i, type in enumerate(types))
+        if (built := _built.get()) is not None:
+            built.append(self)
+
+    def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
+        positional = [f.name for f in self.fields.values() if not f.keyword_only]
+        given = {f.name: f.default for f in self.fields.values() if f.default is not MISSING}
+        given |= dict(zip(positional, args, strict=False)) | keywords
+        if len(args) > len(positional) or given.keys() != self.fields.keys():
+            raise TypeError(f"{type(self).__name__} takes {', '.join(self.fields)}")
+        return given
+
+    def result_attributes(self) -> Sequence[Attribute]:
+        """The result types of a new op; raises an `Error` if its fields make no sense."""
+        return ()
+
+    def check_results(self) -> None:
+        """Raise an `Error` unless the op's results are what its fields call for."""
+        if tuple(self.result_attributes()) != tuple(self.result_types):
+            raise Error("the result types do not follow from the operands")
+
+    def operand_slots(self) -> list[Value | None]:
+        """The operands by field, with None for each optional one that is absent."""
+        slots: list[Value | None] = list(self._operands)
+        if _OMITTED in self.properties:
+            for position in _OMITTED_CODEC.decode(self.properties[_OMITTED]):
+                slots.insert(position, None)
+        fixed = sum(not f.is_variadic for f in self.operand_fields)
+        return slots + [None] * (fixed - len(slots))
+
+    def replacing(self, **changes: Any) -> Self:
+        """A new op with the same fields, but for `changes`."""
+        kept = {name: getattr(self, name) for name in self.fields if name not in changes}
+        kept |= {f.name: kept[f.name].clone() for f in self.region_fields if f.name in kept}
+        return type(self)(**kept, **changes)
+
+    def verify_(self) -> None:
+        try:
+            self._check_fields()
+            self.check_results()
+        except Error as error:
+            raise VerifyException(f"{self.name}: {error}") from error
+
+    def _check_fields(self) -> None:
+        slots, fields = self.operand_slots(), self.operand_fields
+        if len(slots) > len(fields) and not (fields and fields[-1].is_variadic):
+            raise Error(f"expected at most {len(fields)} operands, got {len(slots)}")
+        for f, value in zip(fields, slots, strict=False):
+            if value is None and not (f.optional or f.is_variadic):
+                raise Error(f"operand {f.name} is missing")
+        for name in self.properties.keys() - {f.name for f in self.property_fields} - {_OMITTED}:
+            raise Error(f"unknown property {name}")
+        for f in self.property_fields:
+            if f.name not in self.properties and f.default is MISSING:
+                raise Error(f"property {f.name} is missing")
+            try:
+                getattr(self, f.name)
+            except (AttributeError, TypeError):
+                raise Error(f"property {f.name} has the wrong type") from None
+        if len(self.regions) != len(self.region_fields):
+            raise Error(f"expected {len(self.region_fields)} regions, got {len(self.regions)}")
+        if any(len(region.blocks) != 1 for region in self.regions):
+            raise Error("each region must hold one block")
+
+    # `%x, _, %z key = value {attributes} : (types) -> types name { region }`
+
+    def print(self, printer: Printer) -> None:
+        slots = self.operand_slots()
+        while slots and slots[-1] is None:
+            slots.pop()
+        for position, value in enumerate(slots):
+            printer.print_string(", " if position else " ")
+            if value is None:
+                printer.print_string("_")
+            else:
+                printer.print_ssa_value(value)
+        self.print_properties(printer)
+        printer.print_string(" : ")
+        printer.print_function_type(self.operand_types, self.result_types)
+        for f, region in zip(self.region_fields, self.regions, strict=False):
+            printer.print_string(f" {f.name} ")
+            printer.print_region(region)
+
+    def print_properties(self, printer: Printer) -> None:
+        for f in self.property_fields:
+            if f.name in self.properties:
+                printer.print_string(f" {f.name} = ")
+                f.codec.print(printer, self.properties[f.name])
+        printer.print_op_attributes(self.attributes)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        names: list[UnresolvedOperand | None] = []
+        if parser.parse_optional_keyword("_"):
+            names.append(None)
+        elif first := parser.parse_optional_unresolved_operand():
+            names.append(first)
+        while names and parser.parse_optional_punctuation(","):
+            absent = parser.parse_optional_keyword("_")
+            names.append(None if absent else parser.parse_unresolved_operand())
+        given, omitted = _pack(names)
+        properties = omitted | cls.parse_properties(parser)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        signature = parser.parse_function_type()
+        operands = parser.resolve_operands(given, signature.inputs.data, start)
+        regions: list[Region] = []
+        for f in cls.region_fields:
+            parser.parse_keyword(f.name)
+            regions.append(parser.parse_region())
+        return cls.create(
+            operands=operands,
+            result_types=signature.outputs.data,
+            properties=properties,
+            attributes=attributes,
+            regions=regions,
+        )
+
+    @classmethod
+    def parse_properties(cls, parser: Parser) -> dict[str, Attribute]:
+        properties: dict[str, Attribute] = {}
+        known = {f.name: f for f in cls.property_fields}
+        while name := parser.parse_optional_keyword_in(known):
+            parser.parse_punctuation("=")
+            properties[name] = known[name].codec.parse(parser)
+        return properties
+
+
+_T = TypeVar("_T")
+
+
+def _pack(slots: Sequence[_T | None]) -> tuple[list[_T], dict[str, Attribute]]:
+    """The operands that are present, and the property that records any gaps between them."""
+    present = [i for i, slot in enumerate(slots) if slot is not None]
+    gaps = [i for i in range(max(present, default=0)) if slots[i] is None]
+    operands = [slot for slot in slots if slot is not None]
+    return operands, {_OMITTED: _OMITTED_CODEC.encode(gaps)} if gaps else {}
+
+
+def _declared_fields(cls: type) -> dict[str, Field]:
+    """The fields that `cls` and its bases declare, in a dataclass's order."""
+    fields: dict[str, Field] = {}
+    for base in reversed(cls.__mro__):
+        if not issubclass(base, FieldOp) or base is FieldOp:
+            continue
+        if "fields" in vars(base):  # Already an op, whose defaults have become accessors.
+            fields |= base.fields
+            continue
+        keyword_only = False
+        for name, hint in get_annotations(base, eval_str=True).items():
+            keyword_only |= hint is KW_ONLY
+            if hint is KW_ONLY or get_origin(hint) is ClassVar:
+                continue
+            optional = get_origin(hint) in (Union, UnionType) and NoneType in get_args(hint)
+            kind = get_args(hint)[0] if optional else hint
+            fields[name] = Field(name, kind, optional, vars(base).get(name, MISSING), keyword_only)
+    return fields
+
+
+def _operand_accessor(position: int, f: Field) -> property:
+    if f.is_variadic:
+        return property(lambda self: tuple(self.operand_slots()[position:]))
+    if f.optional:
+        return property(lambda self: self.operand_slots()[position])
+    return property(lambda self: self._operands[position])
+
+
+def _property_accessor(f: Field) -> property:
+    name, decode, default = f.name, f.codec.decode, f.default
+    return property(
+        lambda self: decode(self.properties[name]) if name in self.properties else default
+    )
+
+
+def _region_accessor(position: int) -> property:
+    return property(lambda self: self.regions[position])
+
+
+OPS: dict[str, type[FieldOp]] = {}
+"""Every op defined with `@op`, by name."""
+
+_Op = TypeVar("_Op", bound=FieldOp)
+
+
+def op(name: str, *, onnx: str | None = None) -> Callable[[type[_Op]], type[_Op]]:
+    """Define the op `name`. `onnx` names the ONNX operator whose schema its fields mirror."""
+
+    def define(cls: type[_Op]) -> type[_Op]:
+        fields = _declared_fields(cls)
+        cls.name, cls.fields = name, fields
+        cls.operand_fields = tuple(f for f in fields.values() if f.is_operand)
+        cls.region_fields = tuple(f for f in fields.values() if f.type is Region)
+        cls.property_fields = tuple(
+            f for f in fields.values() if not f.is_operand and f.type is not Region
+        )
+        accessors = {f.name: _operand_accessor(i, f) for i, f in enumerate(cls.operand_fields)}
+        accessors |= {f.name: _region_accessor(i) for i, f in enumerate(cls.region_fields)}
+        accessors |= {f.name: _property_accessor(f) for f in cls.property_fields}
+        for key, value in (accessors | {"onnx": onnx}).items():
+            setattr(cls, key, value)
+        OPS[name] = cls
+        return cls
+
+    return define
+
+
+def ops_of(dialect: str) -> list[type[Operation]]:
+    return [cls for name, cls in OPS.items() if name.startswith(f"{dialect}.")]

@@ -1,0 +1,64 @@
+"""Matrix products."""
+
+from dataclasses import KW_ONLY
+
+from ...kernels.arrays import Array, widen
+from ...kernels.matmul import matmul
+from ..definition import op
+from ..tensor_op import check
+from ..tensor_types import Tensor, Value, shape, tensor
+from .base import NN
+from .shapes import broadcast, same_dim, same_dtype
+
+
+@op("nn.matmul", onnx="MatMul")
+class MatMul(NN):
+    """`a @ b`, as NumPy defines it for vectors, matrices and batches of matrices."""
+
+    a: Value
+    b: Value
+
+    def infer(self) -> Tensor:
+        element, a, b = same_dtype(self.a, self.b), shape(self.a), shape(self.b)
+        if a is None or b is None:
+            return tensor(element, None)
+        check(a and b, "a scalar is not a matrix")
+        same_dim(a[-1], b[-min(len(b), 2)], "inner extents")
+        columns = b[-1:] if len(b) > 1 else ()
+        return tensor(element, [*(broadcast(a[:-2], b[:-2]) or ()), *a[-2:-1], *columns])
+
+    def compute(self, a: Array, b: Array) -> Array:
+        return matmul(widen(a), widen(b)).astype(a.dtype, copy=False)
+
+
+@op("nn.gemm", onnx="Gemm")
+class Gemm(NN):
+    """`alpha * a @ b + beta * c` on matrices, each of `a` and `b` transposed on request."""
+
+    a: Value
+    b: Value
+    c: Value | None = None
+    _: KW_ONLY
+    alpha: float = 1.0
+    beta: float = 1.0
+    transA: bool = False
+    transB: bool = False
+
+    def infer(self) -> Tensor:
+        a, b = ((None, None) if (s := shape(v)) is None else s for v in (self.a, self.b))
+        check(len(a) == len(b) == 2, f"expected matrices, got ranks {len(a)} and {len(b)}")
+        rows, inner = reversed(a) if self.transA else a
+        other_inner, columns = reversed(b) if self.transB else b
+        same_dim(inner, other_inner, "inner extents")
+        if self.c is not None and (c := shape(self.c)) is not None:
+            check(len(c) <= 2, "c has more axes than the product")
+            for own, full in zip(reversed(c), (columns, rows), strict=False):
+                same_dim(full if own == 1 else own, full, "c against the product")
+        return tensor(same_dtype(self.a, self.b, self.c), [rows, columns])
+
+    def compute(self, a: Array, b: Array, c: Array | None) -> Array:
+        y = matmul(widen(a.T if self.transA else a), widen(b.T if self.transB else b))
+        y = y if self.alpha == 1 else y * self.alpha
+        if c is not None and self.beta != 0:
+            y = y + (widen(c) if self.beta == 1 else widen(c) * self.beta)
+        return y.astype(a.dtype, copy=False)

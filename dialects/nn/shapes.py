@@ -1,0 +1,57 @@
+"""Arithmetic on shapes whose dims may be symbolic or unknown."""
+
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+from math import prod
+
+from ...errors import ShapeError
+from ...kernels.arrays import DType, Ints
+from ..tensor_op import check
+from ..tensor_types import UNKNOWN, Dim, Shape, Value, best_known, dtype
+
+
+def same_dtype(*values: Value | None) -> DType:
+    """The element type that `values` must share."""
+    types = {dtype(value) for value in values if value is not None} - {UNKNOWN}
+    check(len(types) <= 1, f"operands mix {' and '.join(sorted(t.name for t in types))}")
+    return types.pop() if types else UNKNOWN
+
+
+def same_dim(a: Dim, b: Dim, what: str) -> Dim:
+    """The extent that `a` and `b` must both be."""
+    check(a == b or not (isinstance(a, int) and isinstance(b, int)), f"{what}: {a} is not {b}")
+    return best_known(a, b)
+
+
+def broadcast(*shapes: Shape | None) -> Shape | None:
+    known = [shape for shape in shapes if shape is not None]
+    if len(known) < len(shapes):
+        return None
+    result: list[Dim] = []
+    for dims in zip_longest(*map(reversed, known), fillvalue=1):
+        wide = set(dims) - {1}
+        static = {dim for dim in wide if isinstance(dim, int)}
+        if len(static) > 1:
+            raise ShapeError(f"shapes {' and '.join(str(list(s)) for s in known)} do not broadcast")
+        # Of two different symbols either might be 1, so neither names the result.
+        result.append(next(iter(static or wide), 1) if static or len(wide) <= 1 else None)
+    return tuple(reversed(result))
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    wide = [dim for dim in dims if dim != 1]
+    static = [dim for dim in wide if isinstance(dim, int)]
+    if len(static) == len(wide) or 0 in static:
+        return prod(static)
+    return wide[0] if len(wide) == 1 else None
+
+
+def normalize_axis(axis: int, rank: int) -> int:
+    check(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def normalize_axes(axes: Sequence[int], rank: int) -> Ints:
+    normal = tuple(normalize_axis(axis, rank) for axis in axes)
+    check(len(set(normal)) == len(normal), f"axes {list(axes)} repeat")
+    return normal

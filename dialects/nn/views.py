@@ -1,0 +1,115 @@
+"""Ops that keep every element and change only how it is indexed."""
+
+from collections import Counter
+from math import prod
+
+from ...kernels.arrays import Array, Ints
+from ..definition import op
+from ..tensor_op import check
+from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, static_shape, tensor, type_of
+from .base import NN, as_ints, constant_ints
+from .shapes import product
+
+
+class Reshaping(NN):
+    """An op whose result is `x` in the same row-major order, under another shape."""
+
+    x: Value
+
+
+@op("nn.identity", onnx="Identity")
+class Identity(Reshaping):
+    """`x`"""
+
+    def infer(self) -> Tensor:
+        return type_of(self.x)
+
+    def compute(self, x: Array) -> Array:
+        return x
+
+
+@op("nn.reshape", onnx="Reshape")
+class Reshape(Reshaping):
+    """`x` with extents `shape`, where -1 is what remains and 0 copies unless `allowzero`."""
+
+    shape: Value
+    allowzero: bool = False
+
+    def resolve(self, source: Shape | None, target: Shape) -> Shape:
+        dims: list[Dim] = list(target)
+        for axis, dim in enumerate(target):
+            check(not isinstance(dim, int) or dim >= -1, f"cannot reshape to {list(target)}")
+            if dim == 0 and not self.allowzero:
+                check(source is None or axis < len(source), f"no axis {axis} to copy")
+                dims[axis] = None if source is None else source[axis]
+        check(dims.count(-1) <= 1, "more than one extent is -1")
+        if source is None:
+            return tuple(None if dim == -1 else dim for dim in dims)
+        problem = f"cannot reshape {list(source)} to {list(target)}"
+        if -1 in dims:
+            axis = dims.index(-1)
+            dims[axis] = _quotient(source, (*dims[:axis], *dims[axis + 1 :]), problem)
+        sizes = product(source), product(dims)
+        check(sizes[0] == sizes[1] or not all(isinstance(size, int) for size in sizes), problem)
+        return tuple(dims)
+
+    def infer(self) -> Tensor:
+        if (target := constant_ints(self.shape)) is not None:
+            return tensor(dtype(self.x), self.resolve(shape(self.x), target))
+        length = static_shape(self.shape)
+        return tensor(dtype(self.x), [None] * length[0] if length else None)
+
+    def compute(self, x: Array, target: Array) -> Array:
+        return x.reshape(tensor(x.dtype, self.resolve(x.shape, as_ints(target))).static_shape)
+
+
+def _quotient(whole: Shape, part: Shape, problem: str) -> Dim:
+    """The extent that makes `part` as large as `whole`; equal symbols cancel."""
+    symbols = Counter(dim for dim in whole if isinstance(dim, str))
+    symbols.subtract(dim for dim in part if isinstance(dim, str))
+    if None in whole or None in part or -symbols:
+        return None
+    top, bottom = (prod(dim for dim in dims if isinstance(dim, int)) for dims in (whole, part))
+    if symbols.total():
+        return product(symbols.elements()) if top == bottom else None
+    check(bottom and top % bottom == 0, problem)
+    return top // bottom
+
+
+@op("nn.flatten", onnx="Flatten")
+class Flatten(Reshaping):
+    """`x` as a matrix whose rows are indexed by the axes before `axis`."""
+
+    axis: int = 1
+
+    def infer(self) -> Tensor:
+        x = shape(self.x)
+        if x is None:
+            return tensor(dtype(self.x), [None, None])
+        check(abs(self.axis) <= len(x), f"axis {self.axis} is out of range for rank {len(x)}")
+        return tensor(dtype(self.x), [product(x[: self.axis]), product(x[self.axis :])])
+
+    def compute(self, x: Array) -> Array:
+        return x.reshape(prod(x.shape[: self.axis]), prod(x.shape[self.axis :]))
+
+
+@op("nn.transpose", onnx="Transpose")
+class Transpose(NN):
+    """Axis `i` of the result is axis `perm[i]` of `x`. Without `perm`, the axes reverse."""
+
+    x: Value
+    perm: Ints | None = None
+
+    def order(self, rank: int) -> Ints:
+        perm = tuple(reversed(range(rank))) if self.perm is None else self.perm
+        check(sorted(perm) == list(range(rank)), f"{list(perm)} does not permute {rank} axes")
+        return perm
+
+    def infer(self) -> Tensor:
+        x = shape(self.x)
+        if x is None:
+            return tensor(dtype(self.x), None if self.perm is None else [None] * len(self.perm))
+        return tensor(dtype(self.x), [x[axis] for axis in self.order(len(x))])
+
+    def compute(self, x: Array) -> Array:
+        return x.transpose(self.order(x.ndim))

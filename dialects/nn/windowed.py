@@ -1,0 +1,73 @@
+"""What convolution and pooling share: strides, dilations and the ways to ask for padding."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+
+import numpy as np
+
+from ...kernels.arrays import Array, Ints
+from ...kernels.windows import Window
+from ..tensor_op import check
+from ..tensor_types import Dim, Value
+from .base import NN
+
+
+def channels_last(x: Array) -> Array:
+    return np.moveaxis(x, 1, -1)
+
+
+def channels_first(x: Array) -> Array:
+    return np.moveaxis(x, -1, 1)
+
+
+class Windowed(NN):
+    """An op that slides a window over `x[N, C, *spatial]`."""
+
+    x: Value
+    _: KW_ONLY
+    strides: Ints | None = None
+    dilations: Ints | None = None
+    pads: Ints | None = None
+    auto_pad: str = "NOTSET"
+
+    def window_for(self, kernel: Ints, extents: Sequence[Dim]) -> Window | None:
+        """The window with explicit padding; None if that depends on an unknown extent."""
+        rank = len(kernel)
+        strides, dilations = self.strides or (1,) * rank, self.dilations or (1,) * rank
+        pads = self.pads if self.pads and self.auto_pad == "NOTSET" else (0,) * 2 * rank
+        check(len(extents) == rank, f"a {rank}-D kernel cannot slide over {len(extents)}-D data")
+        check(len(strides) == len(dilations) == rank, f"expected {rank} strides and dilations")
+        check(len(pads) == 2 * rank and min(pads, default=0) >= 0, f"bad pads {list(pads)}")
+        check(
+            min(kernel + strides + dilations, default=0) > 0,
+            "the kernel, strides and dilations must be positive",
+        )
+        window = Window(kernel, strides, dilations, pads[:rank], pads[rank:])
+        if self.auto_pad in ("NOTSET", "VALID"):
+            return window
+        check(self.auto_pad in ("SAME_UPPER", "SAME_LOWER"), f"bad auto_pad {self.auto_pad!r}")
+        totals: list[int] = []
+        for extent, span, stride in zip(extents, window.spans, strides, strict=True):
+            if stride > 1 and not isinstance(extent, int):
+                return None
+            last = (extent - 1) % stride + 1 if isinstance(extent, int) else 1
+            totals.append(max(span - last, 0))
+        halves = tuple(t // 2 for t in totals), tuple(t - t // 2 for t in totals)
+        before, after = halves if self.auto_pad == "SAME_UPPER" else reversed(halves)
+        return Window(kernel, strides, dilations, before, after)
+
+
+def slid_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
+    """The extents of the result of sliding `window`."""
+    result: list[Dim] = []
+    for axis, extent in enumerate(extents):
+        if window is None:
+            result.append(None)
+        elif isinstance(extent, int):
+            slid = window.output_extent(axis, extent)
+            check(slid > 0, f"a window of {window.spans[axis]} does not fit an extent of {extent}")
+            result.append(slid)
+        else:
+            unchanged = window.strides[axis] == 1 and window.output_extent(axis, 0) == 0
+            result.append(extent if unchanged else None)
+    return result

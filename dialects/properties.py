@@ -1,0 +1,79 @@
+"""How an op's plain Python fields are stored as xDSL properties, printed and parsed."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import index
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    BoolAttr,
+    DenseArrayBase,
+    FloatAttr,
+    IntegerAttr,
+    StringAttr,
+    f64,
+    i64,
+)
+from xdsl.ir import Attribute
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+
+from ..kernels.arrays import DType, Ints
+from .literals import format_literal, parse_literal
+from .names import escape, unescape
+from .tensor_data import TensorData
+from .tensor_types import ELEMENT_TYPES, element_dtype
+
+Floats: TypeAlias = tuple[float, ...]
+Strings: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Codec:
+    encode: Callable[[Any], Attribute]
+    decode: Callable[[Any], Any]
+    literal: bool = True
+    """Whether the custom syntax shows the Python value rather than the attribute."""
+
+    def print(self, printer: Printer, attr: Attribute) -> None:
+        if self.literal:
+            printer.print_string(format_literal(self.decode(attr)))
+        else:
+            printer.print_attribute(attr)
+
+    def parse(self, parser: Parser) -> Attribute:
+        if not self.literal:
+            return parser.parse_attribute()
+        start, value = parser.pos, parse_literal(parser)
+        try:
+            return self.encode(value)
+        except (TypeError, ValueError, OverflowError):
+            parser.raise_error(f"{format_literal(value)} has the wrong type here", start)
+
+
+def _list_of(item: Codec) -> Codec:
+    return Codec(
+        lambda values: ArrayAttr([item.encode(value) for value in values]),
+        lambda attr: tuple(item.decode(value) for value in attr.data),
+    )
+
+
+_FLOAT = Codec(lambda value: FloatAttr(float(value), f64), lambda attr: attr.value.data)
+_STRING = Codec(lambda value: StringAttr(escape(value)), lambda attr: unescape(attr.data))
+
+CODECS: dict[object, Codec] = {
+    bool: Codec(lambda value: BoolAttr.from_bool(bool(value)), lambda attr: bool(attr.value.data)),
+    int: Codec(lambda value: IntegerAttr(index(value), i64), lambda attr: attr.value.data),
+    float: _FLOAT,
+    str: _STRING,
+    Ints: Codec(
+        lambda values: DenseArrayBase.from_list(i64, [index(value) for value in values]),
+        lambda attr: attr.get_values(),
+    ),
+    Floats: _list_of(_FLOAT),
+    Strings: _list_of(_STRING),
+    DType: Codec(lambda value: ELEMENT_TYPES[np.dtype(value)], element_dtype, literal=False),
+    TensorData: Codec(lambda attr: attr, lambda attr: attr, literal=False),
+}

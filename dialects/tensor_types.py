@@ -1,0 +1,171 @@
+"""Tensor types as plain Python values, and their spelling as xDSL attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple, TypeAlias, cast
+
+import ml_dtypes
+import numpy as np
+from xdsl.dialects import builtin
+from xdsl.ir import Attribute, SSAValue
+
+from ..errors import ShapeError
+from ..kernels.arrays import DType, Ints
+from .names import escape, unescape
+
+Value: TypeAlias = SSAValue[Attribute]
+Dim: TypeAlias = int | str | None
+"""A static extent, the name of a symbolic one, or an unknown one."""
+Shape: TypeAlias = tuple[Dim, ...]
+
+UNKNOWN: DType = np.dtype(np.void)
+"""The element type of a value that nothing describes, such as the result of a foreign op."""
+
+
+class Tensor(NamedTuple):
+    """The type of a tensor. `shape` is None where even the rank is unknown."""
+
+    dtype: DType
+    shape: Shape | None
+
+    @property
+    def static_shape(self) -> Ints | None:
+        known = self.shape is not None and all(type(dim) is int for dim in self.shape)
+        return cast(Ints, self.shape) if known else None
+
+    def __str__(self) -> str:
+        dims = ["..."] if self.shape is None else ["?" if d is None else str(d) for d in self.shape]
+        return f"{'unknown' if self.dtype == UNKNOWN else self.dtype.name}[{', '.join(dims)}]"
+
+    def compatible(self, other: Tensor) -> bool:
+        """Whether one array could have both types."""
+        if self.dtype != other.dtype and UNKNOWN not in (self.dtype, other.dtype):
+            return False
+        if self.shape is None or other.shape is None:
+            return True
+        return len(self.shape) == len(other.shape) and all(
+            a == b or not (isinstance(a, int) and isinstance(b, int))
+            for a, b in zip(self.shape, other.shape, strict=True)
+        )
+
+    def refined(self, other: Tensor) -> Tensor:
+        """This type, with what it leaves open taken from the compatible type `other`."""
+        dtype = other.dtype if self.dtype == UNKNOWN else self.dtype
+        if self.shape is None or other.shape is None:
+            return Tensor(dtype, other.shape if self.shape is None else self.shape)
+        return Tensor(dtype, tuple(map(best_known, self.shape, other.shape)))
+
+
+def best_known(a: Dim, b: Dim) -> Dim:
+    """The more telling of two descriptions of one extent."""
+    return b if a is None or isinstance(b, int) else a
+
+
+def tensor(dtype: DType, shape: Iterable[Dim] | None) -> Tensor:
+    if shape is None:
+        return Tensor(dtype, None)
+    return Tensor(dtype, tuple(d if d is None or isinstance(d, str) else int(d) for d in shape))
+
+
+def _element_types() -> dict[DType, Attribute]:
+    unsigned = builtin.Signedness.UNSIGNED
+    by_name: dict[str, Attribute] = {
+        "bool": builtin.i1,
+        "float16": builtin.f16,
+        "float32": builtin.f32,
+        "float64": builtin.f64,
+        "bfloat16": builtin.BFloat16Type(),
+        "float8_e4m3fn": builtin.Float8E4M3FNType(),
+        "float8_e4m3fnuz": builtin.Float8E4M3FNUZType(),
+        "float8_e5m2": builtin.Float8E5M2Type(),
+        "float8_e5m2fnuz": builtin.Float8E5M2FNUZType(),
+        "float8_e8m0fnu": builtin.Float8E8M0FNUType(),
+        "float6_e2m3fn": builtin.Float6E2M3FNType(),
+        "float6_e3m2fn": builtin.Float6E3M2FNType(),
+        "float4_e2m1fn": builtin.Float4E2M1FNType(),
+        "complex64": builtin.ComplexType(builtin.f32),
+        "complex128": builtin.ComplexType(builtin.f64),
+    }
+    for bits in (2, 4, 8, 16, 32, 64):
+        by_name[f"int{bits}"] = builtin.IntegerType(bits)
+        by_name[f"uint{bits}"] = builtin.IntegerType(bits, unsigned)
+    types = {np.dtype(getattr(ml_dtypes, name, name)): attr for name, attr in by_name.items()}
+    return types | {UNKNOWN: builtin.NoneType()}
+
+
+ELEMENT_TYPES = _element_types()
+_DTYPES = {attr: dtype for dtype, attr in ELEMENT_TYPES.items()}
+_DECODED = "_npuc_tensor"
+
+
+def element_dtype(attr: Attribute) -> DType:
+    if attr not in _DTYPES:
+        raise ShapeError(f"{attr} is not a supported element type")
+    return _DTYPES[attr]
+
+
+@lru_cache(maxsize=4096)
+def to_attribute(type: Tensor) -> Attribute:
+    """`tensor<?x3xf32, ["N"]>`: the encoding names each dynamic dim, or holds "" for no name."""
+    if type.dtype not in ELEMENT_TYPES:
+        raise ShapeError(f"{type.dtype} is not a supported element type")
+    element = ELEMENT_TYPES[type.dtype]
+    if type.shape is None:
+        return builtin.UnrankedTensorType(element)
+    if any(isinstance(d, int) and d < 0 for d in type.shape):
+        raise ShapeError(f"the shape of {type} has a negative extent")
+    extents = [d if isinstance(d, int) else builtin.DYNAMIC_INDEX for d in type.shape]
+    names = [d or "" for d in type.shape if not isinstance(d, int)]
+    encoding = builtin.ArrayAttr([builtin.StringAttr(escape(name)) for name in names])
+    return builtin.TensorType(element, extents, encoding if any(names) else builtin.NoneAttr())
+
+
+def from_attribute(attr: Attribute) -> Tensor:
+    # Kept on the attribute: hashing an xDSL type costs as much as decoding it.
+    if _DECODED not in vars(attr):
+        object.__setattr__(attr, _DECODED, _decode(attr))
+    return getattr(attr, _DECODED)
+
+
+def _decode(attr: Attribute) -> Tensor:
+    if isinstance(attr, builtin.UnrankedTensorType):
+        unranked = cast(builtin.UnrankedTensorType[Attribute], attr)
+        return Tensor(element_dtype(unranked.element_type), None)
+    if not isinstance(attr, builtin.TensorType):
+        raise ShapeError(f"expected a tensor, not {attr}")
+    ranked = cast(builtin.TensorType[Attribute], attr)
+    labels = cast(Iterable[Attribute], getattr(ranked.encoding, "data", ()))
+    names = (unescape(n.data) for n in labels if isinstance(n, builtin.StringAttr))
+    dims = [d if d >= 0 else next(names, "") or None for d in ranked.get_shape()]
+    return Tensor(element_dtype(ranked.element_type), tuple(dims))
+
+
+def type_of(value: Value) -> Tensor:
+    return from_attribute(value.type)
+
+
+def dtype(value: Value) -> DType:
+    return type_of(value).dtype
+
+
+def shape(value: Value) -> Shape | None:
+    return type_of(value).shape
+
+
+def rank(value: Value) -> int | None:
+    dims = shape(value)
+    return None if dims is None else len(dims)
+
+
+def static_shape(value: Value) -> Ints | None:
+    return type_of(value).static_shape
+
+
+def extents(value: Value) -> Ints:
+    """The shape of a value that has to be static by now."""
+    dims = static_shape(value)
+    if dims is None:
+        raise ShapeError(f"{type_of(value)} is not a static shape; specialize the graph first")
+    return dims

@@ -1,0 +1,48 @@
+"""Array and element-type vocabulary, including the narrow types that NumPy lacks."""
+
+from typing import Any, TypeAlias
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+Ints: TypeAlias = tuple[int, ...]
+
+BOOL: DType = np.dtype(np.bool_)
+I8: DType = np.dtype(np.int8)
+U8: DType = np.dtype(np.uint8)
+I16: DType = np.dtype(np.int16)
+I32: DType = np.dtype(np.int32)
+I64: DType = np.dtype(np.int64)
+F16: DType = np.dtype(np.float16)
+BF16: DType = np.dtype(ml_dtypes.bfloat16)
+F32: DType = np.dtype(np.float32)
+F64: DType = np.dtype(np.float64)
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.name.startswith(("float", "bfloat"))
+
+
+def is_integer(dtype: DType) -> bool:
+    return dtype.name.startswith(("int", "uint"))
+
+
+def is_unsigned(dtype: DType) -> bool:
+    return dtype.name.startswith("uint")
+
+
+def integer_range(dtype: DType) -> tuple[int, int]:
+    info = ml_dtypes.iinfo(dtype)
+    return int(info.min), int(info.max)
+
+
+def arithmetic_type(dtype: DType) -> DType:
+    """The type that values of `dtype` are computed in: narrow floats widen to float32."""
+    return F32 if is_float(dtype) and dtype.itemsize < 4 else dtype
+
+
+def widen(x: Array) -> Array:
+    return x.astype(arithmetic_type(x.dtype), copy=False)

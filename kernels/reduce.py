@@ -1,0 +1,38 @@
+"""Reductions over trailing axes."""
+
+from math import prod
+
+import numpy as np
+
+from .arrays import BOOL, Array, DType, integer_range, is_float
+
+COMBINERS: dict[str, np.ufunc] = {
+    "add": np.add,
+    "mul": np.multiply,
+    "max": np.maximum,
+    "min": np.minimum,
+}
+
+
+def identity(combiner: str, dtype: DType) -> float:
+    """The result of reducing nothing."""
+    if combiner in ("add", "mul"):
+        return int(combiner == "mul")
+    if is_float(dtype):
+        return -np.inf if combiner == "max" else np.inf
+    low, high = (0, 1) if dtype == BOOL else integer_range(dtype)
+    return low if combiner == "max" else high
+
+
+def reduce_trailing(x: Array, combiner: str, axes: int) -> Array:
+    """Combine the last `axes` axes of `x` into a new array of the same type."""
+    combine, kept = COMBINERS[combiner], x.ndim - axes
+    initial = identity(combiner, x.dtype)
+    if prod(x.shape[kept:]) > 64:
+        over = tuple(range(kept, x.ndim))
+        return np.asarray(combine.reduce(x, axis=over, dtype=x.dtype, initial=initial))
+    # NumPy reduces short axes slowly; a pooling window is quicker one tap at a time.
+    total = np.full(x.shape[:kept], initial, x.dtype)
+    for tap in np.ndindex(x.shape[kept:]):
+        combine(total, x[(..., *tap)], out=total)
+    return total
