@@ -1,0 +1,1 @@
+"""Rewrite rules, and the one driver that applies them."""

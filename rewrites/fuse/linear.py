@@ -1,0 +1,102 @@
+"""Folding what follows a Linear, a matrix product with constant weights, into it."""
+
+from dataclasses import dataclass, replace
+
+from ...dialects.nn import NN, Add, BatchNorm, Div, Gemm, MatMul, Mul, Sub
+from ...dialects.tensor_types import Value
+from ...kernels.arrays import F64, Array, is_float
+from ..examples import positive, rand
+from ..matching import known_array, known_rank, producer, require
+from ..rule import rule
+from .affine import Affine, Channels, normalization_of, scale_of, shift_of
+
+
+@dataclass(frozen=True)
+class _Linear:
+    """A Gemm, a MatMul, or a MatMul and the Add of its bias: ONNX has no Gemm for batches."""
+
+    product: Gemm | MatMul
+    channels: Channels
+    bias: Array | None
+    """In float64, with Gemm's `beta` applied."""
+
+    def fold(self, affine: Affine) -> Value:
+        product = self.product
+        weights = affine.fold_weights(product.b, _feature_axis(product))
+        bias = affine.fold_bias(self.bias, weights)
+        if isinstance(product, Gemm):
+            return product.replacing(b=weights, c=bias, beta=1.0).out
+        if bias is not None and self.channels.rank == 2:
+            return Gemm(product.a, weights, bias).out
+        y = product.out if weights is product.b else MatMul(product.a, weights).out
+        return y if bias is None else Add(y, bias).out
+
+
+def _feature_axis(product: Gemm | MatMul) -> int:
+    """The axis of the weights along which the output features lie."""
+    return 0 if isinstance(product, Gemm) and product.transB else 1
+
+
+def _match_linear(value: Value) -> _Linear:
+    add = value.owner
+    if isinstance(add, Add):
+        for y, addend in (add.a, add.b), (add.b, add.a):
+            if isinstance(y.owner, MatMul):
+                linear = _match_product(y)
+                require(value.has_one_use(), f"{add.name} has other users")
+                bias = linear.channels.vector(known_array(addend, "the bias"), "the bias")
+                return replace(linear, bias=bias)
+    return _match_product(value)
+
+
+def _match_product(value: Value) -> _Linear:
+    product = producer(value, (Gemm, MatMul), only_use=True)
+    weights = known_array(product.b, "the weight")
+    require(weights.ndim == 2 and is_float(weights.dtype), "the weights are not a float matrix")
+    bias = None
+    if isinstance(product, Gemm) and product.c is not None and product.beta != 0:
+        bias = known_array(product.c, "the bias").astype(F64) * product.beta
+    rank = known_rank(value)
+    return _Linear(product, Channels(weights.shape[_feature_axis(product)], rank - 1, rank), bias)
+
+
+def _gemm(x: Value) -> Value:
+    return Gemm(x, rand(5, 4), rand(5), alpha=0.5, beta=2.0, transB=True).out
+
+
+def _normalized_gemm(x: Value) -> NN:
+    return BatchNorm(_gemm(x), rand(5), rand(5), rand(5), positive(5), epsilon=0.1)
+
+
+@rule(_normalized_gemm, (3, 4))
+def fuse_linear_batchnorm(op: BatchNorm) -> Value:
+    """BatchNorm(x @ W + b) -> x @ (W * s) + ((b - mean) * s + bias)"""
+    linear = _match_linear(op.x)
+    return linear.fold(normalization_of(op, linear.channels))
+
+
+def _shifted_gemm(x: Value) -> NN:
+    return Add(_gemm(x), rand(1, 5))
+
+
+@rule(_shifted_gemm, (3, 4))
+def fuse_linear_add(op: Add | Sub) -> Value:
+    """(x @ W + b) + c -> x @ W + (b + c)"""
+    linear = _match_linear(op.a)
+    shift = shift_of(op, linear.channels)
+    require(
+        linear.channels.rank == 2 or linear.bias is not None,
+        "only a product of matrices can hold its bias; this one keeps a separate op",
+    )
+    return linear.fold(shift)
+
+
+def _scaled_matmul(x: Value) -> NN:
+    return Mul(Add(MatMul(x, rand(4, 5)).out, rand(5)).out, rand(5))
+
+
+@rule(_scaled_matmul, (2, 3, 4))
+def fuse_linear_scale(op: Mul | Div) -> Value:
+    """(x @ W + b) * c -> x @ (W * c) + b * c"""
+    linear = _match_linear(op.a)
+    return linear.fold(scale_of(op, linear.channels))

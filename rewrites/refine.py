@@ -1,0 +1,61 @@
+"""Bringing result types up to date with what is known about operands."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.traits import IsTerminator
+
+from ..dialects.function import update_signature
+from ..dialects.names import describe
+from ..dialects.tensor_op import TensorOp
+from ..dialects.tensor_types import Tensor, Value, to_attribute, type_of
+from ..errors import ShapeError
+
+
+def refine_types(function: FuncOp) -> None:
+    """Infer every result type again, as is due once the arguments are better known.
+
+    Regions are left alone: a branch that is never taken may be ill-typed at these shapes.
+    """
+    for op in function.body.block.ops:
+        _refine_results(op)
+    update_signature(function)
+
+
+def refine_downstream(ops: Iterable[Operation]) -> None:
+    """Infer the results of `ops` again, then those of their users for as long as types change."""
+    stale = list(ops)
+    while stale:
+        op = stale.pop()
+        if op.has_trait(IsTerminator):
+            op = op.parent_op() or op
+        try:
+            changed = _refine_results(op)
+        except ShapeError:
+            if isinstance(op.parent_op(), FuncOp):
+                raise
+            continue  # In a branch, which may never be taken.
+        stale += (use.operation for value in changed for use in value.uses)
+
+
+def set_type(value: Value, type: Tensor) -> None:
+    """Retype `value` in place. xDSL's way makes a new value, and touches every user."""
+    value._type = to_attribute(type)  # pyright: ignore[reportPrivateUsage]
+
+
+def _refine_results(op: Operation) -> list[Value]:
+    """The results whose types changed. What a type says beyond inference is kept."""
+    if not isinstance(op, TensorOp):
+        return []
+    changed: list[Value] = []
+    try:
+        for result, inferred in zip(op.results, op.inferred_types(), strict=True):
+            stated = type_of(result)
+            best = stated.refined(inferred) if stated.compatible(inferred) else inferred
+            if best != stated:
+                set_type(result, best)
+                changed.append(result)
+    except ShapeError as error:
+        raise ShapeError(f"{describe(op)}: {error}") from error
+    return changed

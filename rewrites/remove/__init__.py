@@ -1,0 +1,1 @@
+"""Rules that remove ops which need not run."""

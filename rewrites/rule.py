@@ -1,0 +1,99 @@
+"""`@rule`: one function is one rewrite.
+
+    @rule(two_transposes, (2, 3, 4), exactness="exact")
+    def layout_merge_transposes(op: Transpose) -> Value: ...
+
+The function's name is the rule's, and its parameter's annotation says which ops it is tried on.
+It builds new ops and returns what replaces the old ones, or declines by raising `Miss`. It never
+edits the graph: that is the driver's job.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from inspect import get_annotations, getdoc, signature
+from types import ModuleType
+from typing import Any, Literal, TypeAlias, get_args
+
+from xdsl.ir import Operation
+
+from ..dialects.tensor_op import TensorOp
+from ..dialects.tensor_types import Dim, Tensor, Value, tensor
+from ..kernels.arrays import F32
+
+Exactness: TypeAlias = Literal["exact", "real", "approximate"]
+"""Identical values; equal over the reals, so only rounding differs; or changed on purpose."""
+Stage: TypeAlias = Literal["graph", "lowering"]
+
+Replacement: TypeAlias = Value | Sequence[Value] | Mapping[Value, Value]
+"""A value for each result of the root, or a new value for each of any results in its block."""
+Example: TypeAlias = Callable[..., TensorOp | Value | Sequence[Value]]
+"""Builds, from a value per input, a small graph on which a rule must fire."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a rule may know beyond the graph. It asks by taking a second parameter."""
+
+    disabled: frozenset[str] = frozenset()
+    """The rules, routes and passes that are switched off."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    name: str
+    doc: str
+    roots: tuple[type[Operation], ...]
+    rewrite: Callable[[Any, Context], Replacement]
+    example: Example
+    example_inputs: tuple[Tensor, ...]
+    exactness: Exactness
+    stage: Stage
+
+    @property
+    def category(self) -> str:
+        return self.name.partition("-")[0]
+
+
+def rule(
+    example: Example,
+    *inputs: Tensor | tuple[Dim, ...],
+    exactness: Exactness = "real",
+    stage: Stage = "graph",
+) -> Callable[[Callable[..., Replacement]], Rule]:
+    """Define a rule. `inputs` are the types that `example` takes; a bare shape means float32."""
+    types = tuple(given if isinstance(given, Tensor) else tensor(F32, given) for given in inputs)
+
+    def define(function: Callable[..., Replacement]) -> Rule:
+        roots, takes_context = _read_parameters(function)
+        return Rule(
+            name=function.__name__.replace("_", "-"),
+            doc=getdoc(function) or "",
+            roots=roots,
+            rewrite=function if takes_context else lambda op, _: function(op),
+            example=example,
+            example_inputs=types,
+            exactness=exactness,
+            stage=stage,
+        )
+
+    return define
+
+
+def rules_in(*modules: ModuleType) -> list[Rule]:
+    """The rules that `modules` hold, in the order in which they are written."""
+    members = (member for module in modules for member in vars(module).values())
+    return list(dict.fromkeys(member for member in members if isinstance(member, Rule)))
+
+
+def _read_parameters(function: Callable[..., object]) -> tuple[tuple[type[Operation], ...], bool]:
+    """The op classes that `function` is for, and whether it takes a `Context`."""
+    hints = get_annotations(function, eval_str=True)
+    first, *others = [hints.get(name) for name in signature(function).parameters] or [None]
+    named: tuple[object, ...] = get_args(first) or (first,)
+    roots = tuple(root for root in named if isinstance(root, type) and issubclass(root, Operation))
+    if len(roots) < len(named) or others not in ([], [Context]):
+        raise TypeError(
+            f"rule {function.__name__} must take a parameter annotated with the op classes it "
+            "matches, and at most one more, annotated Context"
+        )
+    return roots, bool(others)
