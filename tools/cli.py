@@ -1,0 +1,56 @@
+"""The `npuc` command. Each subcommand is a module in `commands/`."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Protocol
+
+from ..errors import Error
+from .commands import bench, demo, run
+
+_FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
+
+
+class Command(Protocol):
+    """A module in `commands/`. Its docstring is its help."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None: ...
+
+    def execute(self, args: Namespace) -> None: ...
+
+
+COMMANDS: dict[str, Command] = {"demo": demo, "run": run, "bench": bench}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    try:
+        COMMANDS[args.command].execute(args)
+        sys.stdout.flush()
+    except Error as error:
+        print(f"npuc {args.command}: error: {error}", file=sys.stderr)
+        return _FAILED
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would flush again at exit and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    return 0
+
+
+def _parser() -> ArgumentParser:
+    # No abbreviations: each would be a spelling that a later flag could take away.
+    parser = ArgumentParser(
+        prog="npuc",
+        description="An ONNX compiler for edge NPUs and the CPUs beside them.",
+        allow_abbrev=False,
+    )
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        summary = command.__doc__
+        command.add_arguments(
+            subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        )
+    return parser

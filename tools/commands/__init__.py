@@ -1,0 +1,1 @@
+"""The subcommands of `npuc`, one module each; `cli.COMMANDS` lists them."""

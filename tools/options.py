@@ -1,0 +1,128 @@
+"""Options that several subcommands share: each `add_*` declares flags, and a reader follows it."""
+
+import os
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from ..api.graph import Graph, load
+from ..api.program import Program, compile
+from ..api.random_feeds import random_feeds
+from ..dialects.tensor_types import tensor
+from ..errors import Error, blaming
+from ..kernels.arrays import Array, Ints
+from .array_files import read_array
+from .output import log
+
+T = TypeVar("T")
+
+ENGINES = ("native", "numpy")
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .mlir file")
+    parser.add_argument(
+        "--shape",
+        type=_named_shape,
+        action="append",
+        default=[],
+        metavar="NAME=1x3x224x224",
+        help="fix the shape of an input (repeatable)",
+    )
+
+
+def load_model(args: Namespace) -> Graph:
+    shapes: dict[str, Ints] = _by_name("--shape", args.shape)
+    graph = load(args.model)
+    with blaming("--shape"):
+        return load(graph, input_shapes=shapes) if shapes else graph
+
+
+def add_inputs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--input",
+        type=_named_file,
+        action="append",
+        default=[],
+        metavar="NAME=FILE",
+        help="read an input from .npy or .npz (repeatable); the others are seeded random values",
+    )
+
+
+def read_feeds(args: Namespace, graph: Graph) -> dict[str, Array]:
+    files: dict[str, Path] = _by_name("--input", args.input)
+    feeds = random_feeds(graph, {name: read_array(path, name) for name, path in files.items()})
+    for name, array in feeds.items():
+        if name not in files:
+            log(f"input {name!r}: random {tensor(array.dtype, array.shape)}")
+    return feeds
+
+
+def add_engine(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--engine",
+        choices=ENGINES,
+        default="native",
+        help="generated vector code, or the NumPy interpreter (default: native)",
+    )
+
+
+def add_compile_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--target", default="cpu", help="what to compile for (default: cpu)")
+    parser.add_argument(
+        "--threads", type=_positive, metavar="N", help="threads to run on (default: one per CPU)"
+    )
+    parser.add_argument(
+        "--disable",
+        type=_names,
+        action="extend",
+        default=[],
+        metavar="NAME,...",
+        help="switch off rules, routes or passes (repeatable)",
+    )
+
+
+def compile_model(args: Namespace, graph: Graph, engine: str) -> Program:
+    return compile(
+        graph, target=args.target, engine=engine, threads=args.threads, disable=args.disable
+    )
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
+
+
+def _by_name(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
+    values: dict[str, T] = {}
+    for name, value in pairs:
+        if name in values:
+            raise Error(f"{flag} is given twice for {name!r}")
+        values[name] = value
+    return values
+
+
+def _named_shape(text: str) -> tuple[str, Ints]:
+    """`NAME=` alone is a scalar."""
+    match = re.fullmatch(r"(.+)=([0-9]+(?:x[0-9]+)*)?", text)
+    if match is None:
+        raise ArgumentTypeError(f"expected NAME=1x3x224x224, not {text!r}")
+    return match[1], tuple(map(int, match[2].split("x"))) if match[2] else ()
+
+
+def _named_file(text: str) -> tuple[str, Path]:
+    name, _, file = text.partition("=")
+    if not (name and file):
+        raise ArgumentTypeError(f"expected NAME=FILE, not {text!r}")
+    return name, Path(os.path.expanduser(file))  # Shells leave a ~ after = alone.
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) == 0:
+        raise ArgumentTypeError(f"expected a positive whole number, not {text!r}")
+    return int(text)
+
+
+def _names(text: str) -> list[str]:
+    return text.replace(",", " ").split()
