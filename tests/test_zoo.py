@@ -1,0 +1,21 @@
+"""Whole networks, against ONNX Runtime. `make test-models` runs these."""
+
+import npuc
+import pytest
+from builder import assert_matches, reference
+
+from benchmarks import zoo
+
+pytestmark = pytest.mark.models
+
+
+@pytest.mark.parametrize("engine", ["native", "numpy"])
+@pytest.mark.parametrize("name", zoo.MODELS)
+def test_matches_onnx_runtime(name, engine):
+    path = zoo.model_path(name)
+    program = npuc.compile(path, engine=engine)
+    for batch in (1, 3):
+        feeds = zoo.feeds(batch)
+        assert_matches(program.run(feeds), reference(path, feeds))
+    convolutions = [step for step in program.plan if "conv" in step.op]
+    assert {step.engine for step in convolutions} == {engine}
