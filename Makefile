@@ -1,0 +1,53 @@
+# Every target installs what it needs into .venv, and again when pyproject.toml changes.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+# Tests run side by side, one per CPU.
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+
+.PHONY: demo test lint filecheck pytest test-models bench format clean
+
+demo: $(VENV)/has-npuc
+	"$(BIN)/npuc" demo
+
+test: lint filecheck pytest
+
+lint: $(VENV)/has-test
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/basedpyright" --pythonpath "$(BIN)/python"
+
+filecheck: $(VENV)/has-test
+	$(ONE_THREAD) "$(BIN)/lit" --succinct --verbose tests/filecheck
+
+pytest: $(VENV)/has-test
+	$(ONE_THREAD) "$(BIN)/pytest" --quiet --numprocesses auto
+
+test-models: $(VENV)/has-test $(VENV)/has-models
+	"$(BIN)/pytest" --verbose -m models
+
+bench: $(VENV)/has-bench
+	"$(BIN)/python" -m benchmarks $(ARGS)
+
+format: $(VENV)/has-test
+	"$(BIN)/ruff" check --fix-only
+	"$(BIN)/ruff" format
+
+clean:
+	rm -rf .venv build dist *.egg-info
+
+$(VENV)/has-pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("npuc needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	@touch $@
+
+$(VENV)/has-npuc: pyproject.toml $(VENV)/has-pip
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+# One stamp for each extra in pyproject.toml.
+$(VENV)/has-%: pyproject.toml $(VENV)/has-pip
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
