@@ -5,7 +5,7 @@
         x: Value
         perm: Ints
 
-Fields of type `Value`, `Value | None` and `Values` are operands; only the last may be `Values`.
+Fields of type `Value`, `Value | None` and `Values` are operands; one may be `Values`, and comes last.
 `Region` fields are regions. Any other field is a property, which reads back as a Python value.
 """
 
@@ -183,6 +183,14 @@ class FieldOp(_Operation):
         kept |= {f.name: kept[f.name].clone() for f in self.region_fields if f.name in kept}
         return type(self)(**kept, **changes)
 
+    def with_operands(self, operands: Sequence[Value], **changes: Any) -> Self:
+        """A new op that takes `operands` in place of those that are present."""
+        given = iter(operands)
+        slots = [None if slot is None else next(given) for slot in self.operand_slots()]
+        for position, f in enumerate(self.operand_fields):
+            changes[f.name] = slots[position:] if f.is_variadic else slots[position]
+        return self.replacing(**changes)
+
     def verify_(self) -> None:
         try:
             self._check_fields()
@@ -226,6 +234,9 @@ class FieldOp(_Operation):
         self.print_properties(printer)
         printer.print_string(" : ")
         printer.print_function_type(self.operand_types, self.result_types)
+        self.print_regions(printer)
+
+    def print_regions(self, printer: Printer) -> None:
         for f, region in zip(self.region_fields, self.regions, strict=False):
             printer.print_string(f" {f.name} ")
             printer.print_region(region)
@@ -254,17 +265,21 @@ class FieldOp(_Operation):
         parser.parse_punctuation(":")
         signature = parser.parse_function_type()
         operands = parser.resolve_operands(given, signature.inputs.data, start)
-        regions: list[Region] = []
-        for f in cls.region_fields:
-            parser.parse_keyword(f.name)
-            regions.append(parser.parse_region())
         return cls.create(
             operands=operands,
             result_types=signature.outputs.data,
             properties=properties,
             attributes=attributes,
-            regions=regions,
+            regions=cls.parse_regions(parser),
         )
+
+    @classmethod
+    def parse_regions(cls, parser: Parser) -> list[Region]:
+        regions: list[Region] = []
+        for f in cls.region_fields:
+            parser.parse_keyword(f.name)
+            regions.append(parser.parse_region())
+        return regions
 
     @classmethod
     def parse_properties(cls, parser: Parser) -> dict[str, Attribute]:
@@ -338,7 +353,8 @@ def op(name: str, *, onnx: str | None = None) -> Callable[[type[_Op]], type[_Op]
     def define(cls: type[_Op]) -> type[_Op]:
         fields = _declared_fields(cls)
         cls.name, cls.fields = name, fields
-        cls.operand_fields = tuple(f for f in fields.values() if f.is_operand)
+        operands = (f for f in fields.values() if f.is_operand)
+        cls.operand_fields = tuple(sorted(operands, key=lambda f: f.is_variadic))
         cls.region_fields = tuple(f for f in fields.values() if f.type is Region)
         cls.property_fields = tuple(
             f for f in fields.values() if not f.is_operand and f.type is not Region

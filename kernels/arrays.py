@@ -1,5 +1,6 @@
 """Array and element-type vocabulary, including the narrow types that NumPy lacks."""
 
+from math import prod
 from typing import Any, TypeAlias
 
 import ml_dtypes
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
 Ints: TypeAlias = tuple[int, ...]
+
+CACHE_LINE = 64
 
 BOOL: DType = np.dtype(np.bool_)
 I8: DType = np.dtype(np.int8)
@@ -46,3 +49,11 @@ def arithmetic_type(dtype: DType) -> DType:
 
 def widen(x: Array) -> Array:
     return x.astype(arithmetic_type(x.dtype), copy=False)
+
+
+def aligned_empty(shape: Ints, dtype: DType) -> Array:
+    """Like `np.empty`, but starting on a cache line, which vector loads then never straddle."""
+    size = prod(shape) * dtype.itemsize
+    raw = np.empty(size + CACHE_LINE, U8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)

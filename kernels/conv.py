@@ -13,7 +13,7 @@ def conv(x: Array, w: Array, window: Window, groups: int = 1) -> Array:
     """`x[N, *spatial, C]` with `w[*kernel, C / groups, O]` gives `[N, *output, O]`."""
     *kernel, depth, features = w.shape
     if depth == 1 and features == groups:
-        return depthwise_conv(x, w[..., 0, :], window)
+        return depthwise(window.patches(x), w[..., 0, :])
     patches = window.patches(x)
     pixels = patches.shape[: x.ndim - 1]
     rows, taps = prod(pixels), prod(kernel)
@@ -26,11 +26,10 @@ def conv(x: Array, w: Array, window: Window, groups: int = 1) -> Array:
     return y.transpose(1, 0, 2).reshape(*pixels, features)
 
 
-def depthwise_conv(x: Array, w: Array, window: Window) -> Array:
-    """`x[N, *spatial, C]` with `w[*kernel, C]` gives `[N, *output, C]`."""
-    patches, rank = window.patches(x), w.ndim - 1
-    pixels, taps, channel = list(range(rank + 1)), list(range(rank + 1, 2 * rank + 1)), 2 * rank + 1
+def depthwise(patches: Array, w: Array) -> Array:
+    """`patches[*pixels, *kernel, C]` with `w[*kernel, C]` gives `[*pixels, C]`."""
+    axes, first_tap = list(range(patches.ndim)), patches.ndim - w.ndim
+    pixels, taps, channel = axes[:first_tap], axes[first_tap:-1], axes[-1]
     # With the weights repeated along a row, einsum's inner loop covers the row, not one pixel.
-    row = np.repeat(w[..., None, :], patches.shape[rank], axis=-2)
-    inputs = patches, [*pixels, *taps, channel], row, [*taps, rank, channel]
-    return np.einsum(*inputs, [*pixels, channel])
+    row = np.repeat(w[..., None, :], patches.shape[first_tap - 1], axis=-2)
+    return np.einsum(patches, axes, row, [*taps, pixels[-1], channel], [*pixels, channel])

@@ -1,0 +1,1 @@
+"""From `nn` to `npu` to `loop`, and the passes that schedule loops."""

@@ -1,0 +1,1 @@
+"""Descriptions of hardware, and the one check of what it supports."""

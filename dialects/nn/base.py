@@ -22,6 +22,8 @@ class NN(TensorOp):
     """A framework-level tensor op, with the semantics of the newest ONNX opset."""
 
     onnx: ClassVar[str | None] = None
+    foldable: ClassVar[bool] = True
+    """Whether equal operands always give equal results, so that it may run at compile time."""
 
     def compute(self, *operands: Any, **_: Any) -> Array | Sequence[Array]:
         """The results for these operand values, which may be views of the operands.

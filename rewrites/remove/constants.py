@@ -23,7 +23,7 @@ def remove_constant_subgraph(op: NN) -> list[Value]:
 
     An op that must stay, such as a random one, sets `foldable = False`.
     """
-    if isinstance(op, Constant) or op.regions or not getattr(op, "foldable", True):
+    if isinstance(op, Constant) or op.regions or not op.foldable:
         raise Miss(f"{op.name} is never folded")
     arrays = [known_array(operand, "an operand") for operand in op.operands]
     freed = sum(

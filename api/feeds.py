@@ -1,0 +1,63 @@
+"""Checking what a caller feeds against what a model declares."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.func import FuncOp
+
+from ..dialects.function import input_defaults, input_names, output_names
+from ..dialects.loop import layout_of
+from ..dialects.tensor_types import Tensor, Value, type_of
+from ..errors import Error
+from ..kernels.arrays import Array
+
+
+@dataclass(frozen=True)
+class Signature:
+    inputs: dict[str, Tensor]
+    defaults: dict[str, Array]
+    outputs: list[str]
+
+    @classmethod
+    def of(cls, function: FuncOp) -> Self:
+        inputs = dict(zip(input_names(function), map(_declared, function.args), strict=True))
+        defaults = {name: value.data for name, value in input_defaults(function).items()}
+        return cls(inputs, defaults, output_names(function))
+
+    def arrange(self, feeds: Mapping[str, Array]) -> list[Array]:
+        """A dense array for each input, in order."""
+        if not isinstance(feeds, Mapping):  # pyright: ignore[reportUnnecessaryIsInstance]
+            raise Error(f"feeds must map input names to arrays; got a {type(feeds).__name__}")
+        for name in feeds:
+            if name not in self.inputs:
+                raise Error(f"the model has no input {name!r}; its inputs are {list(self.inputs)}")
+        return [self._checked(name, feeds) for name in self.inputs]
+
+    def _checked(self, name: str, feeds: Mapping[str, Array]) -> Array:
+        declared = self.inputs[name]
+        if name not in feeds and name not in self.defaults:
+            raise Error(f"input {name!r} ({declared}) was not fed")
+        try:
+            array = np.asarray(feeds[name] if name in feeds else self.defaults[name], order="C")
+        except ValueError as error:
+            raise Error(f"input {name!r} is not an array: {error}") from None
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder("="))
+        given = Tensor(array.dtype, array.shape)
+        if given != declared and (given.dtype != declared.dtype or not declared.compatible(given)):
+            raise Error(f"input {name!r} must be {declared}, not {given}")
+        return array
+
+
+def is_lowered(function: FuncOp) -> bool:
+    """Whether `function` is in the `loop` dialect already."""
+    types = function.function_type
+    return any(isinstance(type, MemRefType) for type in (*types.inputs, *types.outputs))
+
+
+def _declared(argument: Value) -> Tensor:
+    lowered = isinstance(argument.type, MemRefType)
+    return Tensor(*layout_of(argument)[:2]) if lowered else type_of(argument)

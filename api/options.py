@@ -1,0 +1,25 @@
+"""Checking the options that several public functions take."""
+
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
+
+from ..errors import Error
+from ..lowering.pipeline import OPTIONAL_PASSES
+from ..lowering.to_npu import EPILOGUE_RULES, KERNEL_RULES
+from ..rewrites.library import RULES
+from ..targets.routes import ROUTES
+
+
+def one_of(what: str, name: str, known: Collection[str]) -> str:
+    if name in known:
+        return name
+    close = get_close_matches(str(name), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else "see `npuc rules`"
+    listed = f"choose from {', '.join(sorted(known))}" if len(known) < 10 else hint
+    raise Error(f"unknown {what} {name!r}; {listed}")
+
+
+def disabled_names(disable: Iterable[str]) -> frozenset[str]:
+    known = {*RULES, *ROUTES, *OPTIONAL_PASSES, *(r.name for r in KERNEL_RULES + EPILOGUE_RULES)}
+    names = [disable] if isinstance(disable, str) else disable
+    return frozenset(one_of("rule, route or pass", name, known) for name in names)

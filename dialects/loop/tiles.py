@@ -1,0 +1,186 @@
+"""Tile ops: the few kinds of arithmetic that everything lowers to.
+
+Each works on strided views, so one op covers many uses. A stride of zero broadcasts. A view whose
+strides overlap holds the patches of an image, which makes `loop.matmul` a convolution with no
+im2col buffer and `loop.reduce` a pooling.
+"""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+from xdsl.ir import OpTraits, Region
+from xdsl.traits import IsolatedFromAbove
+
+from ...kernels.arrays import I32, DType, Ints, is_float
+from ...kernels.reduce import COMBINERS
+from ...kernels.scalar import Formula, argument
+from ..definition import Values, op
+from ..tensor_op import check
+from ..tensor_types import Value
+from .buffers import Layout, layout_of
+from .scalar_region import from_region, to_region
+from .statement import Statement
+from .view import View
+
+
+class TileOp(Statement):
+    """Writes its first operand (or first few) from the others."""
+
+    traits = OpTraits(lambda: (IsolatedFromAbove(),))
+
+    @property
+    def written(self) -> int:
+        """How many leading operands are outputs."""
+        return 1
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [layout_of(operand) for operand in self.operands]
+
+    @property
+    def formula(self) -> Formula:
+        raise NotImplementedError
+
+    def labels(self, ranks: Sequence[int]) -> list[Ints]:
+        """What each axis of each operand runs along: output axis `i`, or a reduction if negative."""
+        return [tuple(range(ranks[0]))] * len(ranks)
+
+    def check_results(self) -> None:
+        layouts = self.layouts
+        check(len(layouts) >= self.written > 0, "an output is missing")
+        extents: dict[int, int] = {}
+        for layout, labels in zip(
+            layouts, self.labels([len(x.shape) for x in layouts]), strict=True
+        ):
+            check(len(labels) == len(layout.shape), "the operands' ranks do not fit together")
+            for label, extent in zip(labels, layout.shape, strict=True):
+                check(extent > 0, "a tile cannot be empty")
+                expected = extents.setdefault(label, extent)
+                check(extent == expected, f"an extent of {extent} meets one of {expected}")
+        check(self.formula.results, "the region yields nothing")
+
+
+@op("loop.copy")
+class Copy(TileOp):
+    """`out = source`"""
+
+    out: Value
+    source: Value
+
+    @property
+    def formula(self) -> Formula:
+        out, source = self.layouts
+        check(out.dtype == source.dtype, "a copy cannot change the element type")
+        return Formula.of(argument(0, out.dtype))
+
+
+@op("loop.map")
+class Map(TileOp):
+    """Apply a scalar region to each position of the views; the first `outputs` receive it."""
+
+    views: Values
+    body: Region
+    outputs: int = 1
+
+    @classmethod
+    def of(cls, outputs: Sequence[View], inputs: Sequence[View], formula: Formula) -> Self:
+        views = [view.broadcast_to(outputs[0].shape).emit() for view in (*outputs, *inputs)]
+        return cls(views, to_region(formula, [view.dtype for view in inputs]), len(outputs))
+
+    @property
+    def written(self) -> int:
+        return self.outputs
+
+    @property
+    def formula(self) -> Formula:
+        types = [layout.dtype for layout in self.layouts]
+        return from_region(self.body, types[self.outputs :], types[: self.outputs])
+
+
+class Accumulating(TileOp):
+    """Accumulates each output element, then passes it through the epilogue with those of `extras`."""
+
+    out: Value
+    _: KW_ONLY
+    extras: Values
+    epilogue: Region
+
+    @classmethod
+    def of(
+        cls,
+        out: View,
+        inputs: Sequence[View],
+        extras: Sequence[View],
+        epilogue: Formula,
+        **more: Any,
+    ) -> Self:
+        types = [cls.accumulator(inputs[0].dtype), *(view.dtype for view in extras)]
+        fields: dict[str, Any] = {
+            f.name: view.emit() for f, view in zip(cls.operand_fields, (out, *inputs), strict=False)
+        }
+        fields["extras"] = [view.broadcast_to(out.shape).emit() for view in extras]
+        return cls(**fields, epilogue=to_region(epilogue, types), **more)
+
+    @staticmethod
+    def accumulator(operand: DType) -> DType:
+        """Narrow integers multiply and add up in 32 bits."""
+        return operand if is_float(operand) or operand.itemsize >= 4 else I32
+
+    @property
+    def formula(self) -> Formula:
+        types = [layout_of(extra).dtype for extra in self.extras]
+        out, first = self.layouts[:2]
+        return from_region(self.epilogue, [self.accumulator(first.dtype), *types], [out.dtype])
+
+
+def _reductions(count: int) -> Ints:
+    return tuple(range(-count, 0))
+
+
+@op("loop.matmul")
+class MatMul(Accumulating):
+    """`out[*B, *M, n] = Σ a[*B, *M, *K] * b[*B, *K, n]`; the ranks tell B, M and K apart."""
+
+    a: Value
+    b: Value
+    _: KW_ONLY
+    prefetch: int = 0
+    """How many bytes after the end of `b` will be needed next."""
+
+    def labels(self, ranks: Sequence[int]) -> list[Ints]:
+        out, inner = tuple(range(ranks[0])), _reductions(ranks[1] - ranks[0] + 1)
+        batch = ranks[2] - len(inner) - 1
+        check(inner and 0 <= batch < len(out), "the operands' ranks do not fit together")
+        return [out, out[:-1] + inner, out[:batch] + inner + out[-1:], *[out] * len(ranks[3:])]
+
+
+@op("loop.depthwise")
+class Depthwise(Accumulating):
+    """`out[*P, c] = Σ patches[*P, *K, c] * w[*K, c]`"""
+
+    patches: Value
+    w: Value
+
+    def labels(self, ranks: Sequence[int]) -> list[Ints]:
+        check(ranks[0] >= 2, "expected pixels and channels")
+        out, taps = tuple(range(ranks[0])), _reductions(ranks[2] - 1)
+        return [out, out[:-1] + taps + out[-1:], taps + out[-1:], *[out] * len(ranks[3:])]
+
+
+@op("loop.reduce")
+class Reduce(Accumulating):
+    """Combine the trailing axes of `x[*P, *K]` into `out[*P]`, by add, mul, max or min."""
+
+    x: Value
+    _: KW_ONLY
+    combiner: str
+
+    @staticmethod
+    def accumulator(operand: DType) -> DType:
+        return operand
+
+    def labels(self, ranks: Sequence[int]) -> list[Ints]:
+        check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
+        out = tuple(range(ranks[0]))
+        return [out, out + _reductions(ranks[1] - ranks[0]), *[out] * len(ranks[2:])]

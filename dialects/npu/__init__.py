@@ -1,0 +1,10 @@
+"""The `npu` dialect: what a target runs as one kernel, each with a route and an epilogue."""
+
+from xdsl.ir import Dialect
+
+from ..definition import ops_of
+from .epilogue import Epilogue
+from .kernel import Kernel
+from .ops import Conv, DepthwiseConv, Elementwise, MatMul, Pool, Reduce, Windowed
+
+DIALECT = Dialect("npu", ops_of("npu"), [])

@@ -1,0 +1,66 @@
+"""The NumPy meaning of each tile op."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from ...dialects import loop
+from ...kernels.arrays import Array
+from ...kernels.conv import depthwise
+from ...kernels.elementwise import evaluate
+from ...kernels.matmul import matmul
+from ...kernels.reduce import reduce_trailing
+
+
+def tile_kernel(op: loop.TileOp) -> Callable[..., None]:
+    """A function from an array per operand that writes the outputs."""
+    if isinstance(op, loop.Copy):
+        return lambda out, source: np.copyto(out, source)
+    formula, written = op.formula, op.written
+    accumulate, factors = _accumulation(op), len(op.operand_fields) - 1
+
+    def run(*arrays: Array) -> None:
+        if accumulate is None:
+            total, inputs = None, [*map(_without_repeats, arrays[written:])]
+        else:
+            total = accumulate(*arrays[:factors])
+            inputs = [total, *map(_without_repeats, arrays[factors:])]
+        results = evaluate(formula, inputs, gather=_gather, spare=total)
+        for out, result in zip(arrays, results, strict=False):
+            out[...] = result
+
+    return run
+
+
+def _accumulation(op: loop.TileOp) -> Callable[..., Array] | None:
+    """A function from the output and the factors to a new array of accumulators."""
+    if isinstance(op, loop.MatMul):
+        return _matmul
+    if isinstance(op, loop.Depthwise):
+        return lambda out, patches, w: depthwise(patches, w)
+    if isinstance(op, loop.Reduce):
+        combiner = op.combiner
+        return lambda out, x: reduce_trailing(x, combiner, x.ndim - out.ndim)
+    return None
+
+
+def _matmul(out: Array, a: Array, b: Array) -> Array:
+    inner = a.shape[out.ndim - 1 :]
+    batch, depth = b.shape[: -len(inner) - 1], prod(inner)
+    return matmul(a.reshape(*batch, -1, depth), b.reshape(*batch, depth, -1)).reshape(out.shape)
+
+
+def _without_repeats(array: Array) -> Array:
+    """Shrink broadcast axes to one element, so that nothing is computed twice."""
+    return array[(..., *(slice(None if stride else 1) for stride in array.strides))]
+
+
+def _gather(table: Array, distance: Array) -> Array:
+    """For each element of `table`, the one that lies `distance` places after it in memory."""
+    low, high = int(distance.min()), int(distance.max())
+    line = as_strided(table, (*table.shape, high + 1), (*table.strides, table.itemsize))
+    assert low >= 0, "a load cannot reach backwards"
+    positions: Sequence[Array] = np.indices(table.shape, sparse=True)
+    return np.asarray(line[(*positions, distance)])

@@ -1,0 +1,38 @@
+"""LLVM text to an object file, and an object file to callable addresses."""
+
+from typing import Any
+
+from .host import Cpu, host_cpu
+from .llvm import binding
+
+
+def _target_machine(cpu: Cpu) -> Any:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    # A CPU's name implies features that a virtual machine may hide.
+    switches = [f"-{name}" for name in cpu.missing] + [f"+{name}" for name in cpu.features]
+    features = ",".join(sorted(switches, reverse=True))
+    target = binding.Target.from_triple(cpu.triple)
+    return target.create_target_machine(cpu.name, features, opt=2, reloc="pic", codemodel="small")
+
+
+def compile_object(text: str, cpu: Cpu) -> bytes:
+    """The generators write optimized code already, so it goes straight to the back end."""
+    machine = _target_machine(cpu)
+    module = binding.parse_assembly(text, binding.create_context())
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    return machine.emit_object(module)
+
+
+class Library:
+    """An object file loaded into this process. Its addresses are good for as long as it lives."""
+
+    def __init__(self, object_file: bytes) -> None:
+        empty = binding.parse_assembly("", binding.create_context())
+        self._engine = binding.create_mcjit_compiler(empty, _target_machine(host_cpu()))
+        self._engine.add_object_file(binding.ObjectFileRef.from_data(object_file))
+        self._engine.finalize_object()
+
+    def address(self, symbol: str) -> int:
+        return self._engine.get_function_address(symbol)

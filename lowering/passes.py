@@ -1,0 +1,108 @@
+"""The stages of lowering as passes for `npuc-opt`."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context as XdslContext
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ..dialects.function import functions
+from ..rewrites.passes import rule_pass
+from ..rewrites.rule import Context
+from ..targets.machine import Machine
+from .memory_plan import plan_memory
+from .packing import pack_weights
+from .pipeline import lower
+from .tiling import tile_loops
+from .to_loop import lower_to_loops
+from .to_npu import EPILOGUE_RULES, KERNEL_RULES, fuse_epilogues, select_kernels
+
+
+@dataclass(frozen=True)
+class SelectKernels(ModulePass):
+    """Give each op a channels-last `npu` kernel and a route, but for the routes in `disable`."""
+
+    name = "select-kernels"
+
+    disable: tuple[str, ...] = ()
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        select_kernels(op, Context(frozenset(self.disable)))
+
+
+@dataclass(frozen=True)
+class FuseEpilogues(ModulePass):
+    """Move elementwise ops into the epilogues of kernels."""
+
+    name = "fuse-epilogues"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        fuse_epilogues(op, Context())
+
+
+@dataclass(frozen=True)
+class LowerToLoops(ModulePass):
+    """Turn tensors into buffers, and kernels into tile ops on whole tensors."""
+
+    name = "lower-to-loops"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        for function in functions(op):
+            lower_to_loops(function)
+
+
+@dataclass(frozen=True)
+class TileLoops(Machine, ModulePass):
+    """Split tile ops into loops over tiles that suit the machine that the options describe."""
+
+    name = "tile-loops"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        for function in functions(op):
+            tile_loops(function, self)
+
+
+@dataclass(frozen=True)
+class PackWeights(ModulePass):
+    """Lay constant weights out in the order in which their tiles are read."""
+
+    name = "pack-weights"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        for function in functions(op):
+            pack_weights(function)
+
+
+@dataclass(frozen=True)
+class PlanMemory(ModulePass):
+    """Give each buffer its offset in the arena."""
+
+    name = "plan-memory"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        for function in functions(op):
+            plan_memory(function)
+
+
+@dataclass(frozen=True)
+class Lower(Machine, ModulePass):
+    """Run every stage from `select-kernels` to `plan-memory`."""
+
+    name = "lower"
+
+    disable: tuple[str, ...] = ()
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        lower(op, self, Context(frozenset(self.disable)))
+
+
+PASSES: list[type[ModulePass]] = [
+    SelectKernels,
+    FuseEpilogues,
+    LowerToLoops,
+    TileLoops,
+    PackWeights,
+    PlanMemory,
+    Lower,
+    *map(rule_pass, KERNEL_RULES + EPILOGUE_RULES),
+]

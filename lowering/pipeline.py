@@ -1,0 +1,32 @@
+"""The whole way from a graph with static shapes to planned loops."""
+
+from collections import Counter
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects.function import functions
+from ..rewrites.rule import Context
+from ..targets.machine import Machine
+from .memory_plan import plan_memory
+from .packing import pack_weights
+from .tiling import tile_loops
+from .to_loop import lower_to_loops
+from .to_npu import fuse_epilogues, select_kernels
+
+OPTIONAL_PASSES = frozenset({"fuse-epilogues", "tile-loops", "pack-weights"})
+"""The passes that a program runs without, if more slowly."""
+
+
+def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
+    """Lower `module` in place, and count the rules that fired."""
+    applied = select_kernels(module, context)
+    if "fuse-epilogues" not in context.disabled:
+        applied += fuse_epilogues(module, context)
+    for function in functions(module):
+        lower_to_loops(function)
+        if "tile-loops" not in context.disabled:
+            tile_loops(function, machine)
+        if "pack-weights" not in context.disabled:
+            pack_weights(function)
+        plan_memory(function)
+    return applied

@@ -1,0 +1,27 @@
+"""`npu` to `loop`: tensors become views of buffers, and kernels become steps of tile ops."""
+
+from xdsl.dialects.func import FuncOp
+
+from ...dialects import nn
+from ...dialects.function import returned
+from ...dialects.names import describe
+from ...dialects.tensor_types import Value
+from ...errors import Error
+from . import kernels, movement
+from .emitter import Emitter
+
+_LOWERINGS = kernels.LOWERINGS | movement.LOWERINGS
+
+
+def lower_to_loops(function: FuncOp) -> None:
+    """Give `function`, whose shapes must be static, a body in the `loop` dialect."""
+    emitter = Emitter(function)
+    for op in function.body.block.ops:
+        if op is function.body.block.last_op or isinstance(op, nn.Constant):
+            continue
+        if not isinstance(op, nn.NN):
+            raise Error(f"{describe(op)} cannot be lowered to loops")
+        found = (_LOWERINGS[cls] for cls in type(op).__mro__ if cls in _LOWERINGS)
+        next(found, movement.call)(op, emitter)
+    taken: set[Value] = set()
+    emitter.finish([movement.deliver(value, emitter, taken) for value in returned(function)])

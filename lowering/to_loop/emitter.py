@@ -1,0 +1,134 @@
+"""The state of a function that is being lowered: where each tensor lives, and the ops so far."""
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, Region
+
+from ...dialects import loop, nn, npu
+from ...dialects.definition import recording
+from ...dialects.function import returned, update_signature
+from ...dialects.loop import Layout, View
+from ...dialects.tensor_data import TensorData
+from ...dialects.tensor_types import Value, dtype, extents
+from ...kernels.arrays import DType, Ints
+from ...kernels.scalar import Formula, constant
+from .placement import Halo, Placement
+
+
+class Emitter:
+    def __init__(self, function: FuncOp) -> None:
+        self._function = function
+        dense = [Layout.dense(dtype(arg), extents(arg)) for arg in function.args]
+        self._block = Block(arg_types=map(loop.memref, dense))
+        self._views: dict[Value, View] = {
+            old: View.of(new) for old, new in zip(function.args, self._block.args, strict=True)
+        }
+        self._placement = Placement(returned(function))
+        self.halos: dict[Value, Halo] = {}
+        """The padding that lies around a tensor's view."""
+
+    def view(self, value: Value) -> View:
+        """Where `value` can be read."""
+        if value not in self._views and isinstance(source := value.owner, nn.Constant):
+            self._views[value] = self.constant(source.value)
+        return self._views[value]
+
+    def alias(self, value: Value, view: View) -> None:
+        """`value` is there already, as `view`."""
+        if self._views.get(value) != view:
+            self.halos.pop(value, None)
+        self._views[value] = view
+
+    def destination(self, value: Value) -> View:
+        """Where to write `value`: if possible, where its users want it, so that none copies it."""
+        pending = [value]  # Not recursive: concats may nest deeply.
+        while pending[-1] not in self._views and (host := self._placement.host(pending[-1])):
+            pending.append(host.value)
+        for inner in reversed(pending):
+            if inner not in self._views:
+                self._views[inner] = self._place(inner)
+        return self._views[value]
+
+    def _place(self, value: Value) -> View:
+        host = self._placement.host(value)
+        if host and (view := host.locate(self._views[host.value])):
+            if host.shares_halo and host.value in self.halos:
+                self.halos[value] = self.halos[host.value]
+            return view
+        if halo := self._placement.halo(value):
+            self.halos[value] = halo
+            return self.padded(dtype(value), extents(value), halo)
+        return self.buffer(dtype(value), extents(value))
+
+    def constant(self, data: TensorData) -> View:
+        """A view of `data`, which is not copied if it is a transposed view of dense memory."""
+        order = tuple(np.argsort([-stride for stride in data.data.strides], kind="stable").tolist())
+        if not data.data.flags.c_contiguous:
+            data = data.derive("dense", lambda array: np.ascontiguousarray(array.transpose(order)))
+        else:
+            order = tuple(range(data.data.ndim))
+        with self._at_top():
+            return View.of(loop.Constant(data).results[0]).permute(np.argsort(order).tolist())
+
+    def buffer(self, element: DType, shape: Ints) -> View:
+        """A new buffer that later steps may use."""
+        with self._at_top():
+            return scratch(element, shape)
+
+    def padded(self, element: DType, shape: Ints, halo: Halo) -> View:
+        """The inside of a new image buffer, whose border the current step fills."""
+        before, after = (0, *halo.before, 0), (0, *halo.after, 0)
+        view = self.buffer(element, tuple(map(sum, zip(shape, before, after, strict=True))))
+        fill = Formula.of(constant(halo.fill, element))
+        for axis, (extent, low, high) in enumerate(zip(shape, before, after, strict=True)):
+            sides = [view.slice(axis, 0, low), view.slice(axis, low + extent, high)]
+            if low == high:  # Both sides in one op.
+                sides = [view.with_axes([(2, (low + extent) * view.strides[axis]), *sides[0].axes])]
+            for side in sides:
+                if 0 not in side.shape:
+                    loop.Map.of([side], [], fill)
+            view = view.slice(axis, low, extent)
+        return view
+
+    @contextmanager
+    def step(self, op: Operation, route: str, *, rows: int = 0) -> Generator[None]:
+        """Make a step of the ops that are constructed in this block, if there are any."""
+        with recording() as body:
+            yield
+        if not body:
+            return
+        kernel = op if isinstance(op, npu.Kernel) else None
+        precision = kernel.precision if kernel else dtype((*op.operands, *op.results)[0])
+        with self._at_top():
+            step = loop.Step(
+                Region(Block(body)),
+                kernel=op.name,
+                route=route,
+                precision=precision.name,
+                device=kernel.device if kernel else "cpu",
+                reason=kernel.reason if kernel else None,
+                rows=rows,
+            )
+        step.location = op.location
+
+    def finish(self, results: Sequence[Value]) -> None:
+        """Swap the new body in."""
+        self._block.add_op(ReturnOp(*results))
+        body = self._function.body
+        body.erase_block(body.block, safe_erase=False)
+        body.add_block(self._block)
+        update_signature(self._function)
+
+    @contextmanager
+    def _at_top(self) -> Generator[None]:
+        with recording() as ops:
+            yield
+        self._block.add_ops(ops)
+
+
+def scratch(element: DType, shape: Ints) -> View:
+    """A new buffer for the current step alone."""
+    return View.of(loop.Alloc(element, shape).results[0])

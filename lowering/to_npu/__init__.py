@@ -1,0 +1,23 @@
+"""`nn` to `npu`: rules that pick kernels and layouts, then rules that fill epilogues."""
+
+from collections import Counter
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ...rewrites.driver import apply_rules
+from ...rewrites.layout.transposes import layout_drop_identity_transpose, layout_merge_transposes
+from ...rewrites.rule import Context, rules_in
+from . import epilogues, images, layout, matrices
+
+KERNEL_RULES = rules_in(images, matrices, layout)
+EPILOGUE_RULES = rules_in(epilogues)
+
+
+def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
+    rules = [layout_drop_identity_transpose, layout_merge_transposes, *KERNEL_RULES]
+    return apply_rules(module, rules, context).applied
+
+
+def fuse_epilogues(module: ModuleOp, context: Context) -> Counter[str]:
+    # Users first, so that each group is found whole, from its last op.
+    return apply_rules(module, EPILOGUE_RULES, context, reverse=True).applied

@@ -1,0 +1,125 @@
+"""Groups of elementwise ops join the kernel that feeds them, or become a kernel of their own."""
+
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from ...dialects import nn, npu
+from ...dialects.loop import is_expressible
+from ...dialects.tensor_types import Value, dtype, extents, static_shape
+from ...kernels.scalar import Formula, argument
+from ...rewrites.matching import Miss, require
+from ...rewrites.rule import rule
+from ...targets.routes import Unsupported, require_kernel_operands
+
+MAX_GROUP = 256
+"""A longer chain continues in a second kernel, which keeps compile time linear."""
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Elementwise ops of one shape, of which only the last is used outside."""
+
+    members: list[nn.Elementwise]
+    kernel: npu.Kernel | None
+    """A kernel whose result nothing else needs."""
+
+    @property
+    def has_residual(self) -> bool:
+        """Whether it reads a whole run-time tensor besides the kernel's result."""
+        inside, dims = {*self.members, self.kernel}, extents(self.members[-1].out)
+        return any(
+            x.owner not in inside and extents(x) == dims and nn.constant_value(x) is None
+            for member in self.members
+            for x in member.operands
+        )
+
+    def epilogue(self, kernel: npu.Kernel | None) -> npu.Epilogue:
+        epilogue = npu.Epilogue(None if kernel is None else kernel.accumulator)
+        if kernel is not None:
+            epilogue.resume(kernel.epilogue, kernel.extras, kernel.out)
+        for member in self.members:
+            epilogue.absorb(member)
+        return epilogue
+
+    def fused(self) -> Value:
+        if self.kernel is None:
+            raise Miss("no kernel feeds only these ops")
+        return self.kernel.replacing(**self.epilogue(self.kernel).finish()).out
+
+
+def _obstacle(op: nn.Elementwise) -> str | None:
+    try:
+        require_kernel_operands(op)
+    except Unsupported as reason:
+        return str(reason)
+    elements = [argument(i, dtype(operand)) for i, operand in enumerate(op.operands)]
+    return None if is_expressible(Formula.of(op.scalar(elements))) else "it has no scalar form"
+
+
+def _group_ending_at(last: nn.Elementwise) -> _Group:
+    if reason := _obstacle(last):
+        raise Miss(reason)
+    members, kernels = [last], list[npu.Kernel]()
+    uses_inside: dict[Value, int] = {}
+    for member in members:  # Grows as it goes. An op joins after all its users have.
+        for value in member.operands:
+            uses_inside[value] = uses_inside.get(value, 0) + 1
+            source = value.owner
+            if not isinstance(source, Operation) or source.parent is not last.parent:
+                continue
+            if static_shape(value) != extents(last.out) or _used_more(value, uses_inside[value]):
+                continue
+            if isinstance(source, npu.Kernel):
+                kernels.append(source)
+            elif (
+                isinstance(source, nn.Elementwise)
+                and len(members) < MAX_GROUP
+                and not _obstacle(source)
+            ):
+                members.append(source)
+    return _Group(members[::-1], kernels[0] if kernels else None)
+
+
+def _used_more(value: Value, times: int) -> bool:
+    return any(count >= times for count, _ in enumerate(value.uses))
+
+
+def _product(a: Value, b: Value) -> Value:
+    return npu.MatMul(a, b, route="gemm", **npu.Epilogue(dtype(a)).finish()).out
+
+
+def _silu(a: Value, b: Value) -> nn.NN:
+    y = _product(a, b)
+    return nn.Mul(y, nn.Sigmoid(y).out)
+
+
+@rule(_silu, (3, 4), (4, 5), exactness="exact", stage="lowering")
+def fuse_conv_activation(op: nn.Elementwise) -> Value:
+    """kernel, elementwise ops -> the kernel with a longer epilogue"""
+    group = _group_ending_at(op)
+    require(group.kernel is None or not group.has_residual, "it has a residual operand")
+    return group.fused()
+
+
+def _residual(a: Value, b: Value, skip: Value) -> nn.NN:
+    return nn.Relu(nn.Add(_product(a, b), skip).out)
+
+
+@rule(_residual, (3, 4), (4, 5), (3, 5), exactness="exact", stage="lowering")
+def fuse_conv_residual(op: nn.Elementwise) -> Value:
+    """kernel + y, elementwise ops -> the kernel, reading y in its epilogue"""
+    group = _group_ending_at(op)
+    require(group.has_residual, "it has no residual operand")
+    return group.fused()
+
+
+def _chain(x: Value, y: Value) -> nn.NN:
+    return nn.Relu(nn.Mul(x, y).out)
+
+
+@rule(_chain, (3, 4), (4,), exactness="exact", stage="lowering")
+def fuse_elementwise_chain(op: nn.Elementwise) -> Value:
+    """elementwise ops -> npu.elementwise"""
+    epilogue = _group_ending_at(op).epilogue(None)
+    return npu.Elementwise(shape=extents(op.out), route="map", **epilogue.finish()).out

@@ -1,0 +1,120 @@
+"""Convolution and pooling become channels-last kernels between two transposes."""
+
+from math import prod
+from typing import TypedDict
+
+import numpy as np
+
+from ...dialects import nn, npu
+from ...dialects.tensor_types import Value, dtype, extents
+from ...kernels.arrays import F32, Ints
+from ...kernels.windows import Window
+from ...rewrites.matching import known_array, require
+from ...rewrites.rule import Context, rule
+from ...targets.routes import conv_route, require_kernel_operands, require_wide_accumulator
+from .support import channels_first, channels_last, reshaped, supported, transposed
+
+
+class _Geometry(TypedDict):
+    strides: Ints
+    dilations: Ints
+    pads: Ints
+
+
+def _geometry(window: Window | None) -> _Geometry:
+    assert window is not None
+    return {"strides": window.strides, "dilations": window.dilations, "pads": window.pads}
+
+
+def _filters_and_bias(op: nn.Conv) -> tuple[Value, npu.Epilogue]:
+    epilogue = npu.Epilogue(dtype(op.x))
+    if op.bias is not None:
+        epilogue.then(nn.Add, op.bias)
+    return transposed(op.w, (*range(2, len(extents(op.w))), 1, 0)), epilogue
+
+
+def _depthwise(x: Value, w: Value) -> nn.NN:
+    return nn.Conv(x, w, group=3, pads=(1, 0, 1, 2))
+
+
+@rule(_depthwise, (1, 3, 5, 5), (6, 1, 3, 3), stage="lowering")
+def replace_depthwise_route(op: nn.Conv, context: Context) -> Value:
+    """Conv(group = channels) -> T, npu.depthwise_conv, T"""
+    route = supported(conv_route, op, context.disabled)
+    require(route == "depthwise", f"it takes the {route} route")
+    features, _, *kernel = extents(op.w)
+    w, epilogue = _filters_and_bias(op)
+    x, w = channels_last(op.x), reshaped(w, (*kernel, features))
+    conv = npu.DepthwiseConv(x, w, route=route, **_geometry(op.window), **epilogue.finish())
+    return channels_first(conv.out)
+
+
+@rule(nn.Conv, (1, 3, 5, 5), (4, 3, 3, 3), (4,), stage="lowering")
+def layout_channels_last(op: nn.Conv, context: Context) -> Value:
+    """Conv -> T, npu.conv, T"""
+    route = supported(conv_route, op, context.disabled | {"depthwise"})
+    w, epilogue = _filters_and_bias(op)
+    fields = _geometry(op.window)
+    conv = npu.Conv(
+        channels_last(op.x), w, groups=op.group, route=route, **fields, **epilogue.finish()
+    )
+    return channels_first(conv.out)
+
+
+def _padded_average(x: Value) -> nn.NN:
+    return nn.AveragePool(x, kernel_shape=(3, 3), pads=(1, 1, 1, 1))
+
+
+@rule(_padded_average, (1, 3, 5, 5), stage="lowering")
+def layout_pool_channels_last(op: nn.MaxPool | nn.AveragePool) -> Value:
+    """MaxPool or AveragePool -> T, npu.pool, T"""
+    require(len(op.results) == 1, "the indices are wanted too")
+    average = isinstance(op, nn.AveragePool)
+    supported(require_wide_accumulator if average else require_kernel_operands, op)
+    epilogue = npu.Epilogue(dtype(op.x))
+    if average:
+        cells = op.divisors(extents(op.x)[2:])
+        epilogue.then(
+            nn.Div, nn.constant_like(op.x, cells[..., None] if np.ptp(cells) else cells.max())
+        )
+    pool = npu.Pool(
+        channels_last(op.x),
+        kernel=op.kernel_shape,
+        combiner="add" if average else "max",
+        route="window",
+        **_geometry(op.window),
+        **epilogue.finish(),
+    )
+    return channels_first(pool.out)
+
+
+@rule(nn.GlobalAveragePool, (2, 3, 4, 5), stage="lowering")
+def layout_global_pool_channels_last(op: nn.GlobalAveragePool | nn.GlobalMaxPool) -> Value:
+    """Global pooling -> T, npu.reduce, T"""
+    supported(require_wide_accumulator, op)
+    average, spatial = isinstance(op, nn.GlobalAveragePool), extents(op.x)[2:]
+    epilogue = npu.Epilogue(dtype(op.x))
+    if average:
+        epilogue.then(nn.Div, nn.constant_like(op.x, prod(spatial)))
+    axes, combiner = tuple(range(1, len(spatial) + 1)), "add" if average else "max"
+    x = channels_last(op.x)
+    return channels_first(
+        npu.Reduce(x, axes=axes, combiner=combiner, route="reduce", **epilogue.finish()).out
+    )
+
+
+def _batchnorm(x: Value, scale: Value, bias: Value, mean: Value) -> nn.NN:
+    return nn.BatchNorm(x, scale, bias, mean, nn.constant([0.5, 1, 2], F32))
+
+
+@rule(_batchnorm, (2, 3, 4, 4), (3,), (3,), (3,), stage="lowering")
+def decompose_batchnorm(op: nn.BatchNorm) -> Value:
+    """A lone BatchNorm -> (x - mean) * (scale / deviation) + bias"""
+    supported(require_wide_accumulator, op)
+    variance = known_array(op.variance, "the variance").astype(np.float64)
+    require(len(set(map(dtype, op.operands))) == 1, "the statistics have another type")
+    column = (variance.size, *[1] * (len(extents(op.x)) - 2))
+    deviation = nn.constant_like(op.x, np.sqrt(variance + op.epsilon))
+    gain = reshaped(nn.Div(op.scale, deviation).out, column)
+    centred = nn.Sub(op.x, reshaped(op.mean, column)).out
+    return nn.Add(nn.Mul(centred, gain).out, reshaped(op.bias, column)).out

@@ -1,0 +1,71 @@
+"""Push transposes towards the outputs, where they meet their inverses or leave the model.
+
+A transpose is only a view in `loop`, so these rules may copy one that has other users.
+"""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from ...dialects import nn, npu
+from ...dialects.tensor_types import Value, extents, rank
+from ...kernels.arrays import Ints
+from ...rewrites.matching import Miss, require
+from ...rewrites.rule import rule
+from ...targets.routes import require_kernel_operands
+from .support import reshaped, supported, transposed
+
+
+def _incoming_perm(operands: Sequence[Value], result: Value) -> Ints:
+    """The transpose to move past an op: one that all its main operands share, or a kernel's.
+
+    Moving any other would only trade it for its inverse on another operand, without end.
+    """
+    varying = [x for x in operands if nn.constant_value(x) is None] or operands
+    largest = max(prod(extents(x)) for x in varying)
+    main = [x for x in varying if prod(extents(x)) == largest]
+    transposes = [
+        x.owner for x in main if isinstance(x.owner, nn.Transpose) and rank(x) == rank(result)
+    ]
+    require(transposes, "no main operand is transposed")
+    perms = {t: t.order(len(extents(result))) for t in transposes}
+    if len(transposes) == len(main) and len(set(perms.values())) == 1:
+        return perms[transposes[0]]
+    require(not any(map(_in_kernel_layout, main)), "an operand is in a kernel's layout already")
+    for transpose, perm in perms.items():
+        if _in_kernel_layout(transpose.x):
+            return perm
+    raise Miss("no operand is a kernel's transposed result")
+
+
+def _in_kernel_layout(value: Value, depth: int = 6) -> bool:
+    """Whether `value` comes from a kernel by a few steps, none of which moves its axes."""
+    source = value.owner
+    if isinstance(source, nn.Elementwise) and depth:
+        return any(_in_kernel_layout(operand, depth - 1) for operand in source.operands)
+    return isinstance(source, npu.Kernel)
+
+
+def _before(value: Value, perm: Ints) -> Value:
+    """What `value` would be before a transpose by `perm`."""
+    dims = extents(value)
+    if isinstance(source := value.owner, nn.Transpose) and source.order(len(dims)) == perm:
+        return source.x
+    if prod(dims) == 1:
+        return value
+    aligned = reshaped(value, (1,) * (len(perm) - len(dims)) + dims)
+    return transposed(aligned, np.argsort(perm).tolist())
+
+
+def _biased_transpose(x: Value, bias: Value) -> nn.NN:
+    return nn.Add(nn.Transpose(x, (0, 3, 1, 2)).out, bias)
+
+
+@rule(_biased_transpose, (1, 4, 5, 3), (3, 1, 1), exactness="exact", stage="lowering")
+def layout_propagate_elementwise(op: nn.Elementwise) -> Value:
+    """op(T(x), y) -> T(op(x, T⁻¹(y)))"""
+    supported(require_kernel_operands, op)
+    perm = _incoming_perm(op.operands, op.out)
+    moved = op.with_operands([_before(operand, perm) for operand in op.operands])
+    return transposed(moved.out, perm)

@@ -1,0 +1,50 @@
+"""What the rules of this stage share."""
+
+from collections.abc import Callable, Sequence
+from typing import ParamSpec, TypeVar
+
+from ...dialects import nn
+from ...dialects.tensor_types import Value, extents
+from ...rewrites.matching import Miss
+from ...targets.routes import Unsupported
+
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
+
+
+def supported(
+    check: Callable[_Arguments, _Answer], *args: _Arguments.args, **keywords: _Arguments.kwargs
+) -> _Answer:
+    """Ask a support check, and decline with its reason if it refuses."""
+    try:
+        return check(*args, **keywords)
+    except Unsupported as reason:
+        raise Miss(str(reason)) from None
+
+
+def transposed(value: Value, perm: Sequence[int]) -> Value:
+    """`value` transposed, at no cost for a constant: its array becomes a view."""
+    perm = tuple(perm)
+    if perm == tuple(range(len(perm))):
+        return value
+    if isinstance(source := value.owner, nn.Constant):
+        return nn.Constant(source.value.derive(perm, lambda array: array.transpose(perm))).out
+    return nn.Transpose(value, perm).out
+
+
+def reshaped(value: Value, shape: Sequence[int]) -> Value:
+    shape = tuple(shape)
+    if extents(value) == shape:
+        return value
+    if isinstance(source := value.owner, nn.Constant):
+        return nn.Constant(source.value.derive(("reshape", shape), lambda a: a.reshape(shape))).out
+    return nn.Reshape(value, nn.ints(shape)).out
+
+
+def channels_last(x: Value) -> Value:
+    return transposed(x, (0, *range(2, len(extents(x))), 1))
+
+
+def channels_first(x: Value) -> Value:
+    last = len(extents(x)) - 1
+    return transposed(x, (0, last, *range(1, last)))

@@ -1,0 +1,58 @@
+"""Which kernel runs an op. Layout and dispatch both ask here, so they cannot disagree."""
+
+from collections.abc import Callable, Set
+
+from xdsl.ir import Operation
+
+from ..dialects import nn
+from ..dialects.tensor_types import extents, static_shape, type_of
+
+
+class Unsupported(Exception):
+    """No kernel takes the op. The message says why."""
+
+
+def require_kernel_operands(op: Operation) -> None:
+    """What every kernel needs: static, non-empty tensors of the types that CPUs compute in."""
+    for value in (*op.operands, *op.results):
+        type, dims = type_of(value), static_shape(value)
+        if dims is None:
+            raise Unsupported(f"the shape {type} is not static")
+        if 0 in dims:
+            raise Unsupported(f"{type} is empty")
+        if type.dtype.kind not in "biuf" or type.dtype.isbuiltin != 1:
+            raise Unsupported(f"no kernel takes {type.dtype.name}")
+
+
+def require_wide_accumulator(op: Operation) -> None:
+    """Sums are kept in the operands' own type, which a narrow one would not survive."""
+    require_kernel_operands(op)
+    if (element := type_of(op.operands[0]).dtype).itemsize < 4:
+        raise Unsupported(f"no kernel accumulates in {element.name}")
+
+
+def _is_depthwise(op: nn.Conv) -> bool:
+    return extents(op.w)[1] == 1 and op.group > 1
+
+
+def _has_taps(op: nn.Conv) -> bool:
+    return op.group > 1 or max(extents(op.w)[2:]) > 1
+
+
+CONV_ROUTES: dict[str, Callable[[nn.Conv], bool]] = {
+    "depthwise": _is_depthwise,
+    "igemm": _has_taps,  # Reads patches where they lie.
+    "gemm": lambda op: op.group == 1,  # Copies patches into a matrix, unless they are one pixel.
+}
+ROUTES = frozenset(CONV_ROUTES)
+"""The routes that a user can switch off."""
+
+
+def conv_route(op: nn.Conv, disabled: Set[str]) -> str:
+    """The first route that supports `op`."""
+    require_wide_accumulator(op)
+    able = [route for route, supports in CONV_ROUTES.items() if supports(op)]
+    for route in able:
+        if route not in disabled:
+            return route
+    raise Unsupported(f"every route that supports it is switched off: {', '.join(able)}")
