@@ -5,7 +5,7 @@
         x: Value
         perm: Ints
 
-Fields of type `Value`, `Value | None` and `Values` are operands; one may be `Values`, and comes last.
+Fields of type `Value`, `Value | None` and `Values` are operands (`Values` at most once, last).
 `Region` fields are regions. Any other field is a property, which reads back as a Python value.
 """
 

@@ -39,7 +39,7 @@ def _even_share(extent: int, wanted: int, granule: int) -> int:
 
 
 def streaming_tile(shape: Ints, cost: int, machine: Machine, granule: int = 1) -> Ints:
-    """A tile of `shape` for work that spends `cost` operations on each position, and reuses none."""
+    """A tile of `shape` for work of `cost` operations per position that reuses no data."""
     if machine.is_numpy:  # Large enough to hide the cost of a call, small enough to stay in L2.
         return leading_tile(shape, machine.l2_bytes // 4 // min(cost, 2), granule)
     least = _MIN_TASK_VECTORS * machine.lanes(4) // cost

@@ -1,4 +1,4 @@
-"""Split tile ops on whole tensors into loops over tiles. Tails are peeled, so every size is static."""
+"""Split tile ops on whole tensors into loops over tiles. Peeled tails keep every size static."""
 
 from __future__ import annotations
 

@@ -57,8 +57,10 @@ def _decode(attr: Attribute) -> Layout:
         raise ShapeError(f"expected a memref, not {attr}")
     type = cast(MemRefType[Attribute], attr)
     dense = Layout.dense(element_dtype(type.element_type), type.get_shape())
-    strided = isinstance(type.layout, StridedLayoutAttr)
-    strides = tuple(type.layout.get_strides() or ()) if strided else dense.strides
+    stated = type.layout
+    strides = (
+        tuple(stated.get_strides()) if isinstance(stated, StridedLayoutAttr) else dense.strides
+    )
     check(min(dense.shape, default=0) >= 0 and None not in strides, f"{type} is not static")
     return dense._replace(strides=cast(Ints, strides))
 
@@ -158,13 +160,13 @@ class ViewOp(FieldOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        buffer = parser.parse_operand()
+        buffer = parser.expect(parser.parse_optional_operand, "expected a value")
         counters: list[Value] = []
         steps: list[int] = []
         with parser.in_square_brackets():
             offset = parser.parse_integer()
             while parser.parse_optional_punctuation("+"):
-                counters.append(parser.parse_operand())
+                counters.append(parser.expect(parser.parse_optional_operand, "expected a value"))
                 parser.parse_punctuation("*")
                 steps.append(parser.parse_integer())
         parser.parse_punctuation(":")

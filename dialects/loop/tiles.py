@@ -43,7 +43,7 @@ class TileOp(Statement):
         raise NotImplementedError
 
     def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        """What each axis of each operand runs along: output axis `i`, or a reduction if negative."""
+        """What each axis of each operand runs along: an output axis, or a reduction if < 0."""
         return [tuple(range(ranks[0]))] * len(ranks)
 
     def check_results(self) -> None:
@@ -99,7 +99,7 @@ class Map(TileOp):
 
 
 class Accumulating(TileOp):
-    """Accumulates each output element, then passes it through the epilogue with those of `extras`."""
+    """Accumulates each output element, then runs the epilogue on it and on `extras`."""
 
     out: Value
     _: KW_ONLY

@@ -45,6 +45,14 @@ class NN(TensorOp):
         many = isinstance(results, list | tuple)
         return [np.asarray(result) for result in (results if many else [results])]
 
+    def expand(self) -> Sequence[Value] | None:
+        """Build the same results from simpler ops; None if the op is as simple as it gets.
+
+        This serves opsets and targets that lack the op. Raises `ShapeError` if it needs to know
+        more about the operands than their types say.
+        """
+        return None
+
     @classmethod
     def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
         """Build the ops for `node`. Override this where the fields do not mirror its schema."""

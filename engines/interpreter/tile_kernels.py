@@ -1,6 +1,7 @@
 """The NumPy meaning of each tile op."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -17,7 +18,7 @@ from ...kernels.reduce import reduce_trailing
 def tile_kernel(op: loop.TileOp) -> Callable[..., None]:
     """A function from an array per operand that writes the outputs."""
     if isinstance(op, loop.Copy):
-        return lambda out, source: np.copyto(out, source)
+        return np.copyto
     formula, written = op.formula, op.written
     accumulate, factors = _accumulation(op), len(op.operand_fields) - 1
 
@@ -39,11 +40,18 @@ def _accumulation(op: loop.TileOp) -> Callable[..., Array] | None:
     if isinstance(op, loop.MatMul):
         return _matmul
     if isinstance(op, loop.Depthwise):
-        return lambda out, patches, w: depthwise(patches, w)
+        return _depthwise
     if isinstance(op, loop.Reduce):
-        combiner = op.combiner
-        return lambda out, x: reduce_trailing(x, combiner, x.ndim - out.ndim)
+        return partial(_reduce, op.combiner)
     return None
+
+
+def _depthwise(out: Array, patches: Array, w: Array) -> Array:
+    return depthwise(patches, w)
+
+
+def _reduce(combiner: str, out: Array, x: Array) -> Array:
+    return reduce_trailing(x, combiner, x.ndim - out.ndim)
 
 
 def _matmul(out: Array, a: Array, b: Array) -> Array:

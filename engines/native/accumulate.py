@@ -161,7 +161,7 @@ def _unravel(code: Code, at: Cursor, axes: Sequence[Axis], row: int | Register) 
 
 
 def _unroll_inner(axes: Sequence[Axis], whole: int, most: int) -> tuple[list[Axis], list[Axis]]:
-    """Split `axes` into loops and straight code: all of a short inner axis, or a part of a long one."""
+    """Loops, and what to write out: all of a short inner axis, or a factor of a long one."""
     if not axes:
         return [], []
     *outer, (extent, strides) = axes

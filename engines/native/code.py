@@ -44,7 +44,7 @@ class Code:
 
     @contextmanager
     def loop(self, count: int, carried: list[Register] | None = None) -> Generator[Position]:
-        """Repeat the block. The values in `carried` are updated in place, and pass round the loop."""
+        """Repeat the block. What it leaves in `carried` passes to the next iteration."""
         if count == 1:
             yield 0
             return
@@ -193,7 +193,7 @@ class Cursor:
         scale: int = 1,
         shared: dict[tuple[int, int], Register] | None = None,
     ) -> Cursor:
-        """Cursors that move together pass one `shared`, so that equal pointers stay one register."""
+        """Cursors moving together pass one `shared`, to keep equal pointers in one register."""
         if isinstance(position, int):
             pairs = zip(self.offsets, axis.strides, strict=True)
             offsets = [offset + position * scale * stride for offset, stride in pairs]

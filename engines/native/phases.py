@@ -37,7 +37,7 @@ Node: TypeAlias = TileCall | Nest
 
 
 class Task(NamedTuple):
-    """The code of a phase, apart from where its buffers lie. Equal tasks compile to one function."""
+    """The code of a phase, apart from where its buffers lie. Equal tasks share one function."""
 
     nest: Nest
     """One iteration of this is one task."""
