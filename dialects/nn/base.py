@@ -1,6 +1,6 @@
 """What every `nn` op provides: type inference, a NumPy meaning and an ONNX mapping."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -35,11 +35,16 @@ class NN(TensorOp):
 
     def evaluate(self, operands: Sequence[Array]) -> list[Array]:
         """`compute`, given an array per operand that is present; its errors name the node."""
+        return self.evaluate_with(self.compute, operands)
+
+    def evaluate_with(
+        self, compute: Callable[..., Array | Sequence[Array]], operands: Sequence[Array]
+    ) -> list[Array]:
         arrays = iter(operands)
         slots = [None if slot is None else next(arrays) for slot in self.operand_slots()]
         try:
             with np.errstate(all="ignore"):
-                results = self.compute(*slots)
+                results = compute(*slots)
         except (Error, ValueError, IndexError, MemoryError) as error:
             raise Error(f"{describe(self)}: {error}") from error
         many = isinstance(results, list | tuple)

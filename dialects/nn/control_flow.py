@@ -1,0 +1,67 @@
+"""Ops with regions. A region reads outer values directly, and ends in `nn.yield`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from xdsl.ir import OpTraits, Region
+from xdsl.traits import IsTerminator, Pure
+
+from ...kernels.arrays import Array
+from ..definition import FieldOp, Values, op
+from ..tensor_op import check
+from ..tensor_types import UNKNOWN, Tensor, Value, type_of
+from .base import NN
+
+RunRegion: TypeAlias = Callable[[Region, Sequence[Array]], list[Array]]
+"""Runs a region on an array per block argument, and returns what it yields."""
+
+
+@op("nn.yield")
+class Yield(FieldOp):
+    """The results of a region."""
+
+    traits = OpTraits(lambda: (IsTerminator(), Pure()))
+
+    values: Values
+
+
+def yielded(region: Region) -> Values:
+    end = region.block.last_op
+    check(isinstance(end, Yield), "a region must end in nn.yield")
+    return tuple(end.operands) if end else ()
+
+
+def either(a: Tensor, b: Tensor) -> Tensor:
+    """The type of a value that may have type `a` or type `b`."""
+    check(a.dtype == b.dtype or UNKNOWN in (a.dtype, b.dtype), f"{a} and {b} cannot be one value")
+    element = b.dtype if a.dtype == UNKNOWN else a.dtype
+    if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
+        return Tensor(element, None)
+    return Tensor(element, tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)))
+
+
+class ControlFlow(NN):
+    def execute(self, run: RunRegion, *operands: Any, **_: Any) -> Sequence[Array]:
+        """Like `compute`, with `run` to run the regions."""
+        raise NotImplementedError
+
+
+@op("nn.if", onnx="If")
+class If(ControlFlow):
+    """The results of one of two regions."""
+
+    condition: Value
+    then_branch: Region
+    else_branch: Region
+
+    def branch(self, condition: Array) -> Region:
+        check(condition.size == 1, f"the condition has {condition.size} elements, not 1")
+        return self.then_branch if condition.item() else self.else_branch
+
+    def infer(self) -> list[Tensor]:
+        sides = [[type_of(value) for value in yielded(region)] for region in self.regions]
+        check(len(sides[0]) == len(sides[1]), "the branches have different numbers of results")
+        return list(map(either, *sides))
+
+    def execute(self, run: RunRegion, condition: Array) -> Sequence[Array]:
+        return run(self.branch(condition), [])
