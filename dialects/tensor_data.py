@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Generator, Hashable
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property
 from weakref import WeakValueDictionary
 
@@ -13,8 +14,27 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
+from ..errors import Error
 from ..kernels.arrays import Array
-from .tensor_types import Tensor, to_attribute
+from .literals import Literal, format_literal, parse_literal
+from .tensor_store import TensorStore, digest_of
+from .tensor_text import from_literal, from_raw_bytes, to_literal
+from .tensor_types import UNKNOWN, Tensor, from_attribute, to_attribute
+
+_BY_DIGEST = "sha256:"
+
+_referenced: ContextVar[dict[str, Array] | None] = ContextVar("referenced", default=None)
+
+
+@contextmanager
+def collecting_references() -> Generator[dict[str, Array]]:
+    """Collect the tensors that are printed by digest in this block, to store them with the text."""
+    tensors: dict[str, Array] = {}
+    token = _referenced.set(tensors)
+    try:
+        yield tensors
+    finally:
+        _referenced.reset(token)
 
 
 @irdl_attr_definition
@@ -36,7 +56,7 @@ class TensorData(Data[Array]):  # pyright: ignore[reportInvalidTypeArguments]
     @cached_property
     def digest(self) -> str:
         """The SHA-256 of the elements in row-major order."""
-        return hashlib.sha256(np.ravel(self.data).view(np.uint8).data).hexdigest()
+        return digest_of(self.data)
 
     @cached_property
     def _derived(self) -> WeakValueDictionary[Hashable, TensorData]:
@@ -63,11 +83,41 @@ class TensorData(Data[Array]):  # pyright: ignore[reportInvalidTypeArguments]
             and self.digest == other.digest
         )
 
+    # `<[1.0, 2.0] : tensor<2xf32>>` or `<"sha256:9f86..." : tensor<64x64xf32>>`
+
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Array:
-        raise NotImplementedError
+        with parser.in_angle_brackets():
+            start, literal = parser.pos, parse_literal(parser)
+            parser.parse_punctuation(":")
+            type = parser.parse_type()
+        try:
+            array = _elements(parser, literal, from_attribute(type))
+        except (Error, ValueError, OverflowError, MemoryError) as error:
+            parser.raise_error(str(error), start)
+        array.flags.writeable = False
+        return array
 
     def print_parameter(self, printer: Printer) -> None:
+        literal = to_literal(self.data)
+        if literal is None:
+            literal = _BY_DIGEST + self.digest
+            if (referenced := _referenced.get()) is not None:
+                referenced[self.digest] = self.data
         with printer.in_angle_brackets():
-            printer.print_string(f'"{self.digest[:8]}" : ')
+            printer.print_string(f"{format_literal(literal)} : ")
             printer.print_attribute(to_attribute(self.type))
+
+
+def _elements(parser: AttrParser, literal: Literal, type: Tensor) -> Array:
+    shape = type.static_shape
+    if shape is None or type.dtype == UNKNOWN:
+        raise Error(f"tensor data needs a static shape and an element type, not {type}")
+    if not (isinstance(literal, str) and literal.startswith(_BY_DIGEST)):
+        return from_literal(literal, type.dtype, shape)
+    # Kept on the parser, which is all that a stock xDSL driver hands to an attribute.
+    source = parser.lexer.input
+    if "_npuc_store" not in vars(parser):
+        vars(parser)["_npuc_store"] = TensorStore(source.content, source.name)
+    store: TensorStore = vars(parser)["_npuc_store"]
+    return from_raw_bytes(store.fetch(literal.removeprefix(_BY_DIGEST)), type.dtype, shape)

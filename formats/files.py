@@ -1,0 +1,48 @@
+"""Opening files so that a failure names the file, and leaves nothing half-written."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Generator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from ..errors import Error
+
+
+@contextmanager
+def reading(path: Path) -> Generator[IO[bytes]]:
+    try:
+        with path.open("rb") as stream:
+            yield stream
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def is_stream(path: Path) -> bool:
+    """Whether `path` is a device or a pipe, which can be written to but not replaced."""
+    return path.is_char_device() or path.is_fifo()
+
+
+@contextmanager
+def writing(path: Path) -> Generator[IO[bytes]]:
+    """Write `path` atomically: it changes only if the block finishes."""
+    try:
+        with path.open("wb") if is_stream(path) else _replacing(path.resolve()) as stream:
+            yield stream
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _replacing(path: Path) -> Generator[IO[bytes]]:
+    draft = path.parent / f".npuc-{secrets.token_hex(8)}"
+    try:
+        with draft.open("xb") as stream:
+            yield stream
+        if path.is_file():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""ONNX files. Only this package imports `onnx`, which is slow to load: import it on first use."""

@@ -1,0 +1,43 @@
+"""What a model says about itself, kept as attributes of the module."""
+
+from onnx import ModelProto, defs
+from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, StringAttr, i64
+from xdsl.ir import Attribute
+
+from ...dialects.names import escape
+from ...errors import Error
+from .nodes import DEFAULT_DOMAIN
+from .tensors import text
+
+
+def opsets_of(model: ModelProto) -> dict[str, int]:
+    opsets = {text(entry.domain) or DEFAULT_DOMAIN: entry.version for entry in model.opset_import}
+    newest = defs.onnx_opset_version()
+    if not 1 <= opsets.get(DEFAULT_DOMAIN, 1) <= newest:
+        raise Error(f"opset {opsets[DEFAULT_DOMAIN]} is unknown; the newest is {newest}")
+    return opsets
+
+
+def module_attributes(model: ModelProto) -> dict[str, Attribute]:
+    """Everything that the model sets, under `onnx.` and the name of its field."""
+    opsets = {escape(domain): IntegerAttr(v, i64) for domain, v in opsets_of(model).items()}
+    numbers = {"ir_version": model.ir_version, "model_version": model.model_version}
+    strings = {
+        "producer_name": model.producer_name,
+        "producer_version": model.producer_version,
+        "domain": model.domain,
+        "doc_string": model.doc_string,
+        "graph_name": model.graph.name,
+        "graph_doc_string": model.graph.doc_string,
+    }
+    attributes: dict[str, Attribute] = {"opset_import": DictionaryAttr(opsets)}
+    attributes |= {key: IntegerAttr(value, i64) for key, value in numbers.items() if value}
+    attributes |= {key: _string(value) for key, value in strings.items() if value}
+    if model.metadata_props:
+        entries = {escape(text(entry.key)): _string(entry.value) for entry in model.metadata_props}
+        attributes["metadata_props"] = DictionaryAttr(entries)
+    return {f"onnx.{key}": value for key, value in attributes.items()}
+
+
+def _string(value: str) -> StringAttr:
+    return StringAttr(escape(text(value)))

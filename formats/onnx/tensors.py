@@ -1,0 +1,94 @@
+"""ONNX's tensors and tensor types, as arrays and `Tensor`s."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from onnx import TensorProto, TensorShapeProto, TypeProto, helper, numpy_helper
+
+from ...dialects.tensor_data import TensorData
+from ...dialects.tensor_text import from_raw_bytes
+from ...dialects.tensor_types import ELEMENT_TYPES, Dim, Tensor
+from ...errors import Error
+from ...kernels.arrays import Array, DType
+from .wire import LIFTED
+
+_PACKED = ("int2", "uint2", "int4", "uint4", "float4", "float6")
+"""Types of which ONNX stores several elements to a byte."""
+
+
+def element_type(code: int) -> DType:
+    if code not in helper.get_all_tensor_dtypes():
+        raise Error(f"element type {code} is not defined")
+    dtype = helper.tensor_dtype_to_np_dtype(code)
+    if dtype not in ELEMENT_TYPES:
+        raise Error(f"element type {TensorProto.DataType.Name(code)} is not supported")
+    return dtype
+
+
+def tensor_type(proto: TypeProto) -> Tensor:
+    if not proto.HasField("tensor_type"):
+        raise Error(f"expected a tensor, got {proto.WhichOneof('value') or 'no type'}")
+    declared = proto.tensor_type
+    shape = tuple(map(_dim, declared.shape.dim)) if declared.HasField("shape") else None
+    return Tensor(element_type(declared.elem_type), shape)
+
+
+def _dim(proto: TensorShapeProto.Dimension) -> Dim:
+    """Exporters write an unknown extent as -1 or "?"; two of those need not be equal."""
+    if proto.HasField("dim_value"):
+        return proto.dim_value if proto.dim_value >= 0 else None
+    return None if proto.dim_param in ("", "?", "-1") else text(proto.dim_param)
+
+
+def text(value: str | bytes) -> str:
+    """A protobuf string, which arrives as bytes if it is not UTF-8."""
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
+
+
+@dataclass(frozen=True)
+class TensorReader:
+    """Reads the tensors of one model, wherever their bytes are."""
+
+    folder: Path | None = None
+    """Where the model's file is, and so its external data."""
+    lifted: Mapping[str, Array] = field(default_factory=dict[str, Array])
+
+    def read(self, proto: TensorProto) -> TensorData:
+        dtype, shape = element_type(proto.data_type), tuple(proto.dims)
+        if min(shape, default=0) < 0:
+            raise Error(f"the shape {list(shape)} has a negative extent")
+        raw = self._raw_bytes(proto)
+        try:
+            if raw is not None and not dtype.name.startswith(_PACKED):
+                return TensorData.of(from_raw_bytes(raw, dtype, shape))
+            if raw is not None:
+                proto = TensorProto(data_type=proto.data_type, dims=shape, raw_data=raw.tobytes())
+            return TensorData.of(numpy_helper.to_array(proto))
+        except ValueError as error:
+            raise Error(f"the data does not fit {Tensor(dtype, shape)}: {error}") from error
+
+    def _raw_bytes(self, proto: TensorProto) -> Array | None:
+        entries = {entry.key: text(entry.value) for entry in proto.external_data}
+        if entries.get(LIFTED) in self.lifted:
+            return self.lifted[entries[LIFTED]]
+        if proto.data_location == TensorProto.EXTERNAL:
+            return self._map_external(entries)
+        return np.frombuffer(proto.raw_data, np.uint8) if proto.HasField("raw_data") else None
+
+    def _map_external(self, entries: Mapping[str, str]) -> Array:
+        location = entries.get("location", "")
+        if self.folder is None:
+            raise Error(f"its data is in {location!r}; load the model by its path")
+        try:
+            path = (self.folder / location).resolve()
+            if not path.is_relative_to(self.folder.resolve()):
+                raise Error(f"external data {location!r} is outside the model's folder")
+            offset = int(entries.get("offset", 0))
+            length = int(entries.get("length", path.stat().st_size - offset))
+            if length == 0:
+                return np.empty(0, np.uint8)
+            return np.memmap(path, np.uint8, "r", offset, (length,))
+        except (OSError, ValueError, OverflowError) as error:
+            raise Error(f"cannot read external data {location!r}: {error}") from error
