@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
@@ -23,7 +22,7 @@ def all_dialects() -> dict[str, Callable[[], Dialect]]:
 
 
 def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
-    lists = [import_module(n, __package__).PASSES for n in _PASS_LISTS if find_spec(n, __package__)]
+    lists = [import_module(name, __package__).PASSES for name in _PASS_LISTS]
     return {cls.name: (lambda cls=cls: cls) for passes in lists for cls in passes}
 
 

@@ -1,8 +1,9 @@
 """One ONNX node to `nn` ops: what is the same for every operator. The rest is in `NN.from_onnx`."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import AttributeProto, NodeProto, defs
@@ -64,8 +65,9 @@ def _check_schema(proto: NodeProto, opset: int) -> None:
         formal = schema.attributes.get(attribute.name)
         if formal is None:
             raise Error(f"opset {opset} defines no attribute {attribute.name!r}")
-        if attribute.type != formal.type.value:
-            raise Error(f"attribute {attribute.name!r} must be of type {formal.type.name}")
+        kind = cast(Enum, formal.type)
+        if attribute.type != kind.value:
+            raise Error(f"attribute {attribute.name!r} must be of type {kind.name}")
 
 
 def _attribute_value(proto: AttributeProto, tensors: TensorReader) -> Any:
