@@ -4,16 +4,108 @@ from xdsl.ir import Dialect
 
 from ..definition import ops_of
 from ..tensor_data import TensorData
-from .activations import Clip, HardSigmoid, HardSwish, LeakyRelu, Relu, Sigmoid, Tanh
-from .arithmetic import Add, Div, Mul, Sub
+from .activations import (
+    Celu,
+    Clip,
+    Elu,
+    Gelu,
+    HardSigmoid,
+    HardSwish,
+    LeakyRelu,
+    Mish,
+    PRelu,
+    Relu,
+    Selu,
+    Shrink,
+    Sigmoid,
+    Softplus,
+    Softsign,
+    Swish,
+    Tanh,
+    ThresholdedRelu,
+)
+from .arithmetic import (
+    Abs,
+    Add,
+    Ceil,
+    Div,
+    Floor,
+    Max,
+    Mean,
+    Min,
+    Mod,
+    Mul,
+    Neg,
+    Pow,
+    Reciprocal,
+    Round,
+    Sign,
+    Sub,
+    Sum,
+)
 from .base import NN, Constant, constant, constant_ints, constant_like, constant_value, ints
+from .casts import BitCast, Cast, CastLike, cast
+from .composite import Composite
 from .control_flow import ControlFlow, If, Yield
 from .convolution import Conv
 from .dropout import DropoutMask
+from .elementary import (
+    Acos,
+    Acosh,
+    Asin,
+    Asinh,
+    Atan,
+    Atanh,
+    Cos,
+    Cosh,
+    Erf,
+    Exp,
+    Expm1,
+    Log,
+    Log1p,
+    Sin,
+    Sinh,
+    Sqrt,
+    Tan,
+)
 from .elementwise import Elementwise
 from .linear import Gemm, MatMul
+from .logic import (
+    And,
+    BitShift,
+    BitwiseAnd,
+    BitwiseNot,
+    BitwiseOr,
+    BitwiseXor,
+    Equal,
+    Greater,
+    GreaterOrEqual,
+    IsInf,
+    IsNaN,
+    Less,
+    LessOrEqual,
+    Not,
+    Or,
+    Where,
+    Xor,
+)
 from .normalization import BatchNorm, Softmax
 from .pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
+from .reduction import (
+    ArgMax,
+    ArgMin,
+    ReduceL1,
+    ReduceL2,
+    ReduceLogSum,
+    ReduceLogSumExp,
+    ReduceMax,
+    ReduceMean,
+    ReduceMin,
+    ReduceProd,
+    ReduceSum,
+    ReduceSumSquare,
+    Reduction,
+)
 from .views import Flatten, Identity, Reshape, Reshaping, Transpose
 
 DIALECT = Dialect("nn", ops_of("nn"), [TensorData])

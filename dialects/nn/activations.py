@@ -1,9 +1,25 @@
 """Activation functions."""
 
-from ...kernels.scalar import Scalar, clamp, maximum, minimum, select, sigmoid, tanh
+from math import pi, sqrt
+
+from ...kernels.arrays import F64, is_float
+from ...kernels.scalar import (
+    Scalar,
+    apply,
+    clamp,
+    erf,
+    exp,
+    maximum,
+    minimum,
+    select,
+    sigmoid,
+    tanh,
+)
 from ..definition import op
-from ..tensor_types import Value
+from ..tensor_op import check
+from ..tensor_types import Tensor, Value, shape, type_of
 from .elementwise import FloatUnary, Unary
+from .shapes import check_broadcasts_to
 
 
 @op("nn.relu", onnx="Relu")
@@ -69,3 +85,128 @@ class HardSwish(FloatUnary):
 
     def formula(self, x: Scalar) -> Scalar:
         return x * clamp(x * (1 / 6) + 0.5, 0, 1)
+
+
+@op("nn.prelu", onnx="PRelu")
+class PRelu(Unary):
+    """`x`, times `slope` where it is negative."""
+
+    slope: Value
+
+    def infer(self) -> Tensor:
+        check_broadcasts_to(shape(self.slope), shape(self.x), "the slope")
+        return type_of(self.x).refined(super().infer())
+
+    def formula(self, x: Scalar, slope: Scalar) -> Scalar:
+        return select(x < 0, x * slope, x)
+
+
+@op("nn.thresholded_relu", onnx="ThresholdedRelu")
+class ThresholdedRelu(FloatUnary):
+    """`x` where it exceeds `alpha`, and 0 elsewhere."""
+
+    alpha: float = 1.0
+
+    def formula(self, x: Scalar) -> Scalar:
+        return select(x > self.alpha, x, 0)
+
+
+@op("nn.shrink", onnx="Shrink")
+class Shrink(Unary):
+    """0 within `±lambd`, and elsewhere `x` moved towards zero by `bias`."""
+
+    bias: float = 0.0
+    lambd: float = 0.5
+
+    def formula(self, x: Scalar) -> Scalar:
+        x = x if is_float(x.dtype) else x.astype(F64)
+        return select(x < -self.lambd, x + self.bias, select(x > self.lambd, x - self.bias, 0))
+
+
+def _elu(x: Scalar, alpha: float) -> Scalar:
+    return select(x < 0, apply("expm1", x) * alpha, x)
+
+
+@op("nn.elu", onnx="Elu")
+class Elu(FloatUnary):
+    """`x`, or `alpha * (exp(x) - 1)` where it is negative."""
+
+    alpha: float = 1.0
+
+    def formula(self, x: Scalar) -> Scalar:
+        return _elu(x, self.alpha)
+
+
+@op("nn.selu", onnx="Selu")
+class Selu(FloatUnary):
+    """`gamma * elu(x, alpha)`"""
+
+    alpha: float = 1.6732632
+    gamma: float = 1.050701
+
+    def formula(self, x: Scalar) -> Scalar:
+        return _elu(x, self.alpha) * self.gamma
+
+
+@op("nn.celu", onnx="Celu")
+class Celu(FloatUnary):
+    """`max(x, 0) + min(alpha * (exp(x / alpha) - 1), 0)`"""
+
+    alpha: float = 1.0
+
+    def formula(self, x: Scalar) -> Scalar:
+        return maximum(x, 0) + minimum(apply("expm1", x / self.alpha) * self.alpha, 0)
+
+
+@op("nn.gelu", onnx="Gelu")
+class Gelu(FloatUnary):
+    """`x * Φ(x)`, with the normal distribution Φ exact or approximated by `tanh`."""
+
+    approximate: str = "none"
+
+    def infer(self) -> Tensor:
+        check(self.approximate in ("none", "tanh"), f"bad approximation {self.approximate!r}")
+        return super().infer()
+
+    def formula(self, x: Scalar) -> Scalar:
+        if self.approximate == "tanh":
+            return 0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x * x * x)))
+        return 0.5 * x * (1 + erf(x * sqrt(0.5)))
+
+
+@op("nn.swish", onnx="Swish")
+class Swish(FloatUnary):
+    """`x * sigmoid(alpha * x)`"""
+
+    alpha: float = 1.0
+
+    def formula(self, x: Scalar) -> Scalar:
+        return x * sigmoid(x if self.alpha == 1 else x * self.alpha)
+
+
+def _softplus(x: Scalar) -> Scalar:
+    return maximum(x, 0) + apply("log1p", exp(-abs(x)))  # So that `exp` cannot overflow.
+
+
+@op("nn.softplus", onnx="Softplus")
+class Softplus(FloatUnary):
+    """`log(1 + exp(x))`"""
+
+    def formula(self, x: Scalar) -> Scalar:
+        return _softplus(x)
+
+
+@op("nn.mish", onnx="Mish")
+class Mish(FloatUnary):
+    """`x * tanh(softplus(x))`"""
+
+    def formula(self, x: Scalar) -> Scalar:
+        return x * tanh(_softplus(x))
+
+
+@op("nn.softsign", onnx="Softsign")
+class Softsign(FloatUnary):
+    """`x / (1 + |x|)`"""
+
+    def formula(self, x: Scalar) -> Scalar:
+        return x / (1 + abs(x))

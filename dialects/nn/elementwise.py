@@ -4,12 +4,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...kernels.arrays import Array, DType, arithmetic_type, is_float
+from ...kernels.arrays import Array, DType, arithmetic_type
 from ...kernels.elementwise import evaluate
 from ...kernels.scalar import Formula, Scalar, argument
+from ..definition import Values
 from ..tensor_op import check
-from ..tensor_types import UNKNOWN, Tensor, Value, shape
+from ..tensor_types import Tensor, Value, shape
 from .base import NN
+from .kinds import Kind
 from .shapes import broadcast, same_dtype
 
 
@@ -17,7 +19,7 @@ class Elementwise(NN):
     """A subclass writes `formula`, and with it runs in both engines and in any epilogue."""
 
     commutative: ClassVar[bool] = False
-    floats_only: ClassVar[bool] = False
+    accepts: ClassVar[Kind] = Kind.NUMBERS
 
     def formula(self, *operands: Any, **_: Any) -> Scalar:
         """One result element from a `Scalar` per operand field (None if absent)."""
@@ -32,9 +34,8 @@ class Elementwise(NN):
         return list(self.operands)
 
     def infer(self) -> Tensor:
-        shared = same_dtype(*self.typed_operands())
-        floats = is_float(shared) or shared == UNKNOWN
-        check(floats or not self.floats_only, f"expected floats, got {shared.name}")
+        check(self.operands, "expected at least one operand")
+        shared = self.accepts.checked(same_dtype(*self.typed_operands()))
         return Tensor(self.result_dtype(shared), broadcast(*map(shape, self.operands)))
 
     def scalar(self, operands: list[Scalar]) -> Scalar:
@@ -58,9 +59,13 @@ class Unary(Elementwise):
 
 
 class FloatUnary(Unary):
-    floats_only = True
+    accepts = Kind.FLOATS
 
 
 class Binary(Elementwise):
     a: Value
     b: Value
+
+
+class Variadic(Elementwise):
+    inputs: Values

@@ -55,3 +55,12 @@ def normalize_axes(axes: Sequence[int], rank: int) -> Ints:
     normal = tuple(normalize_axis(axis, rank) for axis in axes)
     check(len(set(normal)) == len(normal), f"axes {list(axes)} repeat")
     return normal
+
+
+def check_broadcasts_to(part: Shape | None, whole: Shape | None, what: str) -> None:
+    """Refuse a `part` that would make `whole` larger."""
+    if part is None or whole is None:
+        return
+    check(len(part) <= len(whole), f"{what} has {len(part)} axes, more than {len(whole)}")
+    for own, full in zip(reversed(part), reversed(whole), strict=False):
+        same_dim(full if own == 1 else own, full, f"{what} does not broadcast")
