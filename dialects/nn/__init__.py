@@ -47,7 +47,7 @@ from .base import NN, Constant, constant, constant_ints, constant_like, constant
 from .casts import BitCast, Cast, CastLike, cast
 from .composite import Composite
 from .control_flow import ControlFlow, If, Yield
-from .convolution import Conv
+from .convolution import Conv, ConvTranspose
 from .dropout import DropoutMask
 from .elementary import (
     Acos,
@@ -69,6 +69,8 @@ from .elementary import (
     Tan,
 )
 from .elementwise import Elementwise
+from .filling import ConstantOfShape, Expand, EyeLike, OneHot, Range, Tile, Trilu
+from .gathering import Gather, GatherElements, GatherND, ReverseSequence
 from .linear import Gemm, MatMul
 from .logic import (
     And,
@@ -89,7 +91,9 @@ from .logic import (
     Where,
     Xor,
 )
+from .measures import Shape, Size
 from .normalization import BatchNorm, Softmax
+from .partial_values import known_dims, known_ints
 from .pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
 from .reduction import (
     ArgMax,
@@ -106,6 +110,8 @@ from .reduction import (
     ReduceSumSquare,
     Reduction,
 )
-from .views import Flatten, Identity, Reshape, Reshaping, Transpose
+from .resizing import Resize, Upsample
+from .slicing import Concat, Pad, Slice, Split
+from .views import Flatten, Identity, Reshape, Reshaping, Squeeze, Transpose, Unsqueeze
 
 DIALECT = Dialect("nn", ops_of("nn"), [TensorData])

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from math import prod
+from typing import cast
 
 from ...errors import ShapeError
 from ...kernels.arrays import DType, Ints
 from ..tensor_op import check
-from ..tensor_types import UNKNOWN, Dim, Shape, Value, best_known, dtype
+from ..tensor_types import UNKNOWN, Dim, Shape, Tensor, Value, best_known, dtype, shape
 
 
 def same_dtype(*values: Value | None) -> DType:
@@ -46,6 +47,46 @@ def product(dims: Iterable[Dim]) -> Dim:
     return wide[0] if len(wide) == 1 else None
 
 
+def total(dims: Iterable[Dim]) -> Dim:
+    nonzero = [dim for dim in dims if dim != 0]
+    static = [dim for dim in nonzero if isinstance(dim, int)]
+    if len(static) == len(nonzero):
+        return sum(static)
+    return nonzero[0] if len(nonzero) == 1 else None
+
+
+def static(dims: Iterable[Dim]) -> Ints:
+    """`dims`, which were worked out from the extents of real arrays."""
+    return cast(Ints, tuple(dims))
+
+
+def with_dim(dims: Shape, axis: int, dim: Dim) -> Shape:
+    """`dims`, but `dim` at `axis`."""
+    axis = normalize_axis(axis, len(dims))
+    return (*dims[:axis], dim, *dims[axis + 1 :])
+
+
+def unknown_dims(dims: Shape | None) -> Shape | None:
+    """A shape of which only the rank is that of `dims`."""
+    return None if dims is None else (None,) * len(dims)
+
+
+def same_shape(a: Shape | None, b: Shape | None, what: str) -> None:
+    """Refuse `a` unless it could be `b`."""
+    if a is not None and b is not None:
+        agree = Tensor(UNKNOWN, a).compatible(Tensor(UNKNOWN, b))
+        check(agree, f"{what}: expected shape {list(b)}, got {list(a)}")
+
+
+def ranked(value: Value, rank: int, what: str) -> Shape:
+    """The shape of an operand that must have `rank` axes."""
+    dims = shape(value)
+    if dims is None:
+        return (None,) * rank
+    check(len(dims) == rank, f"{what} must have rank {rank}, not {len(dims)}")
+    return dims
+
+
 def normalize_axis(axis: int, rank: int) -> int:
     check(-rank <= axis < rank, f"axis {axis} is out of range for rank {rank}")
     return axis % rank
@@ -64,3 +105,10 @@ def check_broadcasts_to(part: Shape | None, whole: Shape | None, what: str) -> N
     check(len(part) <= len(whole), f"{what} has {len(part)} axes, more than {len(whole)}")
     for own, full in zip(reversed(part), reversed(whole), strict=False):
         same_dim(full if own == 1 else own, full, f"{what} does not broadcast")
+
+
+def check_scalars(**operands: Value | None) -> None:
+    """Refuse each named operand unless it can have exactly one element."""
+    for name, value in operands.items():
+        dims = () if value is None else shape(value) or ()
+        check(all(d == 1 or not isinstance(d, int) for d in dims), f"{name} must be a scalar")

@@ -6,12 +6,13 @@ from math import prod
 from ...kernels.arrays import Array, Ints
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, static_shape, tensor, type_of
-from .base import NN, as_ints, constant_ints
-from .shapes import product
+from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor, type_of
+from .base import NN, as_ints
+from .partial_values import Rearranging, check_vectors, known_dims, known_ints
+from .shapes import normalize_axes, product, same_dim, static
 
 
-class Reshaping(NN):
+class Reshaping(Rearranging):
     """An op whose result is `x` in the same row-major order, under another shape."""
 
     x: Value
@@ -54,13 +55,13 @@ class Reshape(Reshaping):
         return tuple(dims)
 
     def infer(self) -> Tensor:
-        if (target := constant_ints(self.shape)) is not None:
-            return tensor(dtype(self.x), self.resolve(shape(self.x), target))
-        length = static_shape(self.shape)
-        return tensor(dtype(self.x), [None] * length[0] if length else None)
+        check_vectors(shape=self.shape)
+        if (target := known_dims(self.shape)) is None:
+            return tensor(dtype(self.x), None)
+        return tensor(dtype(self.x), self.resolve(shape(self.x), target))
 
     def compute(self, x: Array, target: Array) -> Array:
-        return x.reshape(tensor(x.dtype, self.resolve(x.shape, as_ints(target))).static_shape)
+        return x.reshape(static(self.resolve(x.shape, as_ints(target))))
 
 
 def _quotient(whole: Shape, part: Shape, problem: str) -> Dim:
@@ -91,6 +92,57 @@ class Flatten(Reshaping):
 
     def compute(self, x: Array) -> Array:
         return x.reshape(prod(x.shape[: self.axis]), prod(x.shape[self.axis :]))
+
+
+@op("nn.squeeze", onnx="Squeeze")
+class Squeeze(Reshaping):
+    """`x` without `axes`, which have extent 1. Without `axes`, all such axes go."""
+
+    axes: Value | None = None
+
+    def infer(self) -> Tensor:
+        check_vectors(axes=self.axes)
+        element, x = type_of(self.x)
+        if x is None:
+            return tensor(element, None)
+        if self.axes is None:
+            known = all(isinstance(dim, int) for dim in x)
+            return tensor(element, [dim for dim in x if dim != 1] if known else None)
+        if (axes := known_ints(self.axes)) is None:
+            listed = known_dims(self.axes)
+            return tensor(element, None if listed is None else [None] * (len(x) - len(listed)))
+        axes = normalize_axes(axes, len(x))
+        for axis in axes:
+            same_dim(x[axis], 1, f"the extent of axis {axis}")
+        return tensor(element, [dim for axis, dim in enumerate(x) if axis not in axes])
+
+    def compute(self, x: Array, axes: Array | None) -> Array:
+        return x.squeeze(None if axes is None else normalize_axes(as_ints(axes), x.ndim))
+
+
+@op("nn.unsqueeze", onnx="Unsqueeze")
+class Unsqueeze(Reshaping):
+    """`x` with new axes of extent 1, which are `axes` of the result."""
+
+    axes: Value
+
+    def resolve(self, source: Shape, axes: Ints) -> Shape:
+        dims = list(source)
+        for axis in sorted(normalize_axes(axes, len(source) + len(axes))):
+            dims.insert(axis, 1)
+        return tuple(dims)
+
+    def infer(self) -> Tensor:
+        check_vectors(axes=self.axes)
+        (element, x), listed = type_of(self.x), known_dims(self.axes)
+        if x is None or listed is None:
+            return tensor(element, None)
+        if (axes := known_ints(self.axes)) is None:
+            return tensor(element, [None] * (len(x) + len(listed)))
+        return tensor(element, self.resolve(x, axes))
+
+    def compute(self, x: Array, axes: Array) -> Array:
+        return x.reshape(static(self.resolve(x.shape, as_ints(axes))))
 
 
 @op("nn.transpose", onnx="Transpose")

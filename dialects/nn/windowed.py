@@ -71,3 +71,17 @@ def slid_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
             unchanged = window.strides[axis] == 1 and window.output_extent(axis, 0) == 0
             result.append(extent if unchanged else None)
     return result
+
+
+def spread_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
+    """The extents that `window` covers, less its padding, when it stops `extents` times."""
+    result: list[Dim] = []
+    for axis, extent in enumerate(extents):
+        if window is None or not isinstance(extent, int):
+            result.append(None)
+            continue
+        covered = (extent - 1) * window.strides[axis] + window.spans[axis]
+        spread = covered - window.before[axis] - window.after[axis]
+        check(spread > 0, f"the padding leaves nothing of an extent of {covered}")
+        result.append(spread)
+    return result
