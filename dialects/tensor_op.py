@@ -18,6 +18,11 @@ class TensorOp(FieldOp):
         """The first result."""
         return self.results[0]
 
+    @property
+    def may_never_run(self) -> bool:
+        """Whether it is in a branch or a loop, where being ill-typed is a fault only if it runs."""
+        return isinstance(self.parent_op(), TensorOp)
+
     def infer(self) -> Tensor | list[Tensor]:
         """The result types, as far as they are known. Raises `ShapeError` for bad operands."""
         raise NotImplementedError
@@ -31,7 +36,12 @@ class TensorOp(FieldOp):
 
     def check_results(self) -> None:
         """A result may say more or less than inference does, but nothing against it."""
-        inferred = self.inferred_types()
+        try:
+            inferred = self.inferred_types()
+        except ShapeError:
+            if self.may_never_run:
+                return
+            raise
         if len(inferred) != len(self.results):
             raise ShapeError(f"expected {len(inferred)} results, got {len(self.results)}")
         for result, expected in zip(self.results, inferred, strict=True):

@@ -9,7 +9,8 @@ from typing import NamedTuple, TypeAlias, cast
 import ml_dtypes
 import numpy as np
 from xdsl.dialects import builtin
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
 
 from ..errors import ShapeError
 from ..kernels.arrays import DType, Ints
@@ -22,6 +23,16 @@ Shape: TypeAlias = tuple[Dim, ...]
 
 UNKNOWN: DType = np.dtype(np.void)
 """The element type of a value that nothing describes, such as the result of a foreign op."""
+
+
+@irdl_attr_definition
+class ForeignType(ParametrizedAttribute, TypeAttribute):
+    """The type of a sequence, an optional, a map or strings, which only `nn.opaque` handles."""
+
+    name = "nn.foreign"
+
+    proto: builtin.StringAttr
+    """ONNX's TypeProto in protobuf's text format, escaped."""
 
 
 class Tensor(NamedTuple):
@@ -130,6 +141,8 @@ def from_attribute(attr: Attribute) -> Tensor:
 
 
 def _decode(attr: Attribute) -> Tensor:
+    if isinstance(attr, ForeignType):
+        return Tensor(UNKNOWN, None)
     if isinstance(attr, builtin.UnrankedTensorType):
         unranked = cast(builtin.UnrankedTensorType[Attribute], attr)
         return Tensor(element_dtype(unranked.element_type), None)

@@ -14,11 +14,8 @@ from ..errors import ShapeError
 
 
 def refine_types(function: FuncOp) -> None:
-    """Infer every result type again, as is due once the arguments are better known.
-
-    Regions are left alone: a branch that is never taken may be ill-typed at these shapes.
-    """
-    for op in function.body.block.ops:
+    """Infer every result type again, as is due once the arguments are better known."""
+    for op in function.body.walk(region_first=True):
         _refine_results(op)
     update_signature(function)
 
@@ -30,13 +27,7 @@ def refine_downstream(ops: Iterable[Operation]) -> None:
         op = stale.pop()
         if op.has_trait(IsTerminator):
             op = op.parent_op() or op
-        try:
-            changed = _refine_results(op)
-        except ShapeError:
-            if isinstance(op.parent_op(), FuncOp):
-                raise
-            continue  # In a branch, which may never be taken.
-        stale += (use.operation for value in changed for use in value.uses)
+        stale += (use.operation for value in _refine_results(op) for use in value.uses)
 
 
 def set_type(value: Value, type: Tensor) -> None:
@@ -57,5 +48,6 @@ def _refine_results(op: Operation) -> list[Value]:
                 set_type(result, best)
                 changed.append(result)
     except ShapeError as error:
-        raise ShapeError(f"{describe(op)}: {error}") from error
+        if not op.may_never_run:
+            raise ShapeError(f"{describe(op)}: {error}") from error
     return changed

@@ -4,6 +4,7 @@ from xdsl.ir import Dialect
 
 from ..definition import ops_of
 from ..tensor_data import TensorData
+from ..tensor_types import ForeignType
 from .activations import (
     Celu,
     Clip,
@@ -46,7 +47,7 @@ from .arithmetic import (
 from .base import NN, Constant, constant, constant_ints, constant_like, constant_value, ints
 from .casts import BitCast, Cast, CastLike, cast
 from .composite import Composite
-from .control_flow import ControlFlow, If, Yield
+from .control_flow import ControlFlow, If, Yield, captured, yielded
 from .convolution import Conv, ConvTranspose
 from .dropout import DropoutMask
 from .elementary import (
@@ -92,8 +93,10 @@ from .logic import (
     Xor,
 )
 from .measures import Shape, Size
+from .loops import Loop, Scan
 from .normalization import BatchNorm, Softmax
 from .partial_values import known_dims, known_ints
+from .opaque import Opaque
 from .pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
 from .reduction import (
     ArgMax,
@@ -114,4 +117,4 @@ from .resizing import Resize, Upsample
 from .slicing import Concat, Pad, Slice, Split
 from .views import Flatten, Identity, Reshape, Reshaping, Squeeze, Transpose, Unsqueeze
 
-DIALECT = Dialect("nn", ops_of("nn"), [TensorData])
+DIALECT = Dialect("nn", ops_of("nn"), [TensorData, ForeignType])

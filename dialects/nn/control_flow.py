@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-from xdsl.ir import OpTraits, Region
-from xdsl.traits import IsTerminator, Pure
+from xdsl.ir import Operation, OpTraits, Region
+from xdsl.traits import IsTerminator, Pure, RecursiveMemoryEffect
 
-from ...kernels.arrays import Array
+from ...kernels.arrays import BOOL, Array
 from ..definition import FieldOp, Values, op
 from ..tensor_op import check
-from ..tensor_types import UNKNOWN, Tensor, Value, type_of
+from ..tensor_types import UNKNOWN, Tensor, Value, dtype, type_of
 from .base import NN
 
 RunRegion: TypeAlias = Callable[[Region, Sequence[Array]], list[Array]]
@@ -31,16 +31,39 @@ def yielded(region: Region) -> Values:
     return tuple(end.operands) if end else ()
 
 
+def captured(op: Operation) -> list[Value]:
+    """The outer values that the regions of `op` read."""
+    inner = [nested for region in op.regions for nested in region.walk()]
+    blocks = {nested.parent for nested in inner}
+    read = dict.fromkeys(value for nested in inner for value in nested.operands)
+    return [
+        value
+        for value in read
+        if (value.owner.parent if isinstance(value.owner, Operation) else value.owner) not in blocks
+    ]
+
+
+def only_element(array: Array, role: str) -> int:
+    check(array.size == 1, f"{role} has {array.size} elements, not 1")
+    return array.item()
+
+
 def either(a: Tensor, b: Tensor) -> Tensor:
     """The type of a value that may have type `a` or type `b`."""
     check(a.dtype == b.dtype or UNKNOWN in (a.dtype, b.dtype), f"{a} and {b} cannot be one value")
     element = b.dtype if a.dtype == UNKNOWN else a.dtype
     if a.shape is None or b.shape is None or len(a.shape) != len(b.shape):
         return Tensor(element, None)
-    return Tensor(element, tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True)))
+    return Tensor(
+        element, tuple(x if x == y else None for x, y in zip(a.shape, b.shape, strict=True))
+    )
 
 
 class ControlFlow(NN):
+    """An op whose regions may never run, and so may be ill-typed at the shapes that are known."""
+
+    traits = OpTraits(lambda: (RecursiveMemoryEffect(),))
+
     def execute(self, run: RunRegion, *operands: Any, **_: Any) -> Sequence[Array]:
         """Like `compute`, with `run` to run the regions."""
         raise NotImplementedError
@@ -55,10 +78,11 @@ class If(ControlFlow):
     else_branch: Region
 
     def branch(self, condition: Array) -> Region:
-        check(condition.size == 1, f"the condition has {condition.size} elements, not 1")
-        return self.then_branch if condition.item() else self.else_branch
+        return self.then_branch if only_element(condition, "the condition") else self.else_branch
 
     def infer(self) -> list[Tensor]:
+        check(dtype(self.condition) in (BOOL, UNKNOWN), "the condition must be bool")
+        check(not any(region.block.args for region in self.regions), "a branch takes no arguments")
         sides = [[type_of(value) for value in yielded(region)] for region in self.regions]
         check(len(sides[0]) == len(sides[1]), "the branches have different numbers of results")
         return list(map(either, *sides))
