@@ -1,0 +1,77 @@
+// RUN: %roundtrip | filecheck %s
+// RUN: %generic-roundtrip | filecheck %s
+
+// CHECK-LABEL: @buffers_and_loops(
+// CHECK-NEXT: %c = loop.constant <[nan, -inf, -0.0] : tensor<3xf32>>
+// CHECK-NEXT: %y = loop.alloc at 64 : memref<4x6xf32>
+// CHECK-NEXT: loop.step kernel = "npu.matmul" route = "gemm" precision = "float32" body {
+// CHECK-NEXT: loop.parallel (%i) in [4] {
+// CHECK-NEXT: loop.for (%j) in [2] {
+// CHECK-NEXT: %to = loop.view %y[0 + %i * 6 + %j * 3] : memref<3xf32, strided<[1], offset: ?>>
+// CHECK-NEXT: %backwards = loop.view %c[2] : memref<3xf32, strided<[-1], offset: ?>>
+// CHECK-NEXT: loop.copy %to, %backwards
+func.func @buffers_and_loops() {
+  %c = loop.constant <[nan, -inf, -0.0] : tensor<3xf32>>
+  %y = loop.alloc at 64 : memref<4x6xf32>
+  loop.step kernel = "npu.matmul" route = "gemm" precision = "float32" body {
+    loop.parallel (%i) in [4] {
+      loop.for (%j) in [2] {
+        %to = loop.view %y[0 + %i * 6 + %j * 3] : memref<3xf32, strided<[1], offset: ?>>
+        %backwards = loop.view %c[2] : memref<3xf32, strided<[-1], offset: ?>>
+        loop.copy %to, %backwards
+      }
+    }
+  }
+  func.return
+}
+
+// CHECK-LABEL: @accumulating(
+// CHECK: loop.matmul %y, %a, %b prefetch = 64 epilogue {
+// CHECK: loop.depthwise %y, %patches, %b epilogue {
+// CHECK: loop.reduce %y, %windows combiner = "max" epilogue {
+func.func @accumulating(%y: memref<2x4xf32>, %a: memref<2x3xf32>, %b: memref<3x4xf32>, %patches: memref<2x3x4xf32>, %windows: memref<2x4x9xf32>) {
+  loop.matmul %y, %a, %b prefetch = 64 epilogue {
+  ^bb0(%sum: f32):
+    loop.yield %sum
+  }
+  loop.depthwise %y, %patches, %b epilogue {
+  ^bb0(%sum: f32):
+    loop.yield %sum
+  }
+  loop.reduce %y, %windows combiner = "max" epilogue {
+  ^bb0(%sum: f32):
+    loop.yield %sum
+  }
+  func.return
+}
+
+// CHECK-LABEL: @special_constants(
+// CHECK-NEXT: loop.map %p, %q, %r, %s outputs = 4 body {
+// CHECK-NEXT: arith.constant 0x7{{[fF][cC]}}00000 : f32
+// CHECK-NEXT: arith.constant 0x7{{[fF]}}800000 : f32
+// CHECK-NEXT: arith.constant 0x{{[fF][fF]}}800000 : f32
+// CHECK-NEXT: arith.constant -0.000000e+00 : f32
+func.func @special_constants(%p: memref<2xf32>, %q: memref<2xf32>, %r: memref<2xf32>, %s: memref<2xf32>) {
+  loop.map %p, %q, %r, %s outputs = 4 body {
+    %nan = arith.constant 0x7FC00000 : f32
+    %highest = arith.constant 0x7F800000 : f32
+    %lowest = arith.constant 0xFF800000 : f32
+    %zero = arith.constant -0.0 : f32
+    loop.yield %nan, %highest, %lowest, %zero
+  }
+  func.return
+}
+
+// CHECK-LABEL: @call(
+// CHECK-NEXT: loop.call %y, %x body {
+// CHECK: nn.softmax %a axis = 0
+// CHECK: loop.assert %failed message = "out of range"
+func.func @call(%y: memref<2x2xf32>, %x: memref<2x2xf32>, %failed: memref<1xi1>) {
+  loop.call %y, %x body {
+  ^bb0(%a: tensor<2x2xf32>):
+    %b = nn.softmax %a axis = 0 : (tensor<2x2xf32>) -> tensor<2x2xf32>
+    loop.yield %b
+  }
+  loop.assert %failed message = "out of range"
+  func.return
+}
