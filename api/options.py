@@ -11,7 +11,7 @@ from ..targets.routes import ROUTES
 
 
 def one_of(what: str, name: str, known: Collection[str]) -> str:
-    if name in known:
+    if isinstance(name, str) and name in known:  # pyright: ignore[reportUnnecessaryIsInstance]
         return name
     close = get_close_matches(str(name), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else "see `npuc rules`"
@@ -21,5 +21,7 @@ def one_of(what: str, name: str, known: Collection[str]) -> str:
 
 def disabled_names(disable: Iterable[str]) -> frozenset[str]:
     known = {*RULES, *ROUTES, *OPTIONAL_PASSES, *(r.name for r in KERNEL_RULES + EPILOGUE_RULES)}
+    if not isinstance(disable, Iterable):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise Error(f"disable must list rules, routes or passes, not {disable!r}")
     names = [disable] if isinstance(disable, str) else disable
     return frozenset(one_of("rule, route or pass", name, known) for name in names)

@@ -29,7 +29,8 @@ class Library:
     """An object file loaded into this process. Its addresses are good for as long as it lives."""
 
     def __init__(self, object_file: bytes) -> None:
-        empty = binding.parse_assembly("", binding.create_context())
+        # In the global context: the cycle collector could free a private one before the engine.
+        empty = binding.parse_assembly("")
         self._engine = binding.create_mcjit_compiler(empty, _target_machine(host_cpu()))
         self._engine.add_object_file(binding.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
