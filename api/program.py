@@ -1,81 +1,72 @@
 """`compile`, and the `Program` that it returns."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache
-from threading import Lock
+from collections.abc import Iterable, Mapping
 
 from ..dialects.function import main_function
-from ..dialects.tensor_types import Tensor
-from ..engines.executable import Executable, build_executable
+from ..engines.executable import build_executable
 from ..engines.native.host import host_cpu, usable_cpus
 from ..engines.plan import Step
+from ..engines.runner import FixedRunner, Runner
+from ..engines.trace import Trace
 from ..errors import Error
-from ..kernels.arrays import Array, Ints
-from ..lowering.pipeline import lower
+from ..kernels.arrays import Array
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
-from ..rewrites.refine import refine_types, set_type
 from ..rewrites.rule import Context
 from .feeds import Signature, is_lowered
 from .graph import Graph, InputShapes, Source, load
 from .options import disabled_names, one_of
 
-_KEPT_SHAPES = 16
-
 
 class Program:
-    """A compiled model. It specializes itself to the input shapes that it is run on."""
+    """A compiled model, which specializes itself to the shapes that it is run on.
 
-    def __init__(self, graph: Graph, engine: str, threads: int, context: Context) -> None:
-        self._module, self._engine, self._context = graph.module, engine, context
-        self._machine = host_cpu().machine(threads)
-        if engine == "numpy":
-            self._machine = replace(self._machine, vector_bytes=0)
-        self._signature = Signature.of(main_function(graph.module))
-        self._graph_rules = Counter(graph.applied)
-        self._graph_rules += apply_rules(self._module, RULES.values(), context).applied
-        self._specialized = lru_cache(_KEPT_SHAPES)(self._specialize)
-        self._lock = Lock()
-        self.plan: list[Step] = []
+    Several threads may run it at once.
+    """
+
+    def __init__(
+        self, signature: Signature, runner: Runner | FixedRunner, applied: Mapping[str, int]
+    ) -> None:
+        self._signature, self._runner, self._applied = signature, runner, Counter(applied)
+        types = list(signature.inputs.values())
+        static = all(type.static_shape is not None for type in types)
+        self._latest = runner.prepare(types) if static else Trace()
+
+    @property
+    def plan(self) -> list[Step]:
         """The steps for the shapes last compiled or run."""
-        self.applied = dict(self._graph_rules)
+        return self._latest.plan
+
+    @property
+    def applied(self) -> dict[str, int]:
         """How many times each rule fired on the way to those steps."""
-        shapes = [type.static_shape for type in self._signature.inputs.values()]
-        if None not in shapes:
-            self._executable([shape for shape in shapes if shape is not None])
+        return dict(self._applied + self._latest.applied)
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """The outputs by name, in the model's order. The arrays are the caller's."""
-        inputs = self._signature.arrange(feeds)
-        outputs = self._executable([x.shape for x in inputs]).run(inputs)
-        return dict(zip(self._signature.outputs, outputs, strict=True))
+        return dict(zip(self._signature.outputs, self._run(feeds, Trace()), strict=True))
 
     def profile(self, feeds: Mapping[str, Array]) -> list[float]:
         """Run once, and return the seconds that each step of the plan took."""
-        inputs, seconds = self._signature.arrange(feeds), list[float]()
-        self._executable([x.shape for x in inputs]).run(inputs, seconds)
-        return seconds
+        trace = Trace(timed=True)
+        self._run(feeds, trace)
+        return trace.seconds
 
-    def _executable(self, shapes: Sequence[Ints]) -> Executable:
-        with self._lock:
-            executable, self.applied = self._specialized(tuple(shapes))
-            self.plan = list(executable.plan)
-        return executable
+    def _run(self, feeds: Mapping[str, Array], trace: Trace) -> list[Array]:
+        outputs = self._runner.run(self._signature.arrange(feeds), trace)
+        self._latest = trace
+        return outputs
 
-    def _specialize(self, shapes: Sequence[Ints]) -> tuple[Executable, dict[str, int]]:
-        module, applied = self._module.clone(), self._graph_rules.copy()
-        function = main_function(module)
-        if not is_lowered(function):
-            for arg, type, shape in zip(
-                function.args, self._signature.inputs.values(), shapes, strict=True
-            ):
-                set_type(arg, Tensor(type.dtype, shape))
-            refine_types(function)
-            applied += apply_rules(module, RULES.values(), self._context).applied
-            applied += lower(module, self._machine, self._context)
-        return build_executable(function, self._engine, self._machine.threads), dict(applied)
+
+def _program(graph: Graph, engine: str, threads: int, context: Context) -> Program:
+    function = main_function(graph.module)
+    if is_lowered(function):
+        runner = FixedRunner(build_executable(function, engine, threads))
+        return Program(Signature.of(function), runner, graph.applied)
+    applied = Counter(graph.applied) + apply_rules(graph.module, RULES.values(), context).applied
+    runner = Runner(function.body.block, engine, host_cpu().machine(threads), context)
+    return Program(Signature.of(function), runner, applied)
 
 
 def compile(
@@ -97,6 +88,5 @@ def compile(
     if threads is not None and (type(threads) is not int or not 1 <= threads <= 1024):
         raise Error(f"threads must be a whole number from 1 to 1024, not {threads!r}")
     context = Context(disabled_names(disable))
-    return Program(
-        load(source, input_shapes=input_shapes), engine, threads or usable_cpus(), context
-    )
+    graph = load(source, input_shapes=input_shapes)
+    return _program(graph, engine, threads or usable_cpus(), context)

@@ -1,5 +1,6 @@
 """A planned `loop` function, ready to run."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,7 +12,7 @@ from ..dialects import loop
 from ..dialects.names import node_names
 from ..kernels.arrays import Array
 from . import native
-from .interpreter import interpret_steps
+from .interpreter import check_assertions, interpret_steps
 from .memory import Memory, assign_places
 from .plan import Step
 
@@ -25,6 +26,8 @@ class Executable:
     stages: Sequence[Stage]
     plan: Sequence[Step]
     threads: int
+    applied: Counter[str] = field(default_factory=Counter[str])
+    """The rules that fired on the way from the graph."""
     _idle_workspaces: list[list[Array]] = field(default_factory=list[list[Array]])
 
     def run(self, inputs: Sequence[Array], seconds: list[float] | None = None) -> list[Array]:
@@ -54,6 +57,11 @@ def build_executable(function: FuncOp, engine: str, threads: int) -> Executable:
         next(native_stages) if run[0] in compiled else interpret_steps(run, places, threads)
         for run in runs
     ]
+    deferred = [
+        op for run in native_runs for s in run for op in s.body.ops if isinstance(op, loop.Assert)
+    ]
+    if deferred:
+        stages.append(check_assertions(deferred, places))
     plan = [
         Step(
             step.kernel,

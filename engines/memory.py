@@ -13,6 +13,7 @@ from ..dialects.loop import Layout
 from ..dialects.tensor_types import Value
 from ..errors import Error
 from ..kernels.arrays import CACHE_LINE, U8, Array, aligned_empty
+from ..limits import check_allocation
 from ..lowering.memory_plan import is_private
 
 ARENA, PRIVATE = 0, 1
@@ -64,6 +65,7 @@ def assign_places(function: FuncOp) -> tuple[Memory, dict[Value, Place]]:
             places[op.results[0]] = Place(slot, op.offset)
             end = op.offset + loop.layout_of(op.results[0]).nbytes
             sizes[slot] = max(sizes[slot], -(-end // CACHE_LINE) * CACHE_LINE)
+    check_allocation((sizes[ARENA],), 1)
     layouts = [loop.layout_of(buffer) for buffer in own]
     split = len(function.args)
     return Memory(sizes[ARENA], sizes[PRIVATE], layouts[:split], layouts[split:], constants), places

@@ -10,6 +10,9 @@ from ..dialects import loop
 from ..dialects.function import returned
 from ..kernels.arrays import CACHE_LINE
 
+_END = -1
+"""The last use of a buffer that must outlast every step."""
+
 
 class _Arena:
     def __init__(self) -> None:
@@ -44,7 +47,8 @@ def plan_memory(function: FuncOp) -> None:
                     and buffer not in outputs
                     and not is_private(alloc)
                 ):
-                    lifetimes[alloc] = lifetimes.get(alloc, (time,))[0], time
+                    last = _END if isinstance(op, loop.Assert) else time
+                    lifetimes[alloc] = lifetimes.get(alloc, (time,))[0], last
     arena = _Arena()
     ending: dict[int, list[tuple[int, int]]] = defaultdict(list)
     now = 0

@@ -5,6 +5,17 @@ from xdsl.ir import Dialect
 from ..definition import ops_of
 from .epilogue import Epilogue
 from .kernel import Kernel
-from .ops import Conv, DepthwiseConv, Elementwise, MatMul, Pool, Reduce, Windowed
+from .ops import (
+    Conv,
+    ConvTranspose,
+    DepthwiseConv,
+    Elementwise,
+    Gather,
+    MatMul,
+    Pool,
+    Reduce,
+    Windowed,
+)
+from .rows import Normalize, Softmax
 
 DIALECT = Dialect("npu", ops_of("npu"), [])

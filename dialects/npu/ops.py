@@ -9,11 +9,12 @@ from ...kernels.arrays import Array, DType, Ints
 from ...kernels.conv import conv, depthwise
 from ...kernels.elementwise import evaluate
 from ...kernels.matmul import matmul
+from ...kernels.overlap import conv_transpose
 from ...kernels.reduce import COMBINERS, identity, reduce_trailing
 from ...kernels.windows import Window
 from ..definition import op
 from ..nn.shapes import broadcast, normalize_axes, same_dim, same_dtype
-from ..nn.windowed import slid_extents
+from ..nn.windowed import channels_first, channels_last, slid_extents
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, extents, tensor
 from .kernel import Kernel
@@ -100,6 +101,39 @@ class DepthwiseConv(Windowed):
         return depthwise(self.window.patches(x.repeat(w.shape[-1] // x.shape[-1], axis=-1)), w)
 
 
+@op("npu.conv_transpose")
+class ConvTranspose(Kernel):
+    """Spread each pixel of `x` through `w[*kernel, C / groups, O]`, then crop `pads` off."""
+
+    x: Value
+    w: Value
+    _: KW_ONLY
+    strides: Ints
+    dilations: Ints
+    pads: Ints
+    groups: int = 1
+
+    @property
+    def window(self) -> Window:
+        rank = len(self.strides)
+        kernel, pads = extents(self.w)[:-2], (self.pads[:rank], self.pads[rank:])
+        lengths = {len(extents(self.x)) - 2, len(kernel), len(self.dilations), len(pads[1])}
+        check(lengths == {rank}, f"the input and window must all have {rank} spatial axes")
+        return Window(kernel, self.strides, self.dilations, *pads)
+
+    def core_type(self) -> Tensor:
+        window, (batch, *spatial, channels) = self.window, extents(self.x)
+        same_dim(channels, extents(self.w)[-2] * self.groups, "input channels against the weights")
+        axes = zip(spatial, window.strides, window.spans, window.before, window.after, strict=True)
+        spread = [(n - 1) * stride + span - low - high for n, stride, span, low, high in axes]
+        return tensor(same_dtype(self.x, self.w), [batch, *spread, extents(self.w)[-1]])
+
+    def core(self, x: Array, w: Array) -> Array:
+        w = np.moveaxis(w.reshape(*w.shape[:-1], self.groups, -1), (-2, -3, -1), (0, 1, 2))
+        w, spread = w.reshape(-1, *w.shape[2:]), extents(self.out)[1:-1]
+        return channels_last(conv_transpose(channels_first(x), w, self.window, spread, self.groups))
+
+
 @op("npu.pool")
 class Pool(Windowed):
     """Combine each window by `max` or `add`; an average divides in the epilogue."""
@@ -161,6 +195,24 @@ class Reduce(Kernel):
 
     def core(self, x: Array) -> Array:
         return COMBINERS[self.combiner].reduce(x, axis=self.axes, dtype=x.dtype, keepdims=True)
+
+
+@op("npu.gather")
+class Gather(Kernel):
+    """The slices of `x` along `axis` at `indices`, which may count from the end."""
+
+    x: Value
+    indices: Value
+    _: KW_ONLY
+    axis: int
+
+    def core_type(self) -> Tensor:
+        x, axis = extents(self.x), self.axis
+        check(0 <= axis < len(x), f"axis {axis} is out of range")
+        return tensor(dtype(self.x), [*x[:axis], *extents(self.indices), *x[axis + 1 :]])
+
+    def core(self, x: Array, indices: Array) -> Array:
+        return x.take(indices, self.axis)
 
 
 @op("npu.elementwise")

@@ -21,8 +21,6 @@ def obstacle(step: loop.Step) -> str | None:
     for op in step.walk():
         if isinstance(op, loop.Call):
             return f"{op.callee.name} has no tile form for these operands"
-        if isinstance(op, loop.Assert):
-            return "it checks its operands"
         if isinstance(op, loop.TileOp):
             types = {instruction.dtype for instruction in op.formula.instructions}
             if F16 in types and cpu.is_x86 and not ("f16c" in cpu.features and F64 not in types):

@@ -7,10 +7,14 @@ from ...dialects.function import returned
 from ...dialects.names import describe
 from ...dialects.tensor_types import Value
 from ...errors import Error
-from . import kernels, movement
+from . import conv_transpose, gather, kernels, movement, rows
 from .emitter import Emitter
 
-_LOWERINGS = kernels.LOWERINGS | movement.LOWERINGS
+_LOWERINGS = {
+    kind: lowering
+    for module in (conv_transpose, gather, kernels, movement, rows)
+    for kind, lowering in module.LOWERINGS.items()
+}
 
 
 def lower_to_loops(function: FuncOp) -> None:

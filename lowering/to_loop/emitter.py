@@ -52,6 +52,16 @@ class Emitter:
                 self._views[inner] = self._place(inner)
         return self._views[value]
 
+    def needs_padding(self, value: Value) -> bool:
+        """Whether `destination(value)` might have to make a buffer with a halo."""
+        while value not in self._views:
+            if self._placement.halo(value):
+                return True
+            if not (host := self._placement.host(value)):
+                break
+            value = host.value
+        return False
+
     def _place(self, value: Value) -> View:
         host = self._placement.host(value)
         if host and (view := host.locate(self._views[host.value])):

@@ -5,8 +5,10 @@ from math import prod
 from ...dialects import loop, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import extents
+from ...kernels.arrays import Ints
+from ...kernels.scalar import Formula
 from .emitter import Emitter, scratch
-from .movement import Lowerings, copy
+from .movement import Lowerings, copy, dense_copy
 from .placement import Halo
 
 
@@ -18,9 +20,7 @@ def with_dense_rows(view: View) -> View:
     """`view`, or a copy of it, whose last axis can be read with vector loads."""
     if view.strides[-1] == 1 or view.shape[-1] == 1 or isinstance(view.buffer.owner, loop.Constant):
         return view
-    dense = scratch(view.dtype, view.shape)
-    copy(dense, view)
-    return dense
+    return dense_copy(view)
 
 
 def padded_input(op: npu.Windowed, emitter: Emitter, repeats: int = 1) -> View:
@@ -37,20 +37,34 @@ def padded_input(op: npu.Windowed, emitter: Emitter, repeats: int = 1) -> View:
     return inside
 
 
+def grouped_matmul(
+    results: list[View], patches: View, w: View, groups: int, epilogue: Formula
+) -> None:
+    """`results` are the output and the extras. Several groups become a leading batch axis."""
+    if groups > 1:
+        patches, w, *results = (
+            view.split(-1, groups, view.shape[-1] // groups).move_axis(-2, 0)
+            for view in (patches, w, *results)
+        )
+    loop.MatMul.of(results[0], [patches, w], results[1:], epilogue)
+
+
+def reduce_into(
+    out: View, x: View, axes: Ints, combiner: str, more: list[View], epilogue: Formula
+) -> None:
+    """`out` has the rank of `x`, with extent 1 on `axes`."""
+    kept = [(1, 0) if axis in axes else own for axis, own in enumerate(x.axes)]
+    x = x.with_axes([*kept, *(x.axes[axis] for axis in axes)])
+    loop.Reduce.of(out, [x], more, epilogue, combiner=combiner)
+
+
 def _conv(op: npu.Conv, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         patches = padded_input(op, emitter).patches(op.window)
         w, out = with_dense_rows(emitter.view(op.w)), emitter.destination(op.out)
-        results = [out, *extras(op, emitter)]
         if op.route == "gemm" and prod(op.kernel_shape) > 1:
-            source, patches = patches, scratch(patches.dtype, patches.shape)
-            copy(patches, source)
-        if op.groups > 1:  # The groups become a leading batch axis.
-            patches, w, *results = (
-                view.split(-1, op.groups, view.shape[-1] // op.groups).move_axis(-2, 0)
-                for view in (patches, w, *results)
-            )
-        loop.MatMul.of(results[0], [patches, w], results[1:], op.formula)
+            patches = dense_copy(patches)
+        grouped_matmul([out, *extras(op, emitter)], patches, w, op.groups, op.formula)
 
 
 def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
@@ -81,9 +95,7 @@ def _matmul(op: npu.MatMul, emitter: Emitter) -> None:
 def _reduce(op: npu.Reduce, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, out = emitter.view(op.x), emitter.destination(op.out)
-        kept = [(1, 0) if axis in op.axes else own for axis, own in enumerate(x.axes)]
-        x = x.with_axes([*kept, *(x.axes[axis] for axis in op.axes)])
-        loop.Reduce.of(out, [x], extras(op, emitter), op.formula, combiner=op.combiner)
+        reduce_into(out, x, op.axes, op.combiner, extras(op, emitter), op.formula)
 
 
 def _elementwise(op: npu.Elementwise, emitter: Emitter) -> None:

@@ -1,15 +1,18 @@
 """Ops that compute nothing become views where they can, and copies where they must."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 from xdsl.ir import Block, Operation, Region
 
 from ...dialects import loop, nn, npu
 from ...dialects.definition import recording
 from ...dialects.loop import View
+from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
-from .emitter import Emitter
+from .emitter import Emitter, scratch
+from .placement import keeps_pixels
 
 Lowerings: TypeAlias = dict[type[Operation], Callable[[Any, Emitter], None]]
 
@@ -17,6 +20,12 @@ Lowerings: TypeAlias = dict[type[Operation], Callable[[Any, Emitter], None]]
 def copy(out: View, source: View) -> None:
     if out != source and 0 not in out.shape:
         loop.Copy(out.emit(), source.broadcast_to(out.shape).emit())
+
+
+def dense_copy(view: View) -> View:
+    dense = scratch(view.dtype, view.shape)
+    copy(dense, view)
+    return dense
 
 
 def _reshape(op: nn.Reshaping, emitter: Emitter) -> None:
@@ -37,6 +46,77 @@ def _reshape(op: nn.Reshaping, emitter: Emitter) -> None:
 def _transpose(op: nn.Transpose, emitter: Emitter) -> None:
     source = emitter.view(op.x)
     emitter.alias(op.out, source.permute(op.order(source.rank)))
+
+
+def _narrowed(value: Value, source: Value, ranges: Sequence[range], emitter: Emitter) -> None:
+    view = emitter.view(source)
+    for axis, taken in enumerate(ranges):
+        view = view.slice(axis, taken.start if taken else 0, len(taken), taken.step)
+    emitter.alias(value, view)
+    if source in emitter.halos and keeps_pixels(value.owner):
+        emitter.halos[value] = emitter.halos[source]
+
+
+def _slice(op: nn.Slice, emitter: Emitter) -> None:
+    if op.ranges is None:
+        return call(op, emitter)
+    _narrowed(op.out, op.x, op.ranges, emitter)
+
+
+def _split(op: nn.Split, emitter: Emitter) -> None:
+    ranges, start = [range(extent) for extent in extents(op.x)], 0
+    for piece in op.results:
+        ranges[op.axis] = range(start, start := start + extents(piece)[op.axis])
+        _narrowed(piece, op.x, ranges, emitter)
+
+
+def _pick(op: nn.Gather, emitter: Emitter) -> None:
+    index, source = nn.constant_value(op.indices), emitter.view(op.x)
+    extent = source.shape[op.axis]
+    if index is None or index.ndim or not -extent <= index < extent:
+        return call(op, emitter)
+    emitter.alias(op.out, source.pick(op.axis, int(index) % extent))
+
+
+def _expand(op: nn.Expand, emitter: Emitter) -> None:
+    emitter.alias(op.out, emitter.view(op.x).broadcast_to(extents(op.out)))
+
+
+def _concat(op: nn.Concat, emitter: Emitter) -> None:
+    """Pieces that were written in place need no copy."""
+    with emitter.step(op, "copy"):
+        out, start = emitter.destination(op.out), 0
+        for piece in map(emitter.view, op.inputs):
+            copy(out.slice(op.axis, start, piece.shape[op.axis]), piece)
+            start += piece.shape[op.axis]
+
+
+def _tile(op: nn.Tile, emitter: Emitter) -> None:
+    if 0 in extents(op.out):
+        return call(op, emitter)
+    with emitter.step(op, "copy"):
+        out, source = emitter.destination(op.out), emitter.view(op.x)
+        for axis, extent in reversed(list(enumerate(source.shape))):
+            out, source = (
+                out.split(axis, out.shape[axis] // extent, extent),
+                source.split(axis, 1, extent),
+            )
+        copy(out, source)
+
+
+def _pad(op: nn.Pad, emitter: Emitter) -> None:
+    widths = op.widths
+    if widths is None or op.mode != "constant" or min(map(min, widths), default=0) < 0:
+        return call(op, emitter)
+    with emitter.step(op, "copy"):
+        inside, source = emitter.destination(op.out), emitter.view(op.x)
+        given, zero = op.constant_value, TensorData.of(np.zeros((), source.dtype))
+        fill = emitter.constant(zero) if given is None else emitter.view(given).with_axes([])
+        for axis, (extent, (low, high)) in enumerate(zip(source.shape, widths, strict=True)):
+            copy(inside.slice(axis, 0, low), fill)
+            copy(inside.slice(axis, low + extent, high), fill)
+            inside = inside.slice(axis, low, extent)
+        copy(inside, source)
 
 
 def call(op: nn.NN, emitter: Emitter) -> None:
@@ -72,4 +152,14 @@ def _is_whole(view: View) -> bool:
     return view.shape == whole.shape and all(n <= 1 or a == b for n, a, b in strides)
 
 
-LOWERINGS: Lowerings = {nn.Reshaping: _reshape, nn.Transpose: _transpose}
+LOWERINGS: Lowerings = {
+    nn.Reshaping: _reshape,
+    nn.Transpose: _transpose,
+    nn.Slice: _slice,
+    nn.Split: _split,
+    nn.Gather: _pick,
+    nn.Expand: _expand,
+    nn.Concat: _concat,
+    nn.Tile: _tile,
+    nn.Pad: _pad,
+}

@@ -4,11 +4,12 @@ A tensor can be written straight into a larger one (its host), or with the paddi
 convolution wants already around it (its halo).
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
+from xdsl.ir import Use
 
 from ...dialects import nn, npu
 from ...dialects.loop import View
@@ -62,15 +63,43 @@ class Placement:
             dims, perm := user.order(len(dims))
         ):
             return Host(user.out, lambda view: view.permute(np.argsort(perm).tolist()))
-        return None
+        concats = [use for use in value.uses if isinstance(use.operation, nn.Concat)]
+        return _slot(concats[-1]) if concats and 0 not in dims else None
 
     def halo(self, value: Value) -> Halo | None:
-        if value in self._results:
-            return None
-        users = [use.operation for use in value.uses if use.index == 0]
-        needs = [Halo.needed_by(user) for user in users if isinstance(user, npu.Windowed)]
-        wanted = [halo for halo in needs if halo]
+        wanted = [] if value in self._results else list(_halos_wanted(value, depth=4))
         return reduce(Halo.joined, wanted) if wanted else None
+
+
+def _slot(use: Use) -> Host:
+    concat = use.operation
+    assert isinstance(concat, nn.Concat)
+    *earlier, own = (extents(piece)[concat.axis] for piece in concat.inputs[: use.index + 1])
+    return Host(
+        concat.out, lambda view: view.slice(concat.axis, sum(earlier), own), keeps_pixels(concat)
+    )
+
+
+def _halos_wanted(value: Value, depth: int, *, from_pieces: bool = True) -> Iterator[Halo]:
+    """By the users of `value`, and of the tensors that are some of its channels."""
+    for user in (use.operation for use in value.uses if use.index == 0):
+        if isinstance(user, npu.Windowed) and (halo := Halo.needed_by(user)):
+            yield halo
+        elif depth and isinstance(user, nn.Slice | nn.Split) and keeps_pixels(user):
+            for part in user.results:
+                yield from _halos_wanted(part, depth - 1, from_pieces=False)
+    if depth and from_pieces and isinstance(value.owner, nn.Concat) and keeps_pixels(value.owner):
+        for piece in value.owner.inputs:
+            yield from _halos_wanted(piece, depth - 1)
+
+
+def keeps_pixels(op: object) -> bool:
+    """Whether `op` only joins or selects channels of a channels-last image."""
+    if isinstance(op, nn.Concat | nn.Split):
+        return op.axis in (-1, len(extents(op.out)) - 1)
+    if isinstance(op, nn.Slice) and (ranges := op.ranges):
+        return ranges[:-1] == [*map(range, extents(op.x)[:-1])] and ranges[-1].step == 1
+    return False
 
 
 def _keeps_inner_axis(dims: Ints, perm: Ints) -> bool:

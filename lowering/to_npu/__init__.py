@@ -6,15 +6,21 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ...rewrites.driver import apply_rules
 from ...rewrites.layout.transposes import layout_drop_identity_transpose, layout_merge_transposes
+from ...rewrites.remove.constants import remove_constant_subgraph
 from ...rewrites.rule import Context, rules_in
-from . import epilogues, images, layout, matrices
+from . import composites, epilogues, gathers, images, layout, matrices, rows
 
-KERNEL_RULES = rules_in(images, matrices, layout)
+KERNEL_RULES = rules_in(layout, images, matrices, rows, gathers, composites)
 EPILOGUE_RULES = rules_in(epilogues)
 
 
 def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
-    rules = [layout_drop_identity_transpose, layout_merge_transposes, *KERNEL_RULES]
+    rules = [
+        layout_drop_identity_transpose,
+        layout_merge_transposes,
+        remove_constant_subgraph,
+        *KERNEL_RULES,
+    ]
     return apply_rules(module, rules, context).applied
 
 

@@ -26,11 +26,15 @@ def _geometry(window: Window | None) -> _Geometry:
     return {"strides": window.strides, "dilations": window.dilations, "pads": window.pads}
 
 
+def _biased(x: Value, bias: Value | None) -> npu.Epilogue:
+    epilogue = npu.Epilogue(dtype(x))
+    if bias is not None:
+        epilogue.then(nn.Add, bias)
+    return epilogue
+
+
 def _filters_and_bias(op: nn.Conv) -> tuple[Value, npu.Epilogue]:
-    epilogue = npu.Epilogue(dtype(op.x))
-    if op.bias is not None:
-        epilogue.then(nn.Add, op.bias)
-    return transposed(op.w, (*range(2, len(extents(op.w))), 1, 0)), epilogue
+    return transposed(op.w, (*range(2, len(extents(op.w))), 1, 0)), _biased(op.x, op.bias)
 
 
 def _depthwise(x: Value, w: Value) -> nn.NN:
@@ -59,6 +63,25 @@ def layout_channels_last(op: nn.Conv, context: Context) -> Value:
         channels_last(op.x), w, groups=op.group, route=route, **fields, **epilogue.finish()
     )
     return channels_first(conv.out)
+
+
+def _upsampling(x: Value, w: Value) -> nn.NN:
+    return nn.ConvTranspose(x, w, group=2, strides=(2, 3), pads=(1, 0, 0, 1))
+
+
+@rule(_upsampling, (1, 4, 3, 3), (4, 3, 3, 2), stage="lowering")
+def layout_convtranspose_channels_last(op: nn.ConvTranspose) -> Value:
+    """ConvTranspose -> T, npu.conv_transpose, T"""
+    supported(require_wide_accumulator, op)
+    geometry, (channels, features, *kernel) = _geometry(op.window), extents(op.w)
+    require(prod(geometry["strides"]) <= 64, "its strides make too many phases")
+    depth, taps = channels // op.group, range(3, 3 + len(kernel))
+    w = transposed(reshaped(op.w, (op.group, depth, features, *kernel)), (*taps, 1, 0, 2))
+    x, w = channels_last(op.x), reshaped(w, (*kernel, depth, op.group * features))
+    fields = _biased(op.x, op.bias).finish()
+    return channels_first(
+        npu.ConvTranspose(x, w, groups=op.group, route="igemm", **geometry, **fields).out
+    )
 
 
 def _padded_average(x: Value) -> nn.NN:

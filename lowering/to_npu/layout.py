@@ -11,20 +11,20 @@ import numpy as np
 from ...dialects import nn, npu
 from ...dialects.tensor_types import Value, extents, rank
 from ...kernels.arrays import Ints
-from ...rewrites.matching import Miss, require
+from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import rule
 from ...targets.routes import require_kernel_operands
 from .support import reshaped, supported, transposed
 
 
-def _incoming_perm(operands: Sequence[Value], result: Value) -> Ints:
+def _incoming_perm(operands: Sequence[Value], result: Value, *, broadcasts: bool = True) -> Ints:
     """The transpose to move past an op: one that all its main operands share, or a kernel's.
 
     Moving any other would only trade it for its inverse on another operand, without end.
     """
     varying = [x for x in operands if nn.constant_value(x) is None] or operands
     largest = max(prod(extents(x)) for x in varying)
-    main = [x for x in varying if prod(extents(x)) == largest]
+    main = [x for x in varying if prod(extents(x)) == largest or not broadcasts]
     transposes = [
         x.owner for x in main if isinstance(x.owner, nn.Transpose) and rank(x) == rank(result)
     ]
@@ -42,7 +42,7 @@ def _incoming_perm(operands: Sequence[Value], result: Value) -> Ints:
 def _in_kernel_layout(value: Value, depth: int = 6) -> bool:
     """Whether `value` comes from a kernel by a few steps, none of which moves its axes."""
     source = value.owner
-    if isinstance(source, nn.Elementwise) and depth:
+    if isinstance(source, nn.Elementwise | nn.Concat | nn.Split | nn.Slice | nn.Gather) and depth:
         return any(_in_kernel_layout(operand, depth - 1) for operand in source.operands)
     return isinstance(source, npu.Kernel)
 
@@ -69,3 +69,38 @@ def layout_propagate_elementwise(op: nn.Elementwise) -> Value:
     perm = _incoming_perm(op.operands, op.out)
     moved = op.with_operands([_before(operand, perm) for operand in op.operands])
     return transposed(moved.out, perm)
+
+
+def _joined_transposes(a: Value, b: Value) -> nn.NN:
+    return nn.Concat([nn.Transpose(x, (0, 3, 1, 2)).out for x in (a, b)], axis=1)
+
+
+@rule(_joined_transposes, (1, 4, 5, 3), (1, 4, 5, 2), exactness="exact", stage="lowering")
+def layout_propagate_concat(op: nn.Concat) -> Value:
+    """Concat(T(a), T(b)) -> T(Concat(a, b))"""
+    supported(require_kernel_operands, op)
+    perm = _incoming_perm(op.inputs, op.out, broadcasts=False)
+    pieces = [_before(piece, perm) for piece in op.inputs]
+    return transposed(nn.Concat(pieces, axis=perm[op.axis]).out, perm)
+
+
+def _split_transpose(x: Value) -> nn.NN:
+    return nn.Split(nn.Transpose(x, (0, 3, 1, 2)).out, nn.ints([1, 2]), axis=1, outputs=2)
+
+
+@rule(_split_transpose, (1, 4, 5, 3), exactness="exact", stage="lowering")
+def layout_propagate_axis_op(op: nn.Split | nn.Slice | nn.Gather | nn.Pad) -> list[Value]:
+    """op(T(x)) -> T(op(x)), on the axes that T had moved"""
+    transpose = producer(op.x, nn.Transpose)
+    supported(require_kernel_operands, op)
+    x, perm = transpose.x, transpose.order(len(extents(op.x)))
+    if isinstance(op, nn.Split | nn.Gather):
+        require(rank(op.out) == len(perm), "it changes the rank")
+        moved = op.replacing(x=x, axis=perm[op.axis])
+    else:
+        require(all(nn.constant_value(v) is not None for v in op.operands[1:]), "its bounds vary")
+        axes = nn.constant_ints(op.axes)
+        if axes is None:
+            axes = range(extents(op.starts)[0] if isinstance(op, nn.Slice) else len(perm))
+        moved = op.replacing(x=x, axes=nn.ints([perm[axis] for axis in axes]))
+    return [transposed(result, perm) for result in moved.results]

@@ -23,6 +23,11 @@ def remove_constant_subgraph(op: NN) -> list[Value]:
 
     An op that must stay, such as a random one, sets `foldable = False`.
     """
+    return folded(op, _MAX_GROWTH)
+
+
+def folded(op: NN, max_growth: int) -> list[Value]:
+    """The results of `op` as constants, unless they take over `max_growth` bytes more than now."""
     if isinstance(op, Constant) or op.regions or not op.foldable:
         raise Miss(f"{op.name} is never folded")
     arrays = [known_array(operand, "an operand") for operand in op.operands]
@@ -32,12 +37,12 @@ def remove_constant_subgraph(op: NN) -> list[Value]:
         if all(use.operation is op for use in operand.uses)
     )
     # Checked before computing where the types tell, and afterwards for when they do not.
-    _limit_growth(sum(map(_known_bytes, op.inferred_types())) - freed)
+    _limit_growth(sum(map(_known_bytes, op.inferred_types())) - freed, max_growth)
     try:
         results = op.evaluate(arrays)
     except (Error, NotImplementedError) as error:
         raise Miss(f"it cannot be evaluated: {error}") from error
-    _limit_growth(sum(result.nbytes for result in results) - freed)
+    _limit_growth(sum(result.nbytes for result in results) - freed, max_growth)
     return [constant(result) for result in results]
 
 
@@ -45,5 +50,5 @@ def _known_bytes(type: Tensor) -> int:
     return 0 if type.static_shape is None else prod(type.static_shape) * type.dtype.itemsize
 
 
-def _limit_growth(growth: int) -> None:
-    require(growth <= _MAX_GROWTH, f"the model would grow by {growth} bytes")
+def _limit_growth(growth: int, limit: int) -> None:
+    require(growth <= limit, f"the model would grow by {growth} bytes")

@@ -1,0 +1,192 @@
+"""Runs a graph of any shapes: compiled segments, and between them boundary ops on whole tensors."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Lock
+from time import perf_counter
+
+import numpy as np
+from xdsl.ir import Block, Operation, Region
+from xdsl.traits import IsTerminator
+
+from ..dialects import nn
+from ..dialects.definition import recording
+from ..dialects.function import main_function
+from ..dialects.names import describe
+from ..dialects.tensor_data import TensorData
+from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN, Tensor, Value
+from ..errors import blaming
+from ..kernels.arrays import Array
+from ..limits import check_allocation
+from ..lowering.pipeline import lower
+from ..lowering.segments import Fact, Segment, branch_exit, cut_segment, first_of, following
+from ..rewrites.driver import apply_rules
+from ..rewrites.library import RULES
+from ..rewrites.rule import Context
+from ..targets.machine import Machine
+from .executable import Executable, build_executable
+from .trace import Trace
+
+KEPT_SHAPES = 16
+"""How many specializations of each segment are kept."""
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    segment: Segment
+    executable: Executable
+
+
+@dataclass(frozen=True)
+class FixedRunner:
+    """Runs a graph that is one executable, for one set of shapes."""
+
+    executable: Executable
+
+    def prepare(self, inputs: Sequence[Tensor]) -> Trace:
+        return Trace.of(self.executable)
+
+    def run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
+        return trace.run(self.executable, inputs)
+
+
+class _Values:
+    """The values of one run of a block, over those of the blocks around it."""
+
+    def __init__(self, outer: "_Values | None" = None) -> None:
+        self.arrays: dict[Value, Array] = dict(outer.arrays) if outer else {}
+        self.constants: dict[Value, TensorData] = dict(outer.constants) if outer else {}
+
+    def __getitem__(self, value: Value) -> Array:
+        if value in self.arrays:
+            return self.arrays[value]
+        source = value.owner
+        return (source.value if isinstance(source, nn.Constant) else self.constants[value]).data
+
+    def fact(self, value: Value) -> Fact:
+        if value in self.constants:
+            return self.constants[value]
+        array = self.arrays[value]
+        numeric = getattr(array, "dtype", None) in ELEMENT_TYPES
+        return Tensor(array.dtype, array.shape) if numeric else Tensor(UNKNOWN, None)
+
+
+class Runner:
+    def __init__(self, graph: Block, engine: str, machine: Machine, context: Context) -> None:
+        self._graph, self._engine, self._machine, self._context = graph, engine, machine, context
+        self._compiled: dict[Operation, list[_Compiled]] = defaultdict(list)
+        """For each op that a segment starts with, its specializations; the latest comes first."""
+        self._misses = Counter[Operation]()
+        self._lock = Lock()
+
+    def prepare(self, inputs: Sequence[Tensor]) -> Trace:
+        """Compile as much as the types of the inputs decide."""
+        types: dict[Value, Fact] = dict(zip(self._graph.args, inputs, strict=True))
+        return Trace.of(self._specialized(first_of(self._graph), types.__getitem__).executable)
+
+    def run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
+        """The graph's results, none of which shares memory with anything else."""
+        fresh: dict[int, Array] = {}
+        results = self._run_block(self._graph, inputs, _Values(), trace, fresh)
+        return [x if fresh.pop(id(x), None) is x else deepcopy(x) for x in results]
+
+    def _run_block(
+        self,
+        block: Block,
+        inputs: Sequence[Array],
+        values: _Values,
+        trace: Trace,
+        fresh: dict[int, Array],
+    ) -> list[Array]:
+        values.arrays.update(zip(block.args, inputs, strict=True))
+        start = first_of(block)
+        while True:
+            compiled = self._specialized(start, values.fact)
+            segment = compiled.segment
+            operands = [np.asarray(values[value], order="C") for value in segment.inputs]
+            results = trace.run(compiled.executable, operands)
+            fresh.update((id(result), result) for result in results)
+            values.arrays.update(zip(segment.outputs, results, strict=True))
+            values.constants |= segment.constants
+            op, operands = segment.end, [values[value] for value in segment.end.operands]
+            if exited := branch_exit(op):
+                values.arrays.update(zip(exited.results, operands, strict=True))
+                start = following(exited)
+            elif op.has_trait(IsTerminator):
+                return operands
+            elif isinstance(op, nn.If):
+                with blaming(describe(op)):
+                    start = first_of(op.branch(operands[0]).block)
+            else:
+                results = self._run_boundary(op, operands, values, trace)
+                values.arrays.update(zip(op.results, results, strict=True))
+                start = following(op)
+
+    def _run_boundary(
+        self, op: Operation, operands: list[Array], values: _Values, trace: Trace
+    ) -> Sequence[Array]:
+        def run_region(region: Region, inputs: Sequence[Array]) -> list[Array]:
+            return self._run_block(region.block, inputs, _Values(values), trace, {})
+
+        if isinstance(op, nn.ControlFlow):
+            trace.note(op, [0.0])
+            return op.evaluate_with(partial(op.execute, run_region), operands)
+        began = perf_counter()
+        if isinstance(op, nn.Opaque):
+            from ..formats.onnx.reference import run_opaque
+
+            results = run_opaque(op, operands)
+        else:
+            assert isinstance(op, nn.NN)
+            _check_result_sizes(op, operands)
+            results = op.evaluate(operands)
+        trace.note(op, [perf_counter() - began])
+        return results
+
+    def _specialized(self, start: Operation, fact_of: Callable[[Value], Fact]) -> _Compiled:
+        with self._lock:
+            kept = self._compiled[start]
+            for position, compiled in enumerate(kept):
+                if _holds(compiled.segment, fact_of):
+                    kept.insert(0, kept.pop(position))
+                    return compiled
+            self._misses[start] += 1
+            # After a data-dependent op, code for each new shape might never earn its cost back.
+            restless = self._misses[start] > 2 * KEPT_SHAPES and start is not self._graph.first_op
+            kept.insert(0, self._compile(cut_segment(start, fact_of), interpret=restless))
+            del kept[KEPT_SHAPES:]
+            return kept[0]
+
+    def _compile(self, segment: Segment, *, interpret: bool) -> _Compiled:
+        module, applied, engine = segment.module, Counter[str](), self._engine
+        if segment.changed:
+            applied += apply_rules(module, RULES.values(), self._context).applied
+        numpy = interpret or engine == "numpy"
+        machine = replace(self._machine, vector_bytes=0) if numpy else self._machine
+        applied += lower(module, machine, self._context)
+        executable = build_executable(
+            main_function(module), "numpy" if numpy else engine, machine.threads
+        )
+        if interpret and engine != "numpy":
+            executable.plan = [
+                replace(s, reason="its shapes keep changing") for s in executable.plan
+            ]
+        executable.applied = applied
+        return _Compiled(segment, executable)
+
+
+def _holds(segment: Segment, fact_of: Callable[[Value], Fact]) -> bool:
+    try:
+        return all(fact_of(value) == fact for value, fact in segment.assumed.items())
+    except KeyError:  # It was cut after another path through the branches.
+        return False
+
+
+def _check_result_sizes(op: nn.NN, operands: Sequence[Array]) -> None:
+    """Refuse a huge result before it is allocated: now that its operands are known, its type is."""
+    with recording(), blaming(describe(op)):
+        for type in op.with_operands([nn.constant(array) for array in operands]).inferred_types():
+            check_allocation(type.static_shape or (), type.dtype.itemsize)

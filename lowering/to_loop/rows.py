@@ -1,0 +1,60 @@
+"""Softmax and norms: several tile ops that are later tiled together, a few rows at a time."""
+
+from math import prod
+
+from ...dialects import loop, npu
+from ...dialects.loop import View
+from ...dialects.tensor_types import dtype, extents
+from ...kernels.arrays import Ints
+from ...kernels.scalar import Formula, Scalar, argument, exp, sqrt
+from .emitter import Emitter, scratch
+from .kernels import extras, reduce_into
+from .movement import Lowerings
+
+
+def _statistic(x: View, axes: Ints, combiner: str, result: Scalar) -> View:
+    """`result`, a formula of the reduction of `x` over `axes`, in a new buffer."""
+    out = scratch(x.dtype, tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)))
+    reduce_into(out, x, axes, combiner, [], Formula.of(result))
+    return out
+
+
+def _mapped(inputs: list[View], result: Scalar) -> View:
+    out = scratch(result.dtype, inputs[0].shape)
+    loop.Map.of([out], inputs, Formula.of(result))
+    return out
+
+
+def _finish(op: npu.Kernel, emitter: Emitter, out: View, inputs: list[View], core: Scalar) -> None:
+    """Store the epilogue of `core`, which is a formula of `inputs`."""
+    more = [argument(len(inputs) + i, dtype(extra)) for i, extra in enumerate(op.extras)]
+    loop.Map.of([out], [*inputs, *extras(op, emitter)], Formula.of(*op.formula(core, *more)))
+
+
+def _joint_rows(op: npu.Kernel, emitter: Emitter, axis: int) -> int:
+    """A step that has to fill its result's padding first cannot be tiled as one."""
+    return 0 if emitter.needs_padding(op.out) else axis
+
+
+def _softmax(op: npu.Softmax, emitter: Emitter) -> None:
+    a, b = (argument(i, dtype(op.x)) for i in range(2))
+    is_last = prod(extents(op.x)[op.axis + 1 :]) == 1
+    with emitter.step(op, op.route, rows=_joint_rows(op, emitter, op.axis if is_last else 0)):
+        x, out, axes = emitter.view(op.x), emitter.destination(op.out), (op.axis,)
+        powers = _mapped([x, _statistic(x, axes, "max", a)], exp(a - b))
+        _finish(op, emitter, out, [powers, _statistic(powers, axes, "add", 1 / a)], a * b)
+
+
+def _normalize(op: npu.Normalize, emitter: Emitter) -> None:
+    a, b, c = (argument(i, dtype(op.x)) for i in range(3))
+    with emitter.step(op, op.route, rows=_joint_rows(op, emitter, op.axis)):
+        x, out = emitter.view(op.x), emitter.destination(op.out)
+        axes, count = tuple(range(op.axis, x.rank)), prod(x.shape[op.axis :])
+        inputs = [x, _statistic(x, axes, "add", a / count)] if op.centred else [x]
+        centred, gain = (a - b, c) if op.centred else (a, b)
+        squares = _mapped(inputs, centred * centred)
+        inputs.append(_statistic(squares, axes, "add", 1 / sqrt(a / count + op.epsilon)))
+        _finish(op, emitter, out, inputs, centred * gain)
+
+
+LOWERINGS: Lowerings = {npu.Softmax: _softmax, npu.Normalize: _normalize}

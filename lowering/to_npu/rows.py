@@ -1,0 +1,40 @@
+"""Reductions, softmax and norms become kernels."""
+
+from math import prod
+
+from ...dialects import nn, npu
+from ...dialects.tensor_types import Value, dtype, extents
+from ...kernels.arrays import is_float
+from ...rewrites.matching import require
+from ...rewrites.rule import rule
+from ...targets.routes import require_kernel_operands, require_wide_accumulator
+from .support import reshaped, supported
+
+
+def _mean_of_rows(x: Value) -> nn.NN:
+    return nn.ReduceMean(x, nn.ints([1]), keepdims=False)
+
+
+@rule(_mean_of_rows, (3, 4, 5), stage="lowering")
+def replace_reduce_route(
+    op: nn.ReduceSum | nn.ReduceMean | nn.ReduceProd | nn.ReduceMax | nn.ReduceMin,
+) -> Value:
+    """Reduce -> npu.reduce; a mean divides in the epilogue"""
+    supported(
+        require_kernel_operands if op.combiner in ("max", "min") else require_wide_accumulator, op
+    )
+    axes, epilogue = tuple(sorted(op.reduced_axes or ())), npu.Epilogue(dtype(op.x))
+    require(axes, "no axis is known to be reduced")
+    if isinstance(op, nn.ReduceMean):
+        require(is_float(dtype(op.x)), "a sum of integers might overflow")
+        epilogue.then(nn.Div, nn.constant_like(op.x, prod(extents(op.x)[axis] for axis in axes)))
+    kernel = npu.Reduce(op.x, axes=axes, combiner=op.combiner, route="reduce", **epilogue.finish())
+    return reshaped(kernel.out, extents(op.out))
+
+
+@rule(nn.Softmax, (3, 4), stage="lowering")
+def replace_softmax_route(op: nn.Softmax) -> Value:
+    """Softmax -> npu.softmax"""
+    supported(require_wide_accumulator, op)
+    axis = op.axis % len(extents(op.x))
+    return npu.Softmax(op.x, axis=axis, route="rows", **npu.Epilogue(dtype(op.x)).finish()).out
