@@ -44,12 +44,15 @@ from .arithmetic import (
     Sub,
     Sum,
 )
+from .attention import Attention, RotaryEmbedding
 from .base import NN, Constant, constant, constant_ints, constant_like, constant_value, ints
 from .casts import BitCast, Cast, CastLike, cast
 from .composite import Composite
 from .control_flow import ControlFlow, If, Yield, captured, yielded
 from .convolution import Conv, ConvTranspose
-from .dropout import DropoutMask
+from .cumulative import CumProd, CumSum
+from .dropout import Dropout
+from .einsum import Einsum
 from .elementary import (
     Acos,
     Acosh,
@@ -72,7 +75,7 @@ from .elementary import (
 from .elementwise import Elementwise
 from .filling import ConstantOfShape, Expand, EyeLike, OneHot, Range, Tile, Trilu
 from .gathering import Gather, GatherElements, GatherND, ReverseSequence
-from .linear import Gemm, MatMul
+from .linear import Det, Gemm, MatMul
 from .logic import (
     And,
     BitShift,
@@ -92,11 +95,21 @@ from .logic import (
     Where,
     Xor,
 )
-from .measures import Shape, Size
 from .loops import Loop, Scan
-from .normalization import BatchNorm, Softmax
-from .partial_values import known_dims, known_ints
+from .losses import NegativeLogLikelihoodLoss, SoftmaxCrossEntropyLoss
+from .measures import Shape, Size
+from .normalization import (
+    LRN,
+    BatchNorm,
+    GroupNorm,
+    InstanceNorm,
+    LayerNorm,
+    LpNorm,
+    MeanVarianceNorm,
+    RMSNorm,
+)
 from .opaque import Opaque
+from .partial_values import known_dims, known_ints
 from .pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
 from .reduction import (
     ArgMax,
@@ -115,6 +128,8 @@ from .reduction import (
 )
 from .resizing import Resize, Upsample
 from .slicing import Concat, Pad, Slice, Split
+from .softmax import Hardmax, LogSoftmax, Softmax
+from .spectral import DFT, STFT, BlackmanWindow, HammingWindow, HannWindow, MelWeightMatrix
 from .views import Flatten, Identity, Reshape, Reshaping, Squeeze, Transpose, Unsqueeze
 
 DIALECT = Dialect("nn", ops_of("nn"), [TensorData, ForeignType])

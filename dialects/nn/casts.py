@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from typing import Any
 
 import ml_dtypes
 import numpy as np
 
-from ...kernels.arrays import BOOL, F32, F64, I8, I64, Array, DType, is_float, is_integer
+from ...kernels.arrays import BOOL, F32, F64, I8, Array, DType, is_float, is_integer
 from ...kernels.scalar import Scalar, apply, clamp, log, minimum, round_even, select
 from ..definition import op
 from ..tensor_op import check
@@ -40,14 +41,12 @@ class Cast(Unary):
         return super().infer()
 
     def formula(self, x: Scalar) -> Scalar:
-        if _is_narrow_integer(x.dtype):
+        if is_integer(x.dtype) and _bits(x.dtype) < 8:
             x = x.astype(I8)
-        if _is_narrow_integer(self.to):
-            return x.astype(I64)
         if self.to == _E8M0:
             return self.power_of_two(abs(x.astype(F64)))
         if self.saturate and self.to.name.startswith("float8"):
-            largest = float(ml_dtypes.finfo(self.to).max)
+            largest = float(_float_info(self.to).max)
             return clamp(x if is_float(x.dtype) else x.astype(F32), -largest, largest)
         return x
 
@@ -65,14 +64,14 @@ class Cast(Unary):
         return select((x < smallest) | (power > largest), math.nan, power)
 
 
-def _is_narrow_integer(element: DType) -> bool:
-    return is_integer(element) and _bits(element) < 8
+def _float_info(element: DType) -> Any:
+    return ml_dtypes.finfo(element)
 
 
 def _bits(element: DType) -> int:
     if is_integer(element):
         return ml_dtypes.iinfo(element).bits
-    return ml_dtypes.finfo(element).bits if is_float(element) else 8 * element.itemsize
+    return _float_info(element).bits if is_float(element) else 8 * element.itemsize
 
 
 def cast(x: Value, to: DType) -> Value:

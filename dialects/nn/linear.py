@@ -1,13 +1,16 @@
-"""Matrix products."""
+"""Matrix products and determinants."""
 
 from dataclasses import KW_ONLY
+
+import numpy as np
 
 from ...kernels.arrays import Array, widen
 from ...kernels.matmul import matmul
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, shape, tensor
+from ..tensor_types import Tensor, Value, dtype, shape, tensor
 from .base import NN
+from .kinds import Kind
 from .shapes import broadcast, same_dim, same_dtype
 
 
@@ -62,3 +65,21 @@ class Gemm(NN):
         if c is not None and self.beta != 0:
             y = y + (widen(c) if self.beta == 1 else widen(c) * self.beta)
         return y.astype(a.dtype, copy=False)
+
+
+@op("nn.det", onnx="Det")
+class Det(NN):
+    """The determinant of each square matrix in `x[..., M, M]`."""
+
+    x: Value
+
+    def infer(self) -> Tensor:
+        element, x = Kind.FLOATS.checked(dtype(self.x)), shape(self.x)
+        if x is None:
+            return tensor(element, None)
+        check(len(x) >= 2, f"expected matrices, got rank {len(x)}")
+        same_dim(x[-2], x[-1], "rows against columns")
+        return tensor(element, x[:-2])
+
+    def compute(self, x: Array) -> Array:
+        return np.asarray(np.linalg.det(widen(x))).astype(x.dtype)

@@ -59,7 +59,7 @@ class Reduction(NN):
             return tensor(element, [1 if i in axes else dim for i, dim in enumerate(x)])
         return tensor(element, [dim for i, dim in enumerate(x) if i not in axes])
 
-    def compute(self, x: Array, axes: Array | None) -> Array | Sequence[Array]:
+    def compute(self, x: Array, axes: Array | None, /) -> Array | Sequence[Array]:
         over = self.resolve(() if axes is None else as_ints(axes), x.ndim)
         return self.reduce(widen(x), over).astype(x.dtype, copy=False)
 

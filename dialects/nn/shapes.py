@@ -6,7 +6,7 @@ from math import prod
 from typing import cast
 
 from ...errors import ShapeError
-from ...kernels.arrays import DType, Ints
+from ...kernels.arrays import Array, DType, Ints
 from ..tensor_op import check
 from ..tensor_types import UNKNOWN, Dim, Shape, Tensor, Value, best_known, dtype, shape
 
@@ -112,3 +112,8 @@ def check_scalars(**operands: Value | None) -> None:
     for name, value in operands.items():
         dims = () if value is None else shape(value) or ()
         check(all(d == 1 or not isinstance(d, int) for d in dims), f"{name} must be a scalar")
+
+
+def single_int(array: Array, what: str) -> int:
+    check(array.size == 1, f"{what} must be a single number")
+    return int(array.item())

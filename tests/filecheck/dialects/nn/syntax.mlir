@@ -52,6 +52,6 @@ func.func @constants() {
 // CHECK-NEXT: -> tensor<*xi1>
 func.func @open_shapes(%x: tensor<?x3xf32, ["%E6%89%B9"]>, %any: tensor<*xf32>) {
   %y = nn.transpose %x perm = [1, 0] : (tensor<?x3xf32, ["%E6%89%B9"]>) -> tensor<3x?xf32, ["%E6%89%B9"]>
-  %mask = nn.dropout_mask %any : (tensor<*xf32>) -> tensor<*xi1>
+  %kept, %mask = nn.dropout %any outputs = 2 : (tensor<*xf32>) -> (tensor<*xf32>, tensor<*xi1>)
   func.return
 }
