@@ -46,11 +46,13 @@ from .arithmetic import (
 )
 from .attention import Attention, RotaryEmbedding
 from .base import NN, Constant, constant, constant_ints, constant_like, constant_value, ints
+from .blocks import Col2Im, DepthToSpace, SpaceToDepth
 from .casts import BitCast, Cast, CastLike, cast
 from .composite import Composite
 from .control_flow import ControlFlow, If, Yield, captured, yielded
 from .convolution import Conv, ConvTranspose
 from .cumulative import CumProd, CumSum
+from .detection import MaxRoiPool, NonMaxSuppression, RoiAlign
 from .dropout import Dropout
 from .einsum import Einsum
 from .elementary import (
@@ -110,7 +112,16 @@ from .normalization import (
 )
 from .opaque import Opaque
 from .partial_values import known_dims, known_ints
-from .pooling import AveragePool, GlobalAveragePool, GlobalMaxPool, MaxPool
+from .pooling import (
+    AveragePool,
+    GlobalAveragePool,
+    GlobalLpPool,
+    GlobalMaxPool,
+    LpPool,
+    MaxPool,
+    MaxUnpool,
+)
+from .recurrent import GRU, LSTM, RNN
 from .reduction import (
     ArgMax,
     ArgMin,
@@ -127,6 +138,9 @@ from .reduction import (
     Reduction,
 )
 from .resizing import Resize, Upsample
+from .sampling import DeformConv, GridSample
+from .scattering import Scatter, ScatterElements, ScatterND, TensorScatter
+from .selecting import Compress, NonZero, TopK, Unique
 from .slicing import Concat, Pad, Slice, Split
 from .softmax import Hardmax, LogSoftmax, Softmax
 from .spectral import DFT, STFT, BlackmanWindow, HammingWindow, HannWindow, MelWeightMatrix

@@ -2,17 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
+from math import prod
 
 import numpy as np
 
-from ...kernels.arrays import Array, Ints, widen
+from ...kernels.arrays import I64, Array, Ints, widen
+from ...kernels.indexing import positions
 from ...kernels.reduce import identity, reduce_trailing
 from ...kernels.windows import Window
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Dim, Tensor, Value, dtype, shape, tensor
-from .base import NN
-from .windowed import Windowed, channels_first, channels_last, slid_extents
+from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor
+from .base import NN, as_ints
+from .partial_values import check_indices, check_vectors, known_dims
+from .shapes import ranked, same_shape, static, unknown_dims
+from .windowed import (
+    Windowed,
+    channels_first,
+    channels_last,
+    explicit_window,
+    slid_extents,
+    spread_extents,
+)
 
 
 class Pool(Windowed):
@@ -42,6 +53,9 @@ class Pool(Windowed):
         return replace(window, after=tuple(after))
 
     def infer(self) -> Tensor | list[Tensor]:
+        return self.pooled_type()
+
+    def pooled_type(self) -> Tensor:
         x = shape(self.x)
         if x is None:
             return tensor(dtype(self.x), [None] * (2 + len(self.kernel_shape)))
@@ -57,10 +71,89 @@ class Pool(Windowed):
 
 @op("nn.max_pool", onnx="MaxPool")
 class MaxPool(Pool):
-    """The largest value in each window."""
+    """The largest value in each window and, as a second result, where in all of `x` it is.
+
+    With `storage_order = 1`, that index counts the spatial axes in column-major order.
+    """
+
+    _: KW_ONLY
+    storage_order: int = 0
+    outputs: int = 1
+
+    def infer(self) -> list[Tensor]:
+        check(self.outputs in (1, 2), f"there are no {self.outputs} results")
+        check(self.storage_order in (0, 1), f"bad storage_order {self.storage_order}")
+        values = self.pooled_type()
+        return [values, Tensor(I64, values.shape)][: self.outputs]
+
+    def compute(self, x: Array) -> list[Array]:
+        largest = self.pooled(widen(x), "max")
+        values = largest.astype(x.dtype, copy=False)
+        return [values] if self.outputs == 1 else [values, self.locate(widen(x), largest)]
+
+    def locate(self, x: Array, largest: Array) -> Array:
+        """The index of the first cell in each window that holds its `largest` value."""
+        window, extents = self.pool_window(x.shape[2:]), x.shape[2:]
+        assert window is not None
+        cells = np.arange(prod(extents)).reshape(extents, order="F" if self.storage_order else "C")
+        indices = np.add.outer(
+            np.arange(prod(x.shape[:2])).reshape(x.shape[:2]) * cells.size, cells
+        )
+        taps = (len(x), *largest.shape[2:], prod(window.kernel), x.shape[1])
+        values = window.patches(channels_last(x)).reshape(taps)
+        places = window.patches(channels_last(indices), -1).reshape(taps)
+        holds = (values == channels_last(largest)[..., None, :]) | np.isnan(values)
+        first = (holds & (places >= 0)).argmax(axis=-2, keepdims=True)
+        return channels_first(np.take_along_axis(places, first, -2)[..., 0, :])
+
+
+@op("nn.max_unpool", onnx="MaxUnpool")
+class MaxUnpool(NN):
+    """Zeros, but for the elements of `x` at the `indices` that `nn.max_pool` gave."""
+
+    x: Value
+    indices: Value
+    output_shape: Value | None = None
+    _: KW_ONLY
+    kernel_shape: Ints
+    strides: Ints | None = None
+    pads: Ints | None = None
+
+    def unpooled(self, x: Shape) -> Shape:
+        window = explicit_window(self.kernel_shape, len(x) - 2, self.strides, None, self.pads)
+        return (*x[:2], *spread_extents(window, x[2:]))
+
+    def infer(self) -> Tensor:
+        check_indices(indices=self.indices)
+        check_vectors(output_shape=self.output_shape)
+        x = ranked(self.x, 2 + len(self.kernel_shape), "x")
+        same_shape(shape(self.indices), x, "indices")
+        if self.output_shape is None:
+            return tensor(dtype(self.x), self.unpooled(x))
+        same_shape(shape(self.output_shape), (len(x),), "output_shape")
+        return tensor(dtype(self.x), known_dims(self.output_shape) or unknown_dims(x))
+
+    def compute(self, x: Array, indices: Array, extents: Array | None) -> Array:
+        y = np.zeros(
+            static(self.unpooled(x.shape)) if extents is None else as_ints(extents), x.dtype
+        )
+        y.reshape(-1)[positions(indices, y.size, from_end=False)] = x
+        return y
+
+
+@op("nn.lp_pool", onnx="LpPool")
+class LpPool(Pool):
+    """The `p`-norm of each window."""
+
+    _: KW_ONLY
+    p: int = 2
+
+    def infer(self) -> Tensor:
+        check(self.p > 0, "p must be positive")
+        return self.pooled_type()
 
     def compute(self, x: Array) -> Array:
-        return self.pooled(widen(x), "max").astype(x.dtype, copy=False)
+        return (self.pooled(np.abs(widen(x)) ** self.p, "add") ** (1 / self.p)).astype(x.dtype)
 
 
 @op("nn.average_pool", onnx="AveragePool")
@@ -112,3 +205,18 @@ class GlobalMaxPool(GlobalPool):
 
     def compute(self, x: Array) -> Array:
         return x.max(axis=tuple(range(2, x.ndim)), keepdims=True)
+
+
+@op("nn.global_lp_pool", onnx="GlobalLpPool")
+class GlobalLpPool(GlobalPool):
+    """The `p`-norm over all spatial axes."""
+
+    p: int = 2
+
+    def infer(self) -> Tensor:
+        check(self.p > 0, "p must be positive")
+        return super().infer()
+
+    def compute(self, x: Array) -> Array:
+        sums = (np.abs(widen(x)) ** self.p).sum(axis=tuple(range(2, x.ndim)), keepdims=True)
+        return (sums ** (1 / self.p)).astype(x.dtype)

@@ -1,7 +1,7 @@
 """What convolution and pooling share: strides, dilations and the ways to ask for padding."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
@@ -20,6 +20,22 @@ def channels_first(x: Array) -> Array:
     return np.moveaxis(x, -1, 1)
 
 
+def explicit_window(
+    kernel: Ints, rank: int, strides: Ints | None, dilations: Ints | None, pads: Ints | None
+) -> Window:
+    """The window over `rank` axes that these attributes describe."""
+    strides, dilations = strides or (1,) * rank, dilations or (1,) * rank
+    pads = pads or (0,) * 2 * rank
+    check(len(kernel) == rank, f"a {len(kernel)}-D kernel cannot slide over {rank}-D data")
+    check(len(strides) == len(dilations) == rank, f"expected {rank} strides and dilations")
+    check(len(pads) == 2 * rank and min(pads, default=0) >= 0, f"bad pads {list(pads)}")
+    check(
+        min(kernel + strides + dilations, default=0) > 0,
+        "the kernel, strides and dilations must be positive",
+    )
+    return Window(kernel, strides, dilations, pads[:rank], pads[rank:])
+
+
 class Windowed(NN):
     """An op that slides a window over `x[N, C, *spatial]`."""
 
@@ -32,29 +48,20 @@ class Windowed(NN):
 
     def window_for(self, kernel: Ints, extents: Sequence[Dim]) -> Window | None:
         """The window with explicit padding; None if that depends on an unknown extent."""
-        rank = len(kernel)
-        strides, dilations = self.strides or (1,) * rank, self.dilations or (1,) * rank
-        pads = self.pads if self.pads and self.auto_pad == "NOTSET" else (0,) * 2 * rank
-        check(len(extents) == rank, f"a {rank}-D kernel cannot slide over {len(extents)}-D data")
-        check(len(strides) == len(dilations) == rank, f"expected {rank} strides and dilations")
-        check(len(pads) == 2 * rank and min(pads, default=0) >= 0, f"bad pads {list(pads)}")
-        check(
-            min(kernel + strides + dilations, default=0) > 0,
-            "the kernel, strides and dilations must be positive",
-        )
-        window = Window(kernel, strides, dilations, pads[:rank], pads[rank:])
+        pads = self.pads if self.auto_pad == "NOTSET" else None
+        window = explicit_window(kernel, len(extents), self.strides, self.dilations, pads)
         if self.auto_pad in ("NOTSET", "VALID"):
             return window
         check(self.auto_pad in ("SAME_UPPER", "SAME_LOWER"), f"bad auto_pad {self.auto_pad!r}")
         totals: list[int] = []
-        for extent, span, stride in zip(extents, window.spans, strides, strict=True):
+        for extent, span, stride in zip(extents, window.spans, window.strides, strict=True):
             if stride > 1 and not isinstance(extent, int):
                 return None
             last = (extent - 1) % stride + 1 if isinstance(extent, int) else 1
             totals.append(max(span - last, 0))
         halves = tuple(t // 2 for t in totals), tuple(t - t // 2 for t in totals)
         before, after = halves if self.auto_pad == "SAME_UPPER" else reversed(halves)
-        return Window(kernel, strides, dilations, before, after)
+        return replace(window, before=before, after=after)
 
 
 def slid_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
