@@ -8,6 +8,8 @@ MAX_TENSOR_BYTES = 16 << 30
 """For any one tensor that a program computes, and for its arena."""
 MAX_NESTING = 32
 """For subgraphs within subgraphs, and functions that call functions."""
+MAX_INLINED_NODES = 1_000_000
+"""For all the function bodies and subgraphs that importing one model goes through."""
 
 
 def check_allocation(shape: tuple[int, ...], itemsize: int) -> None:

@@ -62,7 +62,7 @@ def either(a: Tensor, b: Tensor) -> Tensor:
 class ControlFlow(NN):
     """An op whose regions may never run, and so may be ill-typed at the shapes that are known."""
 
-    traits = OpTraits(lambda: (RecursiveMemoryEffect(),))
+    traits = OpTraits(lambda: (Pure(), RecursiveMemoryEffect()))  # No purer than its regions.
 
     def execute(self, run: RunRegion, *operands: Any, **_: Any) -> Sequence[Array]:
         """Like `compute`, with `run` to run the regions."""

@@ -1,24 +1,31 @@
 """An ONNX model to a module with one function of `nn` ops."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from onnx import GraphProto, ModelProto, NodeProto, ValueInfoProto
+from onnx import ModelProto, TensorProto, ValueInfoProto
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block
+from xdsl.ir import Attribute, Block
 
-from ...dialects import nn
-from ...dialects.definition import recording
 from ...dialects.function import make_function
-from ...dialects.names import set_origin
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import UNKNOWN, Value, dtype, to_attribute
+from ...dialects.tensor_types import (
+    UNKNOWN,
+    Tensor,
+    Value,
+    dtype,
+    from_attribute,
+    to_attribute,
+    type_of,
+)
 from ...errors import Error, blaming
+from .functions import Functions
+from .graphs import GraphImporter, Place, Source
 from .metadata import module_attributes, opsets_of
-from .nodes import import_node
-from .tensors import TensorReader, element_type, tensor_type, text
+from .structure import describe_node, nested_nodes
+from .tensors import TensorReader
+from .value_types import value_type
 from .wire import read_model
 
 _FIRST_IR_WITH_DEFAULTS = 4
@@ -43,92 +50,68 @@ def _import(model: ModelProto, tensors: TensorReader) -> ModuleOp:
         raise Error("not an ONNX model, or a truncated one (it has no graph with outputs)")
     if not model.opset_import:
         raise Error("not an ONNX model, or a truncated one (it imports no opset)")
-    importer = _GraphImporter(model.graph, opsets_of(model), tensors)
-    function = importer.function(overridable=model.ir_version >= _FIRST_IR_WITH_DEFAULTS)
-    return ModuleOp([function], module_attributes(model))
+    _check_names(model)
+    source = Source(tensors, Functions(model.functions))
+    source.functions.check_expansion(model.graph)
+    importer = GraphImporter(model.graph, source, Place(opsets_of(model)))
+    inputs = [
+        info
+        for info in model.graph.input
+        if info.name not in importer.initializers
+        or (model.ir_version >= _FIRST_IR_WITH_DEFAULTS and not _holds_strings(info))
+    ]
+    block = Block()
+    defaults: dict[str, TensorData] = {}
+    for info in inputs:
+        with blaming(f"input {info.name!r}"):
+            argument = block.insert_arg(_input_type(info), len(block.args))
+            if info.name in importer.initializers:
+                default = defaults[info.name] = tensors.read(importer.initializers.pop(info.name))
+                if not type_of(argument).compatible(default.type):
+                    raise Error(f"it is {type_of(argument)}, but its initializer is {default.type}")
+            importer.define(info.name, argument)
+    importer.add_nodes()
+    results = [_output(importer, info) for info in model.graph.output]
+    block.add_ops(importer.ops)
+    names = [info.name for info in inputs], [info.name for info in model.graph.output]
+    return ModuleOp([make_function(block, results, *names, defaults)], module_attributes(model))
 
 
-class _GraphImporter:
-    """Fills one block from one graph, and knows what each name in that graph stands for."""
+def _check_names(model: ModelProto) -> None:
+    """Protobuf hands over a name that is not UTF-8 as bytes, and takes none back."""
+    for body in (model.graph, *model.functions):
+        for node in nested_nodes(body.node):
+            names = [node.op_type, node.domain, *node.input, *node.output]
+            names += (attribute.name for attribute in node.attribute)
+            with blaming(describe_node(node)):
+                _check_utf8(names)
+    graph = model.graph
+    _check_utf8(entry.name for entry in (*graph.input, *graph.output, *graph.initializer))
 
-    def __init__(self, graph: GraphProto, opsets: Mapping[str, int], tensors: TensorReader) -> None:
-        if graph.sparse_initializer:
-            raise Error("sparse initializers are not supported")
-        self._graph, self._opsets, self._tensors = graph, opsets, tensors
-        self._block = Block()
-        self._initializers = {tensor.name: tensor for tensor in graph.initializer}
-        self._values: dict[str, Value] = {}
-        self._unavailable: dict[str, str] = {}
-        """Optional outputs that no op computes, and their nodes. Only using one is an error."""
 
-    def function(self, *, overridable: bool) -> FuncOp:
-        inputs = [i for i in self._graph.input if overridable or i.name not in self._initializers]
-        defaults: dict[str, TensorData] = {}
-        for info in inputs:
-            with blaming(f"input {info.name!r}"):
-                if (default := self._add_input(info)) is not None:
-                    defaults[text(info.name)] = default
-        for node in self._graph.node:
-            name = text(node.name or next(filter(None, node.output), node.op_type))
-            with blaming(f"node {name!r} ({node.op_type})"):
-                self._add_node(node, name)
-        return make_function(
-            self._block,
-            [self._output(info) for info in self._graph.output],
-            [text(info.name) for info in inputs],
-            [text(info.name) for info in self._graph.output],
-            defaults,
-        )
+def _check_utf8(names: Iterable[str | bytes]) -> None:
+    for name in names:
+        if isinstance(name, bytes):
+            raise Error(f"the name {name!r} is not UTF-8")
 
-    def _add_input(self, info: ValueInfoProto) -> TensorData | None:
-        """Add a block argument, and return its default value if it has one."""
-        type, default = tensor_type(info.type), None
-        if info.name in self._initializers:
-            default = self._tensors.read(self._initializers.pop(info.name))
-            if not type.compatible(default.type):
-                raise Error(f"it is {type}, but its initializer is {default.type}")
-        self._define(info.name, self._block.insert_arg(to_attribute(type), len(self._block.args)))
-        return default
 
-    def _add_node(self, node: NodeProto, name: str) -> None:
-        inputs = [self._lookup(operand) if operand else None for operand in node.input]
-        with recording() as ops:
-            results = import_node(node, inputs, self._opsets, self._tensors)
-        self._block.add_ops(ops)
-        names = dict(zip(results, map(text, node.output), strict=False))
-        for op in ops:
-            tensors = [names.get(result, "") for result in op.results]
-            set_origin(op, [name], tensors if any(tensors) else ())
-        for output, result in zip(node.output, results, strict=False):
-            if output:
-                self._define(output, result)
-        self._unavailable |= dict.fromkeys(node.output[len(results) :], name)
+def _holds_strings(info: ValueInfoProto) -> bool:
+    """Only numbers can be a default, so an initializer of strings is a constant."""
+    return info.type.tensor_type.elem_type == TensorProto.STRING
 
-    def _output(self, info: ValueInfoProto) -> Value:
-        """Declared output shapes are often stale, so inference has the say on them."""
-        with blaming(f"output {info.name!r}"):
-            value = self._lookup(info.name)
-            if code := info.type.tensor_type.elem_type:
-                declared = element_type(code)
-                if dtype(value) not in (declared, UNKNOWN):
-                    raise Error(f"it is declared {declared.name}, but is {dtype(value).name}")
-            return value
 
-    def _define(self, name: str, value: Value) -> None:
-        if name in self._values or name in self._initializers:
-            raise Error(f"{name!r} is defined twice")
-        self._values[name] = value
+def _input_type(info: ValueInfoProto) -> Attribute:
+    type = value_type(info.type)
+    if type == to_attribute(Tensor(UNKNOWN, None)):
+        raise Error("it has no type")
+    return type
 
-    def _lookup(self, name: str) -> Value:
-        if name in self._initializers:  # Placed at its first use, where a reader looks for it.
-            with blaming(f"initializer {name!r}"):
-                constant = nn.Constant(self._tensors.read(self._initializers.pop(name)))
-            self._block.add_op(constant)
-            self._define(name, constant.out)
-        if name in self._unavailable:
-            raise Error(f"output {name!r} of node {self._unavailable[name]!r} is not supported")
-        if name not in self._values:
-            if any(name in node.output for node in self._graph.node):
-                raise Error(f"{name!r} is used before it is computed: a cycle, or unsorted nodes")
-            raise Error(f"nothing defines {name!r}")
-        return self._values[name]
+
+def _output(importer: GraphImporter, info: ValueInfoProto) -> Value:
+    """Declared output shapes are often stale, so inference has the say on them."""
+    with blaming(f"output {info.name!r}"):
+        value = importer.lookup(info.name)
+        declared = from_attribute(value_type(info.type)).dtype
+        if declared != UNKNOWN and dtype(value) not in (declared, UNKNOWN):
+            raise Error(f"it is declared {declared.name}, but is {dtype(value).name}")
+        return value

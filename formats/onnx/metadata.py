@@ -1,20 +1,23 @@
 """What a model says about itself, kept as attributes of the module."""
 
-from onnx import ModelProto, defs
+from onnx import FunctionProto, ModelProto, defs
 from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, StringAttr, i64
 from xdsl.ir import Attribute
 
 from ...dialects.names import escape
 from ...errors import Error
-from .nodes import DEFAULT_DOMAIN
+from .nodes import DEFAULT_DOMAIN, domain_of
 from .tensors import text
 
 
-def opsets_of(model: ModelProto) -> dict[str, int]:
-    opsets = {text(entry.domain) or DEFAULT_DOMAIN: entry.version for entry in model.opset_import}
+def opsets_of(model: ModelProto | FunctionProto) -> dict[str, int]:
+    opsets = {domain_of(entry): entry.version for entry in model.opset_import}
     newest = defs.onnx_opset_version()
     if not 1 <= opsets.get(DEFAULT_DOMAIN, 1) <= newest:
         raise Error(f"opset {opsets[DEFAULT_DOMAIN]} is unknown; the newest is {newest}")
+    for domain, version in opsets.items():
+        if not 0 <= version < 1 << 31:
+            raise Error(f"opset {version} of {domain} is out of range")
     return opsets
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
+from stat import S_ISREG
 
 import numpy as np
-from onnx import TensorProto, TensorShapeProto, TypeProto, helper, numpy_helper
+from onnx import SparseTensorProto, TensorProto, TensorShapeProto, TypeProto, helper, numpy_helper
 
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_text import from_raw_bytes
 from ...dialects.tensor_types import ELEMENT_TYPES, Dim, Tensor
 from ...errors import Error
-from ...kernels.arrays import Array, DType
+from ...kernels.arrays import Array, DType, Ints
+from ...limits import check_allocation
 from .wire import LIFTED
 
 _PACKED = ("int2", "uint2", "int4", "uint4", "float4", "float6")
@@ -54,11 +57,16 @@ class TensorReader:
     folder: Path | None = None
     """Where the model's file is, and so its external data."""
     lifted: Mapping[str, Array] = field(default_factory=dict[str, Array])
+    _mapped: dict[Path, Array] = field(default_factory=dict[Path, Array], init=False)
+    """One map for each file, since each map holds a file descriptor."""
 
-    def read(self, proto: TensorProto) -> TensorData:
-        dtype, shape = element_type(proto.data_type), tuple(proto.dims)
+    def read(self, proto: TensorProto | SparseTensorProto) -> TensorData:
+        shape = tuple(proto.dims)
         if min(shape, default=0) < 0:
             raise Error(f"the shape {list(shape)} has a negative extent")
+        if isinstance(proto, SparseTensorProto):
+            return TensorData.of(self._densify(proto, shape))
+        dtype = element_type(proto.data_type)
         raw = self._raw_bytes(proto)
         try:
             if raw is not None and not dtype.name.startswith(_PACKED):
@@ -68,6 +76,31 @@ class TensorReader:
             return TensorData.of(numpy_helper.to_array(proto))
         except ValueError as error:
             raise Error(f"the data does not fit {Tensor(dtype, shape)}: {error}") from error
+
+    def embed(self, proto: TensorProto) -> None:
+        """Check the data of `proto`, and put it into the message if it is elsewhere."""
+        if proto.data_type == TensorProto.STRING:
+            if len(proto.string_data) != prod(proto.dims):
+                raise Error(f"{len(proto.string_data)} strings do not fit {list(proto.dims)}")
+            return
+        self.read(proto)
+        if proto.external_data and (raw := self._raw_bytes(proto)) is not None:
+            proto.raw_data = raw.tobytes()
+            proto.ClearField("external_data")
+            proto.ClearField("data_location")
+
+    def _densify(self, proto: SparseTensorProto, shape: Ints) -> Array:
+        values, indices = self.read(proto.values).data, self.read(proto.indices).data
+        check_allocation(shape, values.itemsize)
+        try:
+            dense = np.zeros(shape, values.dtype)
+            if values.ndim != 1 or indices.shape[:1] != values.shape or (indices < 0).any():
+                raise ValueError("each value needs one index that is not negative")
+            flat = indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), shape)
+            dense.reshape(-1)[flat] = values
+        except (ValueError, IndexError, TypeError, MemoryError) as error:
+            raise Error(f"the sparse data does not fit {list(shape)}: {error}") from error
+        return dense
 
     def _raw_bytes(self, proto: TensorProto) -> Array | None:
         entries = {entry.key: text(entry.value) for entry in proto.external_data}
@@ -83,12 +116,20 @@ class TensorReader:
             raise Error(f"its data is in {location!r}; load the model by its path")
         try:
             path = (self.folder / location).resolve()
-            if not path.is_relative_to(self.folder.resolve()):
+            if Path(location).is_absolute() or not path.is_relative_to(self.folder.resolve()):
                 raise Error(f"external data {location!r} is outside the model's folder")
+            status = path.stat()
+            if not S_ISREG(status.st_mode):
+                raise Error(f"external data {location!r} is not a regular file")
             offset = int(entries.get("offset", 0))
-            length = int(entries.get("length", path.stat().st_size - offset))
+            length = int(entries.get("length", status.st_size - offset))
+            if not 0 <= offset <= offset + length <= status.st_size:
+                wanted = f"{length} bytes at offset {offset}"
+                raise Error(f"external data {location!r} has {status.st_size} bytes, not {wanted}")
             if length == 0:
                 return np.empty(0, np.uint8)
-            return np.memmap(path, np.uint8, "r", offset, (length,))
-        except (OSError, ValueError, OverflowError) as error:
+            if path not in self._mapped:
+                self._mapped[path] = np.memmap(path, np.uint8, "r")
+            return self._mapped[path][offset : offset + length]
+        except (OSError, ValueError, OverflowError, RuntimeError) as error:
             raise Error(f"cannot read external data {location!r}: {error}") from error
