@@ -65,7 +65,7 @@ class Cast(Unary):
 
 
 def _float_info(element: DType) -> Any:
-    return ml_dtypes.finfo(element)
+    return ml_dtypes.finfo(element)  # pyright: ignore[reportUnknownVariableType]
 
 
 def _bits(element: DType) -> int:

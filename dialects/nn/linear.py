@@ -1,17 +1,22 @@
 """Matrix products and determinants."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
 
 import numpy as np
 
-from ...kernels.arrays import Array, widen
+from ...kernels.arrays import F64, Array, is_float, widen
 from ...kernels.matmul import matmul
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, dtype, shape, tensor
-from .base import NN
+from ..tensor_types import Tensor, Value, dtype, rank, shape, tensor
+from .arithmetic import Add, Mul
+from .base import NN, constant_like
+from .casts import cast
 from .kinds import Kind
-from .shapes import broadcast, same_dim, same_dtype
+from .onnx_node import OnnxNode
+from .shapes import broadcast, check_broadcasts_to, ranked, same_dim, same_dtype
+from .views import Transpose
 
 
 @op("nn.matmul", onnx="MatMul")
@@ -65,6 +70,33 @@ class Gemm(NN):
         if c is not None and self.beta != 0:
             y = y + (widen(c) if self.beta == 1 else widen(c) * self.beta)
         return y.astype(a.dtype, copy=False)
+
+    @classmethod
+    def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
+        """From opset 29 on, `a` may be a vector or a batch, which is a job for `nn.matmul`."""
+        a, b, c = [*node.inputs, None][:3]
+        assert a is not None and b is not None
+        axes, option = rank(a), node.attributes.get
+        if node.opset < 29 or axes == 2 or (axes is None and option("transA")):
+            return super().from_onnx(node)
+        ranked(b, 2, "b")
+        if option("transA") and axes is not None and axes > 2:
+            a = Transpose(a, (*range(axes - 2), axes - 1, axes - 2)).out
+        product = MatMul(a, Transpose(b, (1, 0)).out if option("transB") else b).out
+        y = _scaled(product, option("alpha", 1.0))
+        if c is not None and option("beta") != 0:
+            check_broadcasts_to(shape(c), shape(y), "c")
+            addend = _scaled(c, option("beta", 1.0))
+            common = dtype(y) if dtype(y) == dtype(addend) else F64
+            y = Add(cast(y, common), cast(addend, common)).out
+        return [cast(y, dtype(a))]
+
+
+def _scaled(x: Value, factor: float) -> Value:
+    if factor == 1:
+        return x
+    x = x if is_float(dtype(x)) else cast(x, F64)
+    return Mul(x, constant_like(x, factor)).out
 
 
 @op("nn.det", onnx="Det")

@@ -49,7 +49,7 @@ func.func @constants() {
 
 // CHECK-LABEL: @open_shapes
 // CHECK-NEXT: -> tensor<3x?xf32, ["%E6%89%B9"]>
-// CHECK-NEXT: -> tensor<*xi1>
+// CHECK-NEXT: -> (tensor<*xf32>, tensor<*xi1>)
 func.func @open_shapes(%x: tensor<?x3xf32, ["%E6%89%B9"]>, %any: tensor<*xf32>) {
   %y = nn.transpose %x perm = [1, 0] : (tensor<?x3xf32, ["%E6%89%B9"]>) -> tensor<3x?xf32, ["%E6%89%B9"]>
   %kept, %mask = nn.dropout %any outputs = 2 : (tensor<*xf32>) -> (tensor<*xf32>, tensor<*xi1>)
