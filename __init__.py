@@ -1,6 +1,6 @@
 """npuc compiles ONNX models for edge NPUs and the CPUs beside them.
 
-The names exported here are the public interface; every submodule is internal.
+The names exported here are the public interface; every submodule but `backend` is internal.
 """
 
 from importlib import import_module
@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .api.graph import Graph, load
+    from .api.optimize import optimize
     from .api.program import Program, compile
     from .engines.plan import Step
     from .errors import Error
 
-__all__ = ["Error", "Graph", "Program", "Step", "compile", "load"]
+__all__ = ["Error", "Graph", "Program", "Step", "compile", "load", "optimize"]
 
 # Served on first use, so that `import npuc` costs nothing.
 _HOMES = {
@@ -22,10 +23,13 @@ _HOMES = {
     "Step": ".engines.plan",
     "compile": ".api.program",
     "load": ".api.graph",
+    "optimize": ".api.optimize",
 }
 
 
 def __getattr__(name: str) -> object:
+    if name == "backend":
+        return import_module(".backend", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

@@ -34,13 +34,35 @@ class Graph:
     module: ModuleOp = field(repr=False)
     applied: dict[str, int] = field(default_factory=dict[str, int])
     """How many times each rule has fired on it."""
+    opset: int | None = None
+    """The opset that it exports to by default. None stands for the model's own, at least 13."""
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a `.mlir` file. Large tensors go beside it, in `<path>.weights`."""
+    def to_onnx(self, *, opset: int | None = None) -> ModelProto:
+        """The graph as an ONNX model.
+
+        An op that the opset lacks is spelled out in ops that it has. A type or a feature that
+        needs a later opset raises it, and the logger "npuc" says so.
+        """
+        from ..formats.onnx.exporter import export_model
+
+        return export_model(self.module, self.opset if opset is None else opset)
+
+    def save(self, path: str | PathLike[str], *, opset: int | None = None) -> None:
+        """Write an `.onnx` or `.mlir` file, atomically.
+
+        Large tensors go beside it: in `<path>.data` for ONNX over 2 GB, in `<path>.weights` for IR.
+        """
         path = Path(path)
-        if path.suffix.lower() != ".mlir":
-            raise Error(f"cannot write {path}: a graph is saved as .mlir")
-        save_ir(self.module, path)
+        if path.suffix.lower() == ".onnx":
+            from ..formats.onnx.exporter import save_onnx
+
+            save_onnx(self.module, path, self.opset if opset is None else opset)
+        elif path.suffix.lower() != ".mlir":
+            raise Error(f"cannot write {path}: a graph is saved as .onnx or .mlir")
+        elif opset is not None:
+            raise Error(f"cannot write {path}: only an .onnx file has an opset")
+        else:
+            save_ir(self.module, path)
 
 
 def load(source: Source, *, input_shapes: InputShapes | None = None) -> Graph:
@@ -49,7 +71,7 @@ def load(source: Source, *, input_shapes: InputShapes | None = None) -> Graph:
     `input_shapes`, such as `{"x": (1, 3, 224, 224)}`, fixes dims that the model leaves open.
     """
     if isinstance(source, Graph):
-        graph = Graph(source.module.clone(), dict(source.applied))
+        graph = Graph(source.module.clone(), dict(source.applied), source.opset)
     elif isinstance(source, str | PathLike):
         graph = Graph(_read(Path(source)))
     else:

@@ -12,23 +12,28 @@ from .graph import Graph
 
 
 def random_feeds(
-    graph: Graph, given: Mapping[str, Array] | None = None, *, seed: int = 0
+    graph: Graph, given: Mapping[str, Array] | None = None, *, seed: int = 0, open_extent: int = 1
 ) -> dict[str, Array]:
     """`given`, with a random array for every other input that has no default.
 
-    A symbolic dim takes the extent that it has in `given`, or else 1.
+    A symbolic dim takes the extent that it has in `given`, or else `open_extent`; a batch takes 1.
     """
     given = given or {}
     function = main_function(graph.module)
     types = dict(zip(input_names(function), map(type_of, function.args), strict=True))
     defaults, extents = input_defaults(function), _symbol_extents(types, given)
+    batches = {type.shape[0] for type in types.values() if type.shape}
+    extents = dict.fromkeys(batches - {None}, 1) | extents
     feeds = dict(given)
     for position, (name, type) in enumerate(types.items()):
         if name in given or name in defaults:
             continue
         if type.shape is None or type.dtype == UNKNOWN:
             raise Error(f"cannot make up input {name!r}: the model only says it is {type}")
-        shape = tuple(dim if isinstance(dim, int) else extents.get(dim, 1) for dim in type.shape)
+        shape = tuple(
+            dim if isinstance(dim, int) else extents.get(dim, open_extent if axis else 1)
+            for axis, dim in enumerate(type.shape)
+        )
         # A stream per input, so that giving one input does not change the others.
         rng = np.random.default_rng([seed, position])
         try:

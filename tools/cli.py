@@ -1,5 +1,6 @@
 """The `npuc` command. Each subcommand is a module in `commands/`."""
 
+import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -7,7 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..errors import Error
-from .commands import bench, demo, run
+from .commands import bench, demo, optimize, run, verify
 
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 
@@ -20,11 +21,19 @@ class Command(Protocol):
     def execute(self, args: Namespace) -> None: ...
 
 
-COMMANDS: dict[str, Command] = {"demo": demo, "run": run, "bench": bench}
+COMMANDS: dict[str, Command] = {
+    "demo": demo,
+    "run": run,
+    "bench": bench,
+    "optimize": optimize,
+    "verify": verify,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("npuc").setLevel(logging.INFO)
     try:
         COMMANDS[args.command].execute(args)
         sys.stdout.flush()

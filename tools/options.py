@@ -51,11 +51,16 @@ def add_inputs(parser: ArgumentParser) -> None:
     )
 
 
-def read_feeds(args: Namespace, graph: Graph) -> dict[str, Array]:
+def given_feeds(args: Namespace) -> dict[str, Array]:
     files: dict[str, Path] = _by_name("--input", args.input)
-    feeds = random_feeds(graph, {name: read_array(path, name) for name, path in files.items()})
+    return {name: read_array(path, name) for name, path in files.items()}
+
+
+def read_feeds(args: Namespace, graph: Graph) -> dict[str, Array]:
+    given = given_feeds(args)
+    feeds = random_feeds(graph, given)
     for name, array in feeds.items():
-        if name not in files:
+        if name not in given:
             log(f"input {name!r}: random {tensor(array.dtype, array.shape)}")
     return feeds
 
@@ -74,6 +79,10 @@ def add_compile_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--threads", type=_positive, metavar="N", help="threads to run on (default: one per CPU)"
     )
+    add_disable(parser)
+
+
+def add_disable(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--disable",
         type=_names,

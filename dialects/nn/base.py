@@ -16,6 +16,7 @@ from ..tensor_data import TensorData
 from ..tensor_op import TensorOp
 from ..tensor_types import Tensor, Value, dtype
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 
 
 class NN(TensorOp):
@@ -62,6 +63,10 @@ class NN(TensorOp):
     def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
         """Build the ops for `node`. Override this where the fields do not mirror its schema."""
         return node.build(cls).results
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        """The nodes for this op; none leaves it to `expand`. Override this as `from_onnx`."""
+        return [Spelling.of(self, self.onnx)] if self.onnx else []
 
 
 @op("nn.constant", onnx="Constant")

@@ -14,6 +14,7 @@ from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Dim, Tensor, Value, shape, static_shape, tensor
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .shapes import product, same_dim, same_dtype, same_shape, static
 from .windowed import Windowed, channels_first, channels_last, slid_extents, spread_extents
 
@@ -58,6 +59,10 @@ class Conv(Windowed):
     def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
         node.attributes.pop("kernel_shape", None)  # The weights say it too.
         return super().from_onnx(node)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        w = static_shape(self.w)  # The attribute is optional, but many NPU toolchains need it.
+        return [Spelling.of(self, "Conv", kernel_shape=w and w[2:])]
 
 
 @op("nn.conv_transpose", onnx="ConvTranspose")

@@ -1,7 +1,7 @@
 """What object detectors do with boxes."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ..tensor_op import check
 from ..tensor_types import Tensor, Value, shape, tensor
 from .base import NN
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .partial_values import check_indices
 from .shapes import check_scalars, ranked, same_dim, same_dtype, same_shape
 
@@ -119,6 +120,16 @@ class RoiAlign(NN):
         if node.opset < 16:
             node.attributes["coordinate_transformation_mode"] = "output_half_pixel"
         return super().from_onnx(node)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        if opset < 16 and self.coordinate_transformation_mode == "output_half_pixel":
+            return [Spelling.of(self, "RoiAlign", coordinate_transformation_mode=None)]
+        return [replace(Spelling.of(self, "RoiAlign"), since=16)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        if opset < 16 and self.coordinate_transformation_mode == "output_half_pixel":
+            return [Spelling.of(self, "RoiAlign", coordinate_transformation_mode=None)]
+        return [Spelling.of(self, "RoiAlign", since=16)]
 
 
 @op("nn.max_roi_pool", onnx="MaxRoiPool")

@@ -1,7 +1,7 @@
 """Resizing by interpolation."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from math import isfinite
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, static_shape, tensor, type_of
 from .base import NN, as_ints, constant, constant_value
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .partial_values import check_vectors, known_dims
 from .shapes import normalize_axes, static, unknown_dims
 
@@ -228,13 +229,18 @@ class Resize(NN):
             scales = constant(np.maximum(factors, 1))
         return [_asymmetric(x, scales, mode, "floor")]
 
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        symmetric = self.coordinate_transformation_mode == "half_pixel_symmetric"
+        return [replace(Spelling.of(self, "Resize"), since=19 if symmetric else 13)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        symmetric = self.coordinate_transformation_mode == "half_pixel_symmetric"
+        return [Spelling.of(self, "Resize", since=19 if symmetric else 1)]
+
 
 @op("nn.upsample", onnx="Upsample")
 class Upsample(Resize):
     """The name that `nn.resize` had before opset 10. It imports as `nn.resize`."""
-
-    def expand(self) -> Sequence[Value]:
-        return Resize(**{name: getattr(self, name) for name in self.fields}).results
 
 
 def _asymmetric(x: Value, scales: Value | None, mode: str, rounding: str) -> Value:

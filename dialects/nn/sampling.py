@@ -1,7 +1,7 @@
 """Ops that read an image at fractional coordinates given as a tensor."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from math import prod
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, rank, shape, static_shape, tensor
 from .base import NN
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .shapes import ranked, same_dim, same_dtype, same_shape
 from .windowed import explicit_window, slid_extents
 
@@ -63,6 +64,15 @@ class GridSample(NN):
         if node.opset < 20 and "mode" in node.attributes:
             node.attributes["mode"] = node.attributes["mode"].removeprefix("bi")
         return super().from_onnx(node)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        mode = f"bi{self.mode}" if opset < 20 and self.mode != "nearest" else self.mode
+        node = Spelling.of(self, "GridSample", mode=mode)
+        return [replace(node, since=16 if rank(self.out) in (4, None) else 20)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        mode = self.mode if opset >= 20 or self.mode == "nearest" else f"bi{self.mode}"
+        return [Spelling.of(self, "GridSample", 16 if rank(self.x) in (4, None) else 20, mode=mode)]
 
 
 @op("nn.deform_conv", onnx="DeformConv")

@@ -1,21 +1,24 @@
 """Ops that write at indices given as a tensor, into a copy of their operand."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
-from ...kernels.arrays import I64, Array
+from ...kernels.arrays import BOOL, I64, Array
 from ...kernels.indexing import along_axis, from_tuples, positions, scatter
-from ...kernels.reduce import COMBINERS
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, shape
+from ..tensor_types import Tensor, Value, dtype, shape
 from .base import NN
 from .gathering import check_elements, selected_by_tuples
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .partial_values import check_indices
 from .shapes import normalize_axis, same_dtype, same_shape, with_dim
+
+_REDUCTIONS = {"none": 11, "add": 16, "mul": 16, "max": 18, "min": 18, "mean": 29}
+"""The opset that brought each."""
 
 
 class Scattering(NN):
@@ -28,9 +31,17 @@ class Scattering(NN):
     reduction: str = "none"
 
     def infer(self) -> Tensor:
-        check(self.reduction in ("none", *COMBINERS), f"bad reduction {self.reduction!r}")
+        check(self.reduction in _REDUCTIONS, f"bad reduction {self.reduction!r}")
+        check(self.reduction != "mean" or dtype(self.x) != BOOL, "booleans have no mean")
         check_indices(indices=self.indices)
         return Tensor(same_dtype(self.x, self.updates), shape(self.x))
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        return [replace(node, since=_REDUCTIONS[self.reduction]) for node in super().to_onnx(opset)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        assert self.onnx
+        return [Spelling.of(self, self.onnx, since=18 if self.reduction in ("max", "min") else 1)]
 
 
 @op("nn.scatter_elements", onnx="ScatterElements")
@@ -99,7 +110,7 @@ class TensorScatter(NN):
     def compute(self, cache: Array, update: Array, starts: Array | None) -> Array:
         capacity, length = cache.shape[self.axis], update.shape[self.axis]
         check(length <= capacity, f"an update of {length} exceeds a cache of {capacity}")
-        steps = np.arange(length) + (0 if starts is None else starts[:, None])
+        steps = np.add(np.arange(length), 0 if starts is None else starts[:, None])
         steps = steps % capacity if self.mode == "circular" else steps
         places = np.arange(len(cache))[:, None], positions(steps, capacity, from_end=False)
         result = cache.copy()

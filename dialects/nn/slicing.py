@@ -1,7 +1,7 @@
 """Ops that cut tensors apart, join them, or add a border."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from itertools import accumulate
 from typing import Any, cast
 
@@ -11,8 +11,9 @@ from ...kernels.arrays import F32, Array, Ints
 from ..definition import Values, op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, shape, static_shape, tensor, type_of
-from .base import NN, as_ints, constant_like, ints
+from .base import NN, as_ints, constant_like
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .partial_values import Rearranging, check_vectors, known_dims, known_ints
 from .shapes import (
     normalize_axes,
@@ -184,12 +185,18 @@ class Split(NN):
         pieces = self.pieces(x.shape[normalize_axis(self.axis, x.ndim)], _optional_ints(split))
         return np.split(x, list(accumulate(static(pieces[:-1]))), self.axis)
 
-    def expand(self) -> Sequence[Value] | None:
-        if self.split is not None:
-            return None
-        pieces = [None if (y := shape(piece)) is None else y[self.axis] for piece in self.results]
-        check(_is_known(tuple(pieces)), "the extent to split is not static")
-        return self.replacing(split=ints(static(pieces)), num_outputs=None).results
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        # Older opsets lack `num_outputs`, and with it pieces that fall short.
+        even = self.num_outputs is None or all(
+            static_shape(piece) is not None and shape(piece) == shape(self.out)
+            for piece in self.results
+        )
+        counted = self.split is None and (opset >= 18 or not even)
+        return [Spelling.of(self, "Split", num_outputs=self.outputs if counted else None)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        equal = opset >= 18 and self.split is None  # Which it must then say.
+        return [Spelling.of(self, "Split", num_outputs=self.outputs if equal else self.num_outputs)]
 
 
 @op("nn.pad", onnx="Pad")
@@ -251,6 +258,12 @@ class Pad(NN):
             fill = np.asarray(node.attributes.pop("value"), F32)
             return node.build(cls, constant_value=constant_like(x, fill)).results
         return super().from_onnx(node)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        return [replace(Spelling.of(self, "Pad"), since=19 if self.mode == "wrap" else 11)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        return [Spelling.of(self, "Pad", since=19 if self.mode == "wrap" else 1)]
 
 
 def _widths(rank: int, pads: Ints, axes: Ints | None) -> list[tuple[int, int]]:

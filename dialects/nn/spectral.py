@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...kernels.arrays import F32, F64, I64, Array, DType, widen
 from ..definition import op
+from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor
 from .arithmetic import Add, Div, Mul, Sub
@@ -20,6 +21,7 @@ from .extents import reshape
 from .filling import Range
 from .kinds import Kind
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling
 from .shapes import normalize_axis, same_dim, single_int
 
 
@@ -114,6 +116,12 @@ class DFT(NN):
             return node.build(cls, axis=constant(1, I64)).results
         return super().from_onnx(node)
 
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        node = Spelling.of(self, "DFT")
+        if opset < 20 and self.axis is None:  # The default was 1.
+            node.inputs[2] = TensorData.of(np.array(-2, I64))
+        return [node]
+
 
 @op("nn.stft", onnx="STFT")
 class STFT(NN):
@@ -204,6 +212,11 @@ class HammingWindow(CosineWindow):
         if node.opset < 29:
             return node.build(cls, alpha=25 / 46, beta=21 / 46).results
         return super().from_onnx(node)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        if opset < 29 and (self.alpha, self.beta) == (25 / 46, 21 / 46):
+            return [Spelling.of(self, "HammingWindow", alpha=None, beta=None)]
+        return [Spelling.of(self, "HammingWindow", since=29)]
 
 
 @op("nn.blackman_window", onnx="BlackmanWindow")

@@ -1,13 +1,16 @@
 """What a model says about itself, kept as attributes of the module."""
 
+from collections.abc import Mapping
+
 from onnx import FunctionProto, ModelProto, defs
-from xdsl.dialects.builtin import DictionaryAttr, IntegerAttr, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, i64
 from xdsl.ir import Attribute
 
 from ...dialects.names import escape
 from ...errors import Error
 from .nodes import DEFAULT_DOMAIN, domain_of
 from .tensors import text
+from .value_types import value_type
 
 
 def opsets_of(model: ModelProto | FunctionProto) -> dict[str, int]:
@@ -36,11 +39,23 @@ def module_attributes(model: ModelProto) -> dict[str, Attribute]:
     attributes: dict[str, Attribute] = {"opset_import": DictionaryAttr(opsets)}
     attributes |= {key: IntegerAttr(value, i64) for key, value in numbers.items() if value}
     attributes |= {key: _string(value) for key, value in strings.items() if value}
-    if model.metadata_props:
-        entries = {escape(text(entry.key)): _string(entry.value) for entry in model.metadata_props}
-        attributes["metadata_props"] = DictionaryAttr(entries)
+    graph = model.graph
+    tables = {
+        "metadata_props": {entry.key: entry.value for entry in model.metadata_props},
+        "graph_metadata_props": {entry.key: entry.value for entry in graph.metadata_props},
+        "value_doc_strings": {
+            info.name: info.doc_string for info in (*graph.input, *graph.output) if info.doc_string
+        },
+    }
+    attributes |= {key: _table(entries) for key, entries in tables.items() if entries}
+    # As declared, with the model's names for their dims. The function has the inferred types.
+    attributes["output_types"] = ArrayAttr([value_type(info.type) for info in graph.output])
     return {f"onnx.{key}": value for key, value in attributes.items()}
 
 
 def _string(value: str) -> StringAttr:
     return StringAttr(escape(text(value)))
+
+
+def _table(entries: Mapping[str, str]) -> DictionaryAttr:
+    return DictionaryAttr({escape(text(key)): _string(value) for key, value in entries.items()})

@@ -1,0 +1,150 @@
+"""Whether two models compute the same thing.
+
+Both are evaluated op by op as they stand. A compiled program would not do: compiling applies the
+very rules that a comparison is there to check.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+import ml_dtypes
+import numpy as np
+from xdsl.dialects.func import FuncOp
+
+from ..dialects.function import input_names, main_function, output_names, returned
+from ..dialects.names import tensor_names
+from ..dialects.nn import captured
+from ..dialects.tensor_types import Tensor, Value
+from ..errors import Error
+from ..kernels.arrays import F64, Array, DType, is_float
+from ..rewrites.evaluate import evaluate
+from .feeds import Signature
+from .graph import Graph
+from .random_feeds import random_feeds
+
+_OPEN_EXTENT = 32
+"""For lengths and image sizes that a model leaves open: 1 would hide faults, or be too small."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    verdict: Literal["same", "different", "not compared"]
+    detail: str
+    tensor: str | None = None
+    """The first tensor that differs."""
+
+    def __str__(self) -> str:
+        return f"{self.verdict}: {self.detail}"
+
+
+def compare(
+    first: Graph, second: Graph, given: Mapping[str, Array] | None = None, *, seed: int = 0
+) -> Comparison:
+    """Compare the outputs on the `given` inputs, and on seeded values for the other inputs."""
+    for what, names in (("inputs", input_names), ("outputs", output_names)):
+        ours, theirs = (sorted(names(main_function(graph.module))) for graph in (first, second))
+        if ours != theirs:
+            return Comparison("different", f"the {what} are {ours} and {theirs}")
+    try:
+        feeds, want = _first_run(first, second, given or {}, seed)
+    except Error as error:
+        return Comparison("not compared", f"the first model cannot be run: {error}")
+    try:
+        got = _outputs(second, feeds)
+    except Error as error:
+        return Comparison("not compared", f"the second model cannot be run: {error}")
+    if (found := _first_difference(got, want)) is None:
+        return Comparison("same", f"{', '.join(map(repr, want))} within rounding error")
+    if _first_difference(_outputs(first, feeds), want):
+        return Comparison("not compared", "the first model gives other results on every run")
+    output = found[0]
+    name, how = _first_difference(dict(_tensors(second, feeds)), _tensors(first, feeds)) or found
+    effect = "" if name == output else f"; output {output!r} {found[1]}"
+    return Comparison("different", f"the first tensor to differ, {name!r}, {how}{effect}", name)
+
+
+def _first_run(
+    first: Graph, second: Graph, given: Mapping[str, Array], seed: int
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """Inputs that suit both models, of which one may have fixed shapes, and the first's outputs."""
+    signatures = {graph: Signature.of(main_function(graph.module)) for graph in (first, second)}
+    stricter = max(
+        signatures,
+        key=lambda graph: sum(
+            t.static_shape is not None for t in signatures[graph].inputs.values()
+        ),
+    )
+    with suppress(Error):
+        feeds = random_feeds(stricter, given, seed=seed, open_extent=_OPEN_EXTENT)
+        return feeds, _outputs(first, feeds)
+    feeds = random_feeds(stricter, given, seed=seed)
+    return feeds, _outputs(first, feeds)
+
+
+def _run(function: FuncOp, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:
+    """Each value with its array, in order. None is held past its last use."""
+    arrays = Signature.of(function).arrange(feeds)
+    known: dict[Value, Array] = dict(zip(function.args, arrays, strict=True))
+    yield from known.items()
+    reads = {op: {*op.operands, *captured(op)} for op in function.body.block.ops}
+    last_reader = {value: op for op, values in reads.items() for value in values}
+    for op, values in reads.items():
+        given = {v: known.pop(v) if last_reader[v] is op else known[v] for v in values}
+        for result, array in zip(op.results, evaluate(op.results, given), strict=True):
+            known[result] = array
+            yield result, array
+
+
+def _outputs(graph: Graph, feeds: Mapping[str, Array]) -> dict[str, Array]:
+    function = main_function(graph.module)
+    values = returned(function)
+    wanted = set(values)
+    arrays = {value: array for value, array in _run(function, feeds) if value in wanted}
+    return {name: arrays[v] for name, v in zip(output_names(function), values, strict=True)}
+
+
+def _tensors(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
+    """Each computed tensor that has a name, in order."""
+    function = main_function(graph.module)
+    names: dict[Value, str] = {}
+    for op in function.body.block.ops:
+        names.update(zip(op.results, tensor_names(op), strict=False))
+    return ((names[value], array) for value, array in _run(function, feeds) if names.get(value))
+
+
+def _first_difference(
+    got: Mapping[str, Array], want: Mapping[str, Array] | Iterator[tuple[str, Array]]
+) -> tuple[str, str] | None:
+    for name, array in want.items() if isinstance(want, Mapping) else want:
+        if name in got and (how := difference(got[name], array)):
+            return name, how
+    return None
+
+
+def difference(got: Array, want: Array) -> str | None:
+    """How `got` differs from `want` by more than rounding does. Only finite floats may round."""
+    if (got.dtype, got.shape) != (want.dtype, want.shape):
+        return f"is {Tensor(got.dtype, got.shape)}, not {Tensor(want.dtype, want.shape)}"
+    if is_float(want.dtype) or want.dtype.kind == "c":
+        a, b = (x if x.dtype.kind == "c" else x.astype(F64) for x in (got, want))
+        # The rounding error of a sum follows its largest terms, not its result.
+        magnitudes = np.abs(b[np.isfinite(b)])
+        scale = float(np.quantile(magnitudes, 0.9)) if magnitudes.size else 0.0
+        tolerance = _tolerance(want.dtype)
+        wrong = ~np.isclose(a, b, tolerance, tolerance * scale, equal_nan=True)
+    else:
+        wrong = np.asarray(got != want)
+    if not wrong.any():
+        return None
+    at = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))
+    return (
+        f"differs in {wrong.sum()} of {wrong.size} elements "
+        f"(at {list(at)}: {got[at]!s}, not {want[at]!s})"
+    )
+
+
+def _tolerance(dtype: DType) -> float:
+    """Half of the type's digits must agree: a deep network amplifies rounding that much."""
+    return float(ml_dtypes.finfo(dtype).eps) ** 0.5 if dtype.itemsize > 1 else 0.0
