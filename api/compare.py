@@ -16,7 +16,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.function import input_names, main_function, output_names, returned
 from ..dialects.names import tensor_names
 from ..dialects.nn import captured
-from ..dialects.tensor_types import Tensor, Value
+from ..dialects.tensor_types import Tensor, Value, static_shape
 from ..errors import Error
 from ..kernels.arrays import F64, Array, DType, is_float
 from ..rewrites.evaluate import evaluate
@@ -69,18 +69,16 @@ def _first_run(
     first: Graph, second: Graph, given: Mapping[str, Array], seed: int
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """Inputs that suit both models, of which one may have fixed shapes, and the first's outputs."""
-    signatures = {graph: Signature.of(main_function(graph.module)) for graph in (first, second)}
-    stricter = max(
-        signatures,
-        key=lambda graph: sum(
-            t.static_shape is not None for t in signatures[graph].inputs.values()
-        ),
-    )
+    stricter = max(first, second, key=_static_inputs)
     with suppress(Error):
         feeds = random_feeds(stricter, given, seed=seed, open_extent=_OPEN_EXTENT)
         return feeds, _outputs(first, feeds)
     feeds = random_feeds(stricter, given, seed=seed)
     return feeds, _outputs(first, feeds)
+
+
+def _static_inputs(graph: Graph) -> int:
+    return sum(static_shape(value) is not None for value in main_function(graph.module).args)
 
 
 def _run(function: FuncOp, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:
@@ -147,4 +145,4 @@ def difference(got: Array, want: Array) -> str | None:
 
 def _tolerance(dtype: DType) -> float:
     """Half of the type's digits must agree: a deep network amplifies rounding that much."""
-    return float(ml_dtypes.finfo(dtype).eps) ** 0.5 if dtype.itemsize > 1 else 0.0
+    return 2 ** (-ml_dtypes.finfo(dtype).nmant / 2) if dtype.itemsize > 1 else 0.0

@@ -1,5 +1,6 @@
 """Elementwise arithmetic."""
 
+from collections.abc import Sequence
 from functools import reduce
 from operator import add
 
@@ -10,6 +11,7 @@ from ..tensor_types import Tensor, Value, dtype
 from .base import constant_value
 from .elementwise import Binary, FloatUnary, Unary, Variadic
 from .kinds import Kind
+from .onnx_spelling import Spelling
 
 
 @op("nn.add", onnx="Add")
@@ -60,6 +62,10 @@ class Mod(Binary):
             return rest
         zero = select(b < 0, constant(-0.0, a.dtype), 0)
         return select(rest.equals(0), zero, select((rest < 0) ^ (b < 0), rest + b, rest))
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        floored_floats = is_float(dtype(self.out)) and not self.fmod
+        return [Spelling.of(self, "Mod", since=28 if floored_floats else 1)]
 
 
 @op("nn.pow", onnx="Pow")

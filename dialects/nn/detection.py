@@ -126,11 +126,6 @@ class RoiAlign(NN):
             return [Spelling.of(self, "RoiAlign", coordinate_transformation_mode=None)]
         return [replace(Spelling.of(self, "RoiAlign"), since=16)]
 
-    def to_onnx(self, opset: int) -> Sequence[Spelling]:
-        if opset < 16 and self.coordinate_transformation_mode == "output_half_pixel":
-            return [Spelling.of(self, "RoiAlign", coordinate_transformation_mode=None)]
-        return [Spelling.of(self, "RoiAlign", since=16)]
-
 
 @op("nn.max_roi_pool", onnx="MaxRoiPool")
 class MaxRoiPool(NN):

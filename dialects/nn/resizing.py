@@ -233,10 +233,6 @@ class Resize(NN):
         symmetric = self.coordinate_transformation_mode == "half_pixel_symmetric"
         return [replace(Spelling.of(self, "Resize"), since=19 if symmetric else 13)]
 
-    def to_onnx(self, opset: int) -> Sequence[Spelling]:
-        symmetric = self.coordinate_transformation_mode == "half_pixel_symmetric"
-        return [Spelling.of(self, "Resize", since=19 if symmetric else 1)]
-
 
 @op("nn.upsample", onnx="Upsample")
 class Upsample(Resize):

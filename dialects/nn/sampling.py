@@ -70,10 +70,6 @@ class GridSample(NN):
         node = Spelling.of(self, "GridSample", mode=mode)
         return [replace(node, since=16 if rank(self.out) in (4, None) else 20)]
 
-    def to_onnx(self, opset: int) -> Sequence[Spelling]:
-        mode = self.mode if opset >= 20 or self.mode == "nearest" else f"bi{self.mode}"
-        return [Spelling.of(self, "GridSample", 16 if rank(self.x) in (4, None) else 20, mode=mode)]
-
 
 @op("nn.deform_conv", onnx="DeformConv")
 class DeformConv(NN):

@@ -39,10 +39,6 @@ class Scattering(NN):
     def to_onnx(self, opset: int) -> Sequence[Spelling]:
         return [replace(node, since=_REDUCTIONS[self.reduction]) for node in super().to_onnx(opset)]
 
-    def to_onnx(self, opset: int) -> Sequence[Spelling]:
-        assert self.onnx
-        return [Spelling.of(self, self.onnx, since=18 if self.reduction in ("max", "min") else 1)]
-
 
 @op("nn.scatter_elements", onnx="ScatterElements")
 class ScatterElements(Scattering):

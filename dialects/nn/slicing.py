@@ -194,10 +194,6 @@ class Split(NN):
         counted = self.split is None and (opset >= 18 or not even)
         return [Spelling.of(self, "Split", num_outputs=self.outputs if counted else None)]
 
-    def to_onnx(self, opset: int) -> Sequence[Spelling]:
-        equal = opset >= 18 and self.split is None  # Which it must then say.
-        return [Spelling.of(self, "Split", num_outputs=self.outputs if equal else self.num_outputs)]
-
 
 @op("nn.pad", onnx="Pad")
 class Pad(NN):
@@ -261,9 +257,6 @@ class Pad(NN):
 
     def to_onnx(self, opset: int) -> Sequence[Spelling]:
         return [replace(Spelling.of(self, "Pad"), since=19 if self.mode == "wrap" else 11)]
-
-    def to_onnx(self, opset: int) -> Sequence[Spelling]:
-        return [Spelling.of(self, "Pad", since=19 if self.mode == "wrap" else 1)]
 
 
 def _widths(rank: int, pads: Ints, axes: Ints | None) -> list[tuple[int, int]]:

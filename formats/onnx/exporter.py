@@ -10,7 +10,7 @@ from ...errors import Error
 from ..files import is_stream, writing
 from .graph_writer import GraphWriter
 from .legalize import LegalFunction
-from .metadata import own_opset, restore_metadata
+from .restore import own_opset, restore_metadata
 from .schemas import NEWEST_OPSET, OLDEST_OPSET
 from .weights import Weights
 

@@ -1,7 +1,7 @@
 """A legal function to the nodes and initializers of an ONNX graph."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper
@@ -174,8 +174,7 @@ def _is_returned(value: Value) -> bool:
 def _plain(value: Any, kind: int | None) -> Any:
     """`value` as `make_attribute` takes it."""
     if isinstance(value, np.dtype):
-        dtype: DType = value
-        return element_code(dtype)
+        return element_code(cast(DType, value))
     if kind == AttributeProto.FLOAT:
         return float(value)
     return int(value) if isinstance(value, bool) else value
