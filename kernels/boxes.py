@@ -61,10 +61,8 @@ def max_region(image: Array, first: Array, last: Array, bins: Ints) -> Array:
     filled = np.ones((), bool)
     for start, end, count in zip(first, last, bins, strict=True):
         step = max(end - start + 1, np.float32(1)) / np.float32(count)
-        edges, cells = (
-            np.arange(count + 1, dtype=step.dtype) * step,
-            np.arange(image.shape[1]) - start,
-        )
+        edges = np.arange(count + 1, dtype=step.dtype) * step
+        cells = np.arange(image.shape[1], dtype=I64) - int(start)
         covered = (cells >= np.floor(edges[:-1, None])) & (cells < np.ceil(edges[1:, None]))
         image = np.stack([image[:, rows].max(axis=1, initial=-np.inf) for rows in covered], axis=-1)
         filled = filled[..., None] & covered.any(axis=1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import I64, Array, Ints, widen
+from .arrays import F64, I64, Array, Ints, is_float, is_unsigned, widen
 from .reduce import COMBINERS
 
 
@@ -17,7 +17,7 @@ def positions(indices: Array, extent: int, *, from_end: bool = True) -> Array:
 
 def along_axis(indices: Array, axis: int, extents: Ints) -> tuple[Array, ...]:
     """The coordinates of each element of `indices`, with its value in place of that on `axis`."""
-    coordinates = list(np.indices(indices.shape, sparse=True))
+    coordinates: list[Array] = [*np.indices(indices.shape, sparse=True)]
     coordinates[axis] = positions(indices, extents[axis])
     return tuple(coordinates)
 
@@ -33,9 +33,25 @@ def scatter(x: Array, coordinates: tuple[Array, ...], updates: Array, reduction:
         y = x.copy()
         y[coordinates] = updates
         return y
+    if reduction == "mean":
+        return _scatter_mean(x, coordinates, updates)
     y = widen(x).copy()
     COMBINERS[reduction].at(y, coordinates, widen(updates))
     return y.astype(x.dtype, copy=False)
+
+
+def _scatter_mean(x: Array, coordinates: tuple[Array, ...], updates: Array) -> Array:
+    """Each term is divided before it is added, so that no sum overflows. Integers round down."""
+    wide = F64 if is_float(x.dtype) else np.uint64 if is_unsigned(x.dtype) else I64
+    counts = scatter(np.ones(x.shape, wide), coordinates, np.ones((), wide), "add")
+    terms = (x.astype(wide), counts), (updates.astype(wide), counts[coordinates])
+
+    def summed(part: np.ufunc) -> Array:
+        return scatter(part(*terms[0]), coordinates, part(*terms[1]), "add")
+
+    if is_float(x.dtype):
+        return summed(np.divide).astype(x.dtype)
+    return (summed(np.floor_divide) + summed(np.remainder) // counts).astype(x.dtype)
 
 
 def reverse_sequences(x: Array, lengths: Array) -> Array:

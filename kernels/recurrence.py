@@ -13,26 +13,26 @@ State: TypeAlias = Sequence[Array]
 Cell: TypeAlias = Callable[[Array, State], State]
 """From one step's projected input `[N, gates * H]` and the state, the next state."""
 
-ACTIVATIONS: dict[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
-    "relu": (lambda x: np.maximum(x, 0), ()),
-    "tanh": (np.tanh, ()),
-    "sigmoid": (lambda x: 1 / (1 + np.exp(-x)), ()),
-    "affine": (lambda x, alpha, beta: alpha * x + beta, (1.0, 0.0)),
-    "leakyrelu": (lambda x, alpha: np.where(x < 0, alpha * x, x), (0.01,)),
-    "thresholdedrelu": (lambda x, alpha: np.where(x > alpha, x, 0), (1.0,)),
-    "scaledtanh": (lambda x, alpha, beta: alpha * np.tanh(beta * x), (1.0, 1.0)),
-    "hardsigmoid": (lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1), (0.2, 0.5)),
-    "elu": (lambda x, alpha: np.where(x < 0, alpha * np.expm1(x), x), (1.0,)),
-    "softsign": (lambda x: x / (1 + np.abs(x)), ()),
-    "softplus": (lambda x: np.logaddexp(x, 0), ()),
+ACTIVATIONS: dict[str, tuple[Callable[[Array, Sequence[float]], Array], tuple[float, ...]]] = {
+    "relu": (lambda x, _: np.maximum(x, 0), ()),
+    "tanh": (lambda x, _: np.tanh(x), ()),
+    "sigmoid": (lambda x, _: 1 / (1 + np.exp(-x)), ()),
+    "affine": (lambda x, p: p[0] * x + p[1], (1.0, 0.0)),
+    "leakyrelu": (lambda x, p: np.where(x < 0, p[0] * x, x), (0.01,)),
+    "thresholdedrelu": (lambda x, p: np.where(x > p[0], x, 0), (1.0,)),
+    "scaledtanh": (lambda x, p: p[0] * np.tanh(p[1] * x), (1.0, 1.0)),
+    "hardsigmoid": (lambda x, p: np.clip(p[0] * x + p[1], 0, 1), (0.2, 0.5)),
+    "elu": (lambda x, p: np.where(x < 0, p[0] * np.expm1(x), x), (1.0,)),
+    "softsign": (lambda x, _: x / (1 + np.abs(x)), ()),
+    "softplus": (lambda x, _: np.logaddexp(x, 0), ()),
 }
-"""Each function, with the defaults of its parameters."""
+"""Each function, with the defaults of its parameters: alpha, then beta."""
 
 
 def activation(name: str, parameters: Sequence[float], clip: float | None) -> Activation:
     """The function `name`, applied to its argument limited to `±clip`."""
     function = ACTIVATIONS[name][0]
-    return lambda x: function(x if clip is None else np.clip(x, -clip, clip), *parameters)
+    return lambda x: function(x if clip is None else np.clip(x, -clip, clip), parameters)
 
 
 def plain_cell(r: Array, bias: Array, f: Activation) -> Cell:

@@ -143,10 +143,8 @@ class Trilu(NN):
 
     def compute(self, x: Array, k: Array | None) -> Array:
         rows, columns = x.shape[-2:]
-        diagonals, edge = (
-            np.arange(columns) - np.arange(rows)[:, None],
-            0 if k is None else k.item(),
-        )
+        diagonals = np.subtract(np.arange(columns, dtype=I64), np.arange(rows, dtype=I64)[:, None])
+        edge = 0 if k is None else int(k.item())
         kept = diagonals >= edge if self.upper else diagonals <= edge
         return np.where(kept, x, np.zeros((), x.dtype))
 
@@ -194,5 +192,5 @@ class OneHot(NN):
     def compute(self, indices: Array, depth: Array, values: Array) -> Array:
         classes, hot = depth.astype(I64).item(), indices.astype(I64)[..., None]
         check(classes >= 0, f"depth is {classes}")
-        chosen = np.where(hot < 0, hot + classes, hot) == np.arange(classes)
+        chosen = np.equal(np.where(hot < 0, hot + classes, hot), np.arange(classes, dtype=I64))
         return np.where(np.moveaxis(chosen, -1, self.axis), values[1:], values[:1])

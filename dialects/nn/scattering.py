@@ -106,7 +106,7 @@ class TensorScatter(NN):
     def compute(self, cache: Array, update: Array, starts: Array | None) -> Array:
         capacity, length = cache.shape[self.axis], update.shape[self.axis]
         check(length <= capacity, f"an update of {length} exceeds a cache of {capacity}")
-        steps = np.add(np.arange(length), 0 if starts is None else starts[:, None])
+        steps = np.add(np.arange(length, dtype=I64), 0 if starts is None else starts[:, None])
         steps = steps % capacity if self.mode == "circular" else steps
         places = np.arange(len(cache))[:, None], positions(steps, capacity, from_end=False)
         result = cache.copy()

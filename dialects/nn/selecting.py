@@ -1,5 +1,6 @@
 """Ops that pick elements by their values, so that a result's extent may depend on data."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
 
 import numpy as np
@@ -9,7 +10,8 @@ from ...kernels.indexing import positions
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import UNKNOWN, Dim, Shape, Tensor, Value, dtype, rank, shape, tensor
-from .base import NN, constant_value
+from .base import NN, constant_ints, constant_value, ints
+from .onnx_node import OnnxNode
 from .partial_values import check_indices, known_dims
 from .shapes import check_scalars, normalize_axis, product, ranked, with_dim
 
@@ -89,6 +91,12 @@ class TopK(NN):
             order = np.argsort(rows, kind="stable")
         indices = np.moveaxis(order[..., : k.item()], -1, self.axis).astype(I64)
         return [np.take_along_axis(x, indices, self.axis), indices]
+
+    @classmethod
+    def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
+        if node.opset < 10:  # `k` was a scalar attribute; as an input it has to be a vector.
+            node.inputs[1:] = [ints(constant_ints(k) or ()) for k in node.inputs[1:]]
+        return super().from_onnx(node)
 
 
 @op("nn.unique", onnx="Unique")
