@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Set
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ..dialects import nn
+from ..dialects.names import escape, unescape
 from ..dialects.tensor_types import extents, static_shape, type_of
+
+_REFUSAL = "npu.refused"
 
 
 class Unsupported(Exception):
@@ -56,3 +60,20 @@ def conv_route(op: nn.Conv, disabled: Set[str]) -> str:
         if route not in disabled:
             return route
     raise Unsupported(f"every route that supports it is switched off: {', '.join(able)}")
+
+
+def matmul_route(op: Operation, disabled: Set[str]) -> str:
+    require_wide_accumulator(op)
+    if "gemm" in disabled:
+        raise Unsupported("every route that supports it is switched off: gemm")
+    return "gemm"
+
+
+def set_refusal(op: Operation, reason: str) -> None:
+    """Note in the IR why no kernel took `op`; its step in the plan will say so."""
+    op.attributes[_REFUSAL] = StringAttr(escape(reason))
+
+
+def refusal(op: Operation) -> str | None:
+    note = op.attributes.get(_REFUSAL)
+    return unescape(note.data) if isinstance(note, StringAttr) else None

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self, cast
 
 from xdsl.dialects.builtin import IndexType, MemRefType, NoneAttr, StridedLayoutAttr
 from xdsl.ir import Attribute, OpTraits
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
@@ -63,6 +63,14 @@ def _decode(attr: Attribute) -> Layout:
     )
     check(min(dense.shape, default=0) >= 0 and None not in strides, f"{type} is not static")
     return dense._replace(strides=cast(Ints, strides))
+
+
+def defined_value(parser: Parser, name: UnresolvedOperand) -> Value:
+    """The value called `name`. It was defined earlier, so its use need not repeat its type."""
+    values = parser.ssa_values.get(name.operand_name, ())
+    if name.index >= len(values):
+        parser.raise_error(f"%{name.operand_name} is not defined yet", name.span)
+    return values[name.index]
 
 
 @op("loop.alloc")
@@ -160,13 +168,13 @@ class ViewOp(FieldOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        buffer = parser.expect(parser.parse_optional_operand, "expected a value")
+        buffer = defined_value(parser, parser.parse_unresolved_operand())
         counters: list[Value] = []
         steps: list[int] = []
         with parser.in_square_brackets():
             offset = parser.parse_integer()
             while parser.parse_optional_punctuation("+"):
-                counters.append(parser.expect(parser.parse_optional_operand, "expected a value"))
+                counters.append(defined_value(parser, parser.parse_unresolved_operand()))
                 parser.parse_punctuation("*")
                 steps.append(parser.parse_integer())
         parser.parse_punctuation(":")

@@ -12,7 +12,7 @@ from ..definition import FieldOp, Values, op
 from ..nn import NN
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, type_of
-from .buffers import layout_of
+from .buffers import defined_value, layout_of
 
 
 class Statement(FieldOp):
@@ -27,14 +27,15 @@ class Statement(FieldOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        operands = parser.parse_optional_undelimited_comma_separated_list(
-            parser.parse_optional_operand, parser.parse_operand
+        names = parser.parse_optional_undelimited_comma_separated_list(
+            parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
         )
+        operands = [defined_value(parser, name) for name in names or ()]
         properties = cls.parse_properties(parser)
         attributes = parser.parse_optional_attr_dict()
         regions = [r if r.blocks else Region(Block()) for r in cls.parse_regions(parser)]
         return cls.create(
-            operands=operands or (), properties=properties, attributes=attributes, regions=regions
+            operands=operands, properties=properties, attributes=attributes, regions=regions
         )
 
 

@@ -7,12 +7,14 @@ im2col buffer and `loop.reduce` a pooling.
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from math import prod
 from typing import Any, Self
 
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
 from ...kernels.arrays import I32, DType, Ints, is_float
+from ...kernels.intervals import load_ranges
 from ...kernels.reduce import COMBINERS
 from ...kernels.scalar import Formula, argument
 from ..definition import Values, op
@@ -33,6 +35,11 @@ class TileOp(Statement):
     def written(self) -> int:
         """How many leading operands are outputs."""
         return 1
+
+    @property
+    def first_argument(self) -> int:
+        """The operand that the formula's argument 0 stands for, or stands in place of."""
+        return self.written
 
     @property
     def layouts(self) -> list[Layout]:
@@ -58,7 +65,13 @@ class TileOp(Statement):
                 check(extent > 0, "a tile cannot be empty")
                 expected = extents.setdefault(label, extent)
                 check(extent == expected, f"an extent of {extent} meets one of {expected}")
-        check(self.formula.results, "the region yields nothing")
+        self._check_loads(self.formula)
+
+    def _check_loads(self, formula: Formula) -> None:
+        for table, low, high in load_ranges(formula):
+            view = View.of(self.operands[self.first_argument + table])
+            size = prod(layout_of(view.buffer).shape)
+            check(low >= 0 and view.last_offset + high < size, "a load may leave its buffer")
 
 
 @op("loop.copy")
@@ -121,6 +134,10 @@ class Accumulating(TileOp):
         }
         fields["extras"] = [view.broadcast_to(out.shape).emit() for view in extras]
         return cls(**fields, epilogue=to_region(epilogue, types), **more)
+
+    @property
+    def first_argument(self) -> int:
+        return len(self.operand_fields) - 2
 
     @staticmethod
     def accumulator(operand: DType) -> DType:

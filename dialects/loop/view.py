@@ -10,6 +10,7 @@ from ...kernels.arrays import DType, Ints
 from ...kernels.windows import Window
 from ..tensor_types import Value
 from .buffers import Layout, ViewOp, layout_of
+from .counters import trip_count
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,12 @@ class View:
     def axes(self) -> list[tuple[int, int]]:
         """The extent and stride of each axis."""
         return list(zip(self.shape, self.strides, strict=True))
+
+    @property
+    def last_offset(self) -> int:
+        """The furthest element that the view reaches on any iteration."""
+        moves = [*self.axes, *((trip_count(counter), step) for counter, step in self.steps)]
+        return self.offset + sum((count - 1) * max(step, 0) for count, step in moves)
 
     def with_axes(self, axes: Sequence[tuple[int, int]]) -> View:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())

@@ -17,8 +17,10 @@ _FLOAT_INTRINSICS = {
     "ceil": "ceil",
     "round": "rint",
 }
-_INTEGER_INSTRUCTIONS = {name: name for name in ("add", "sub", "mul", "neg", "xor")}
-_INTEGER_INSTRUCTIONS |= {"and": "and_", "or": "or_"}
+_INTEGER_INSTRUCTIONS = {
+    "add": "add", "sub": "sub", "mul": "mul", "neg": "neg",
+    "and": "and_", "or": "or_", "xor": "xor",
+}  # fmt: skip
 _COMPARISONS = {"lt": "<", "le": "<=", "eq": "=="}
 
 

@@ -29,7 +29,7 @@ def finish(
     Its arguments are the accumulators in `totals`, then the tile's last operands.
     """
     tile, formula = at.tile, expanded(at.tile.formula)
-    first = len(tile.kind.operand_fields) - 2 if totals else tile.written
+    first = tile.first_argument
     values: list[Register] = []
     for primitive, dtype, args, literal in formula.instructions:
         if isinstance(literal, bytes):

@@ -27,7 +27,7 @@ class Operand(NamedTuple):
 class Tile:
     kind: type[loop.TileOp]
     operands: tuple[Operand, ...]
-    written: int
+    first_argument: int
     parallel: tuple[Axis, ...]
     reduction: tuple[Axis, ...]
     formula: Formula
@@ -62,7 +62,7 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View]]:
     tile = Tile(
         type(op),
         tuple(operands),
-        op.written,
+        op.first_argument,
         parallel=tuple(axis for label, axis in axes.items() if label >= 0),
         reduction=tuple(axis for label, axis in axes.items() if label < 0),
         formula=op.formula,

@@ -15,6 +15,7 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import DType, Ints
 from ...kernels.scalar import Formula, constant
+from ...targets.routes import refusal
 from .placement import Halo, Placement
 
 
@@ -119,7 +120,7 @@ class Emitter:
                 route=route,
                 precision=precision.name,
                 device=kernel.device if kernel else "cpu",
-                reason=kernel.reason if kernel else None,
+                reason=kernel.reason if kernel else refusal(op),
                 rows=rows,
             )
         step.location = op.location

@@ -5,11 +5,13 @@ from math import prod
 from ...dialects import loop, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import extents
-from ...kernels.arrays import Ints
-from ...kernels.scalar import Formula
+from ...kernels.arrays import Ints, is_float
+from ...kernels.scalar import Formula, argument
 from .emitter import Emitter, scratch
 from .movement import Lowerings, copy, dense_copy
 from .placement import Halo
+
+_LONG_SUM = 16384
 
 
 def extras(op: npu.Kernel, emitter: Emitter) -> list[View]:
@@ -55,7 +57,21 @@ def reduce_into(
     """`out` has the rank of `x`, with extent 1 on `axes`."""
     kept = [(1, 0) if axis in axes else own for axis, own in enumerate(x.axes)]
     x = x.with_axes([*kept, *(x.axes[axis] for axis in axes)])
+    if combiner == "add" and is_float(x.dtype) and prod(x.shape[out.rank :]) > _LONG_SUM:
+        x = _partial_sums(x)
     loop.Reduce.of(out, [x], more, epilogue, combiner=combiner)
+
+
+def _partial_sums(x: View) -> View:
+    """Sum the last axis, or blocks of it: one long running sum would drift by its rounding."""
+    extent = x.shape[-1]
+    block = next(size for size in range(min(extent, _LONG_SUM // 8), 0, -1) if extent % size == 0)
+    if block == 1:
+        return x
+    blocks = x.split(-1, extent // block, block)
+    partial = scratch(x.dtype, blocks.shape[:-1])
+    loop.Reduce.of(partial, [blocks], [], Formula.of(argument(0, x.dtype)), combiner="add")
+    return partial
 
 
 def _conv(op: npu.Conv, emitter: Emitter) -> None:

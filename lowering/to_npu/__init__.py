@@ -8,9 +8,11 @@ from ...rewrites.driver import apply_rules
 from ...rewrites.layout.transposes import layout_drop_identity_transpose, layout_merge_transposes
 from ...rewrites.remove.constants import remove_constant_subgraph
 from ...rewrites.rule import Context, rules_in
+from ...targets.routes import set_refusal
 from . import composites, epilogues, gathers, images, layout, matrices, rows
 
 KERNEL_RULES = rules_in(layout, images, matrices, rows, gathers, composites)
+_ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}
 EPILOGUE_RULES = rules_in(epilogues)
 
 
@@ -21,7 +23,11 @@ def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
         remove_constant_subgraph,
         *KERNEL_RULES,
     ]
-    return apply_rules(module, rules, context).applied
+    report = apply_rules(module, rules, context)
+    for op, declines in report.misses.items():
+        if reasons := [decline.reason for decline in declines if decline.rule in _ROUTE_RULES]:
+            set_refusal(op, reasons[-1])
+    return report.applied
 
 
 def fuse_epilogues(module: ModuleOp, context: Context) -> Counter[str]:

@@ -18,7 +18,11 @@ def _gathered(x: Value, indices: Array, axis: int) -> Value:
     return nn.Gather(x, nn.constant(indices, I64), axis=axis).out
 
 
-@rule(lambda x: _gathered(x, np.array([2, -3]), 1), (2, 3, 4), exactness="exact", stage="lowering")
+def _two_rows(x: Value) -> Value:
+    return _gathered(x, np.array([2, -3]), 1)
+
+
+@rule(_two_rows, (2, 3, 4), exactness="exact", stage="lowering")
 def replace_gather_route(op: nn.Gather) -> Value:
     """Gather -> npu.gather"""
     supported(require_kernel_operands, op)

@@ -4,18 +4,18 @@ from ...dialects import nn, npu
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import is_float
 from ...rewrites.matching import require
-from ...rewrites.rule import rule
-from ...targets.routes import require_wide_accumulator
+from ...rewrites.rule import Context, rule
+from ...targets.routes import matmul_route
 from .support import reshaped, supported, transposed
 
 
 @rule(nn.MatMul, (2, 3, 4), (4,), stage="lowering")
-def replace_matmul_route(op: nn.MatMul) -> Value:
+def replace_matmul_route(op: nn.MatMul, context: Context) -> Value:
     """MatMul -> npu.matmul, a vector standing in as one row or column"""
-    supported(require_wide_accumulator, op)
+    route = supported(matmul_route, op, context.disabled)
     a = op.a if len(extents(op.a)) > 1 else reshaped(op.a, (1, *extents(op.a)))
     b = op.b if len(extents(op.b)) > 1 else reshaped(op.b, (*extents(op.b), 1))
-    product = npu.MatMul(a, b, route="gemm", **npu.Epilogue(dtype(a)).finish())
+    product = npu.MatMul(a, b, route=route, **npu.Epilogue(dtype(a)).finish())
     return reshaped(product.out, extents(op.out))
 
 
@@ -24,9 +24,9 @@ def _scaled_gemm(a: Value, b: Value, c: Value) -> nn.NN:
 
 
 @rule(_scaled_gemm, (3, 4), (5, 4), (5,), stage="lowering")
-def replace_gemm_route(op: nn.Gemm) -> Value:
+def replace_gemm_route(op: nn.Gemm, context: Context) -> Value:
     """Gemm -> npu.matmul, with alpha and c in its epilogue"""
-    supported(require_wide_accumulator, op)
+    route = supported(matmul_route, op, context.disabled)
     require(is_float(dtype(op.a)) or op.alpha == op.beta == 1, "integers are scaled by floats")
     a = transposed(op.a, (1, 0)) if op.transA else op.a
     b = transposed(op.b, (1, 0)) if op.transB else op.b
@@ -36,4 +36,4 @@ def replace_gemm_route(op: nn.Gemm) -> Value:
     if op.c is not None and op.beta != 0:
         addend = op.c if op.beta == 1 else nn.Mul(op.c, nn.constant_like(a, op.beta)).out
         epilogue.then(nn.Add, addend)
-    return npu.MatMul(a, b, route="gemm", **epilogue.finish()).out
+    return npu.MatMul(a, b, route=route, **epilogue.finish()).out

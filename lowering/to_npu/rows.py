@@ -38,3 +38,19 @@ def replace_softmax_route(op: nn.Softmax) -> Value:
     supported(require_wide_accumulator, op)
     axis = op.axis % len(extents(op.x))
     return npu.Softmax(op.x, axis=axis, route="rows", **npu.Epilogue(dtype(op.x)).finish()).out
+
+
+@rule(nn.LayerNorm, (3, 4), (4,), (4,), stage="lowering")
+def replace_norm_route(op: nn.LayerNorm | nn.RMSNorm) -> Value:
+    """LayerNorm or RMSNorm -> npu.normalize, with the scale and bias in its epilogue"""
+    supported(require_wide_accumulator, op)
+    require(len(op.results) == 1, "its statistics are wanted too")
+    require({*map(dtype, (*op.operands, op.out))} == {op.stash_type}, "it mixes element types")
+    epilogue, centred = npu.Epilogue(dtype(op.x)), isinstance(op, nn.LayerNorm)
+    epilogue.then(nn.Mul, op.scale)
+    if isinstance(op, nn.LayerNorm) and op.bias is not None:
+        epilogue.then(nn.Add, op.bias)
+    axis, fields = op.axis % len(extents(op.x)), epilogue.finish()
+    return npu.Normalize(
+        op.x, axis=axis, epsilon=op.epsilon, centred=centred, route="rows", **fields
+    ).out
