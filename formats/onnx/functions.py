@@ -56,7 +56,7 @@ def standard_function(
 ) -> FunctionProto | None:
     """The body by which ONNX defines this use of an operator, if it has one."""
     api: Any = schema  # Its stubs leave these methods out.
-    if schema.has_context_dependent_function:
+    if api.has_context_dependent_function:
         types = [TypeProto() if value is None else type_proto(value.type) for value in inputs]
         try:
             body = api.get_context_dependent_function_with_opset_version(
@@ -66,7 +66,7 @@ def standard_function(
             )
         except Exception:  # C++ exceptions arrive as many types; all mean that there is no body.
             return None
-    elif schema.has_function:
+    elif api.has_function:
         body = api.get_function_with_opset_version(_nearest(api.function_opset_versions, opset))
     else:
         return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from onnx import ModelProto, TensorProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block
 
@@ -23,7 +23,7 @@ from ...errors import Error, blaming
 from .functions import Functions
 from .graphs import GraphImporter, Place, Source
 from .metadata import module_attributes, opsets_of
-from .structure import describe_node, nested_nodes
+from .structure import describe_node, nested_nodes, subgraphs
 from .tensors import TensorReader
 from .value_types import value_type
 from .wire import read_model
@@ -80,12 +80,18 @@ def _import(model: ModelProto, tensors: TensorReader) -> ModuleOp:
 def _check_names(model: ModelProto) -> None:
     """Protobuf hands over a name that is not UTF-8 as bytes, and takes none back."""
     for body in (model.graph, *model.functions):
-        for node in nested_nodes(body.node):
-            names = [node.op_type, node.domain, *node.input, *node.output]
-            names += (attribute.name for attribute in node.attribute)
-            with blaming(describe_node(node)):
-                _check_utf8(names)
-    graph = model.graph
+        for outermost in body.node:
+            with blaming(describe_node(outermost)):
+                for node in nested_nodes([outermost]):
+                    _check_utf8([node.op_type, node.domain, *node.input, *node.output])
+                    _check_utf8(attribute.name for attribute in node.attribute)
+                    for graph in subgraphs(node):
+                        _check_interface(graph)
+    _check_interface(model.graph)
+    _check_utf8(name for f in model.functions for name in (*f.input, *f.output))
+
+
+def _check_interface(graph: GraphProto) -> None:
     _check_utf8(entry.name for entry in (*graph.input, *graph.output, *graph.initializer))
 
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from onnx import GraphProto, ValueInfoProto
+from onnx import GraphProto, ValueInfoProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
 from ...dialects import nn
@@ -14,11 +14,15 @@ from ...dialects.names import describe
 from ...dialects.tensor_types import UNKNOWN, Tensor, type_of
 from ...errors import Error
 from .opaque import names_read, stored_model
+from .structure import nested_nodes
+
+_TRUE = "npuc.true"
+_REDEFINED_IN = {"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "Scan": 9}
 
 
 @dataclass(frozen=True)
 class _Prepared:
-    evaluator: ReferenceEvaluator
+    evaluator: Any
     inputs: list[str]
 
 
@@ -33,7 +37,7 @@ def run_opaque(op: nn.Opaque, operands: Sequence[Any]) -> list[Any]:
         prepared = _prepared[op]
         feeds = dict(zip(prepared.inputs, operands, strict=True))
         with np.errstate(all="ignore"):
-            results = cast(list[Any], prepared.evaluator.run(None, feeds))
+            results: list[Any] = prepared.evaluator.run(None, feeds)
         return [_as_type(x, type_of(v)) for x, v in zip(results, op.results, strict=True)]
     except Exception as error:  # The evaluator has no error type of its own.
         operator = ".".join(filter(None, (op.domain, op.op_type)))
@@ -51,7 +55,25 @@ def _prepare(op: nn.Opaque) -> _Prepared:
         output=[ValueInfoProto(name=name) for name in node.output if name],
     )
     opsets = {entry.domain: entry.version for entry in model.opset_import}
+    _check_semantics(graph, opsets.get("", 0))
+    _give_loops_a_condition(graph)
     return _Prepared(ReferenceEvaluator(graph, opsets=opsets), inputs)
+
+
+def _check_semantics(graph: GraphProto, opset: int) -> None:
+    """The evaluator gives these operators their newest meaning, whatever the opset."""
+    for node in nested_nodes(graph.node):
+        last_axis = any(a.name == "axis" and a.i == -1 for a in node.attribute)
+        if opset < _REDEFINED_IN.get(node.op_type, 0) and not (node.domain or last_axis):
+            raise Error(f"it lacks the {node.op_type} of opset {opset}")
+
+
+def _give_loops_a_condition(graph: GraphProto) -> None:
+    """The evaluator takes an omitted condition for a false one."""
+    graph.initializer.append(numpy_helper.from_array(np.array(True), _TRUE))
+    for node in nested_nodes(graph.node):
+        if node.op_type == "Loop" and not node.domain and not node.input[1]:
+            node.input[1] = _TRUE
 
 
 def _as_type(result: Any, type: Tensor) -> Any:

@@ -34,7 +34,12 @@ def import_control_flow(
                 graph = node.attributes[field.name]
                 regions[field.name] = _import_body(cls, node, graph, import_region)
         if not any(is_foreign(value) for r in regions.values() for value in nn.yielded(r)):
-            results, regions = node.build(cls, **regions).results, {}
+            omitted = {
+                f.name: None
+                for f, value in zip(cls.operand_fields, node.inputs, strict=False)
+                if value is None
+            }
+            results, regions = node.build(cls, **regions, **omitted).results, {}
             return results
         return None
     finally:

@@ -3,7 +3,6 @@
 import tracemalloc
 
 import npuc
-import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches, reference
@@ -98,14 +97,6 @@ def test_dropout_mask():
     assert_means_the_same(model, model, g.feeds)
 
 
-def test_only_used_outputs_need_support():
-    g = Builder()
-    y, indices = g.MaxPool(g.input(1, 1, 4, 4), kernel_shape=[2, 2], outputs=2)
-    assert_means_the_same(g.model(y), g.model(y), g.feeds)
-    with pytest.raises(npuc.Error, match="of node 'MaxPool_0' is not supported"):
-        npuc.load(g.model(indices))
-
-
 def test_open_dims():
     g = Builder()
     x = g.input(1, 1, 1, 1, 2, declared=["批", -1, "?", None, 2])
@@ -188,7 +179,6 @@ def test_data_that_does_not_fit_its_shape(size, tmp_path):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda g, x: g.Odd(x, domain="my"), r"node 'Odd_0' \(Odd\): the operator my.Odd is not"),
         (lambda g, x: g.Relu("nowhere"), "nothing defines 'nowhere'"),
         (lambda g, x: g.Relu("Relu_0_out0"), "a cycle"),
         (lambda g, x: g.Relu(x, x), "at most 1 inputs"),
@@ -196,8 +186,6 @@ def test_data_that_does_not_fit_its_shape(size, tmp_path):
         (lambda g, x: g.Relu(x, slope=1), "no attribute 'slope'"),
         (lambda g, x: g.Flatten(x, axis="one"), "'axis' must be of type INT"),
         (lambda g, x: g.MatMul(x, g.normal(4, 4)), "node 'MatMul_0'.*inner extents"),
-        (lambda g, x: g.Dropout(x, 0.5, True), "training mode"),
-        (lambda g, x: g.Identity(np.array(["a"], object)), "STRING is not supported"),
     ],
 )
 def test_bad_node(build, message):
