@@ -1,5 +1,6 @@
 """Activation functions."""
 
+from collections.abc import Sequence
 from math import pi, sqrt
 
 from ...kernels.arrays import F64, is_float
@@ -18,6 +19,9 @@ from ...kernels.scalar import (
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, shape, type_of
+from .arithmetic import Add, Mul
+from .base import constant_like
+from .elementary import Erf
 from .elementwise import FloatUnary, Unary
 from .shapes import check_broadcasts_to
 
@@ -85,6 +89,9 @@ class HardSwish(FloatUnary):
 
     def formula(self, x: Scalar) -> Scalar:
         return x * clamp(x * (1 / 6) + 0.5, 0, 1)
+
+    def expand(self) -> Sequence[Value] | None:
+        return Mul(self.x, HardSigmoid(self.x, alpha=1 / 6).out).results
 
 
 @op("nn.prelu", onnx="PRelu")
@@ -173,6 +180,15 @@ class Gelu(FloatUnary):
             return 0.5 * x * (1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x * x * x)))
         return 0.5 * x * (1 + erf(x * sqrt(0.5)))
 
+    def expand(self) -> Sequence[Value] | None:
+        x = self.x
+        if self.approximate == "tanh":
+            cubic = Add(x, _times(Mul(Mul(x, x).out, x).out, 0.044715)).out
+            gate = Tanh(_times(cubic, sqrt(2 / pi))).out
+        else:
+            gate = Erf(_times(x, sqrt(0.5))).out
+        return Mul(_times(x, 0.5), Add(gate, constant_like(x, 1)).out).results
+
 
 @op("nn.swish", onnx="Swish")
 class Swish(FloatUnary):
@@ -182,6 +198,10 @@ class Swish(FloatUnary):
 
     def formula(self, x: Scalar) -> Scalar:
         return x * sigmoid(x if self.alpha == 1 else x * self.alpha)
+
+    def expand(self) -> Sequence[Value] | None:
+        gate = self.x if self.alpha == 1 else _times(self.x, self.alpha)
+        return Mul(self.x, Sigmoid(gate).out).results
 
 
 def _softplus(x: Scalar) -> Scalar:
@@ -203,6 +223,9 @@ class Mish(FloatUnary):
     def formula(self, x: Scalar) -> Scalar:
         return x * tanh(_softplus(x))
 
+    def expand(self) -> Sequence[Value] | None:
+        return Mul(self.x, Tanh(Softplus(self.x).out).out).results
+
 
 @op("nn.softsign", onnx="Softsign")
 class Softsign(FloatUnary):
@@ -210,3 +233,7 @@ class Softsign(FloatUnary):
 
     def formula(self, x: Scalar) -> Scalar:
         return x / (1 + abs(x))
+
+
+def _times(x: Value, factor: float) -> Value:
+    return Mul(x, constant_like(x, factor)).out

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from math import prod
+from operator import gt
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from ...kernels.reduce import identity, reduce_trailing
 from ...kernels.windows import Window
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor
+from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, static_shape, tensor
 from .base import NN, as_ints
+from .onnx_spelling import Spelling
 from .partial_values import check_indices, check_vectors, known_dims
 from .shapes import ranked, same_shape, static, unknown_dims
 from .windowed import (
@@ -67,6 +69,15 @@ class Pool(Windowed):
         assert window is not None
         patches = window.patches(channels_last(x), identity(combiner, x.dtype))
         return channels_first(reduce_trailing(np.moveaxis(patches, -1, rank + 1), combiner, rank))
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        (node,) = super().to_onnx(opset)
+        # Before opset 22, ONNX's shape inference counts a window that starts in the padding.
+        if self.ceil_mode and opset < 22 and (x := static_shape(self.x)) is not None:
+            stated, actual = self.window_for(self.kernel_shape, x[2:]), self.window
+            assert stated is not None and actual is not None
+            node.attributes["ceil_mode"] = any(map(gt, actual.after, stated.after))
+        return [node]
 
 
 @op("nn.max_pool", onnx="MaxPool")

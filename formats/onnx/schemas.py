@@ -121,7 +121,9 @@ def _is_needed(op_type: str, name: str, value: Any, schema: Schema, newest: Sche
     if value is None:
         return False
     if formal := schema.attributes.get(name):
-        return formal.required or not _is_default(value, formal)
+        # A list stays even if it is the default: function bodies that read one fail without it.
+        is_list = isinstance(value, tuple) and value != ()
+        return formal.required or is_list or not _is_default(value, formal)
     if name not in newest.attributes or not _is_default(value, newest.attributes[name]):
         raise Unfit(f"{op_type} has no attribute {name!r}")
     return False
