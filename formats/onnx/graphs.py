@@ -113,7 +113,7 @@ class GraphImporter:
             except Error:
                 discard(ops)
                 raise
-        self.ops += ops
+        self.ops += (op for op in ops if not _is_leftover(op, results))
         for name, value in results.items():
             self.define(name, value)
         if node.op_type != "Constant" or not isinstance(ops[0] if ops else None, nn.Constant):
@@ -280,3 +280,8 @@ class GraphImporter:
         if name in self._outputs and type.shape is not None:  # Their extents are often stale.
             return to_attribute(Tensor(type.dtype, (None,) * len(type.shape)))
         return declared
+
+
+def _is_leftover(op: Operation, results: Mapping[str, Value]) -> bool:
+    """Whether `op` was made from an attribute that turned out not to matter."""
+    return isinstance(op, nn.Constant) and not op.out.first_use and op.out not in results.values()
