@@ -7,7 +7,7 @@ very rules that a comparison is there to check.
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import ml_dtypes
 import numpy as np
@@ -145,4 +145,5 @@ def difference(got: Array, want: Array) -> str | None:
 
 def _tolerance(dtype: DType) -> float:
     """Half of the type's digits must agree: a deep network amplifies rounding that much."""
-    return 2 ** (-ml_dtypes.finfo(dtype).nmant / 2) if dtype.itemsize > 1 else 0.0
+    digits = cast(int, ml_dtypes.finfo(dtype).nmant)  # pyright: ignore[reportUnknownMemberType]
+    return 2 ** (-digits / 2) if dtype.itemsize > 1 else 0.0

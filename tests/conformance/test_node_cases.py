@@ -1,0 +1,57 @@
+"""ONNX's node tests: in both engines, and again after export."""
+
+import re
+from collections import Counter
+
+import npuc
+import onnx
+import pytest
+from node_cases import cases_by_operator, check
+from operator_table import OUTCOMES, PAGE, outcomes, page
+
+STALE = "docs/operators.md is stale; run tests/conformance/operator_table.py"
+# The operators come from the page, since making the cases would slow down every collection.
+DOCUMENTED = {
+    name: Counter(dict(zip(OUTCOMES, map(int, counts), strict=True)))
+    for name, *counts in re.findall(
+        r"^\| (\w+) \| (\d+) \| (\d+) \| (\d+) ", PAGE.read_text(), re.M
+    )
+}
+NATIVE_STRIDE = 3
+"""Native code runs every third plain case of each operator, from the first."""
+
+
+def plain_cases(operator):
+    return [case for case in cases_by_operator()[operator] if "_expanded" not in case.name]
+
+
+def test_the_page_lists_every_operator():
+    assert list(DOCUMENTED) == list(cases_by_operator()), STALE
+    assert PAGE.read_text() == page(DOCUMENTED), STALE
+
+
+@pytest.mark.parametrize("operator", DOCUMENTED)
+def test_interpreter(operator):
+    assert outcomes(operator) == DOCUMENTED[operator], STALE
+
+
+@pytest.mark.parametrize("operator", DOCUMENTED)
+def test_native(operator):
+    for case in plain_cases(operator)[::NATIVE_STRIDE]:
+        if check(case, case.model, "native") == "refused":
+            assert check(case, case.model, "numpy") == "refused", case.name
+
+
+@pytest.mark.parametrize("operator", DOCUMENTED)
+def test_export(operator):
+    """Cases take turns at their own opset, the oldest and the newest."""
+    opsets = (None, 13, onnx.defs.onnx_opset_version())
+    for turn, case in enumerate(plain_cases(operator)):
+        try:
+            model = npuc.load(case.model).to_onnx(opset=opsets[turn % len(opsets)])
+        except npuc.Error:
+            assert check(case, case.model, "numpy") != "compiled", case.name
+            continue
+        onnx.checker.check_model(model, full_check=True)
+        if check(case, model, "numpy") == "refused":
+            assert check(case, case.model, "numpy") == "refused", case.name
