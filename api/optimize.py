@@ -8,9 +8,10 @@ from ..errors import Error
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
 from ..rewrites.rule import Context
+from ..targets.files import load_target
 from .compare import compare
 from .graph import Graph, InputShapes, Source, load
-from .options import disabled_names, one_of
+from .options import disabled_names
 
 _log = logging.getLogger("npuc")
 
@@ -30,17 +31,19 @@ def optimize(
     `opset` is the one that the graph will export to. `verify` compares the result with the source
     on seeded inputs: a difference is an `Error`, and what cannot be run is logged as not compared.
     """
-    one_of("target", target, ("onnx",))
-    context = Context(disabled_names(disable))
     if rules:
         raise Error("rules: only the built-in rules are supported")
     if opset is not None:
         from ..formats.onnx.exporter import check_opset
 
         check_opset(opset)
+    from ..formats.onnx.restore import own_opset
+
     original = load(source, input_shapes=input_shapes)
     graph = load(original) if verify else original
     graph.opset = opset or graph.opset
+    written = graph.opset or max(own_opset(graph.module), 13)
+    context = Context(disabled_names(disable), load_target(target), written)
     report = apply_rules(graph.module, RULES.values(), context)
     graph.applied = dict(Counter(graph.applied) + report.applied)
     if verify:

@@ -14,6 +14,7 @@ from ..kernels.arrays import Array
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
 from ..rewrites.rule import Context
+from ..targets.files import TargetSource, load_target
 from .feeds import Signature, is_lowered
 from .graph import Graph, InputShapes, Source, load
 from .options import disabled_names, one_of
@@ -72,7 +73,7 @@ def _program(graph: Graph, engine: str, threads: int, context: Context) -> Progr
 def compile(
     source: Source,
     *,
-    target: str = "cpu",
+    target: TargetSource = "cpu",
     engine: str = "native",
     threads: int | None = None,
     input_shapes: InputShapes | None = None,
@@ -83,10 +84,9 @@ def compile(
     `threads` defaults to the CPUs that the process may use. `disable` names rules, routes or
     passes. Dims that `input_shapes` leaves open are fixed by each run.
     """
-    one_of("target", target, ("cpu",))
     one_of("engine", engine, ("native", "numpy"))
     if threads is not None and (type(threads) is not int or not 1 <= threads <= 1024):
         raise Error(f"threads must be a whole number from 1 to 1024, not {threads!r}")
-    context = Context(disabled_names(disable))
+    context = Context(disabled_names(disable), load_target(target))
     graph = load(source, input_shapes=input_shapes)
     return _program(graph, engine, threads or usable_cpus(), context)

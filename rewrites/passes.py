@@ -9,11 +9,12 @@ from xdsl.passes import ModulePass
 
 from ..dialects.function import functions
 from ..errors import Error
+from ..targets.files import load_target
 from .driver import apply_rules
 from .library import RULES
 from .refine import refine_types
 from .report import Report
-from .rule import Context, Rule
+from .rule import ANY_OPSET, Context, Rule
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class OptimizeGraph(ModulePass):
 
     name = "optimize-graph"
 
+    target: str = "onnx"
+    opset: int = ANY_OPSET
     disable: tuple[str, ...] = ()
     explain: bool = False
 
@@ -29,7 +32,8 @@ class OptimizeGraph(ModulePass):
         for name in self.disable:
             if name not in RULES:
                 raise Error(f"{self.name}: cannot disable {name!r}: there is no such rule")
-        report = apply_rules(op, RULES.values(), Context(frozenset(self.disable)))
+        context = Context(frozenset(self.disable), load_target(self.target), self.opset)
+        report = apply_rules(op, RULES.values(), context)
         if self.explain:  # A rule that fails its first guard was nowhere near.
             _explain(report, min_progress=1)
 
@@ -53,10 +57,13 @@ def rule_pass(rule: Rule) -> type[ModulePass]:
         __doc__ = rule.doc
         name = rule.name
 
+        target: str | None = None
+        opset: int = ANY_OPSET
         explain: bool = False
 
         def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-            report = apply_rules(op, [rule])
+            target = load_target(self.target or rule.target)
+            report = apply_rules(op, [rule], Context(target=target, opset=self.opset))
             if self.explain:
                 _explain(report, min_progress=0)
 

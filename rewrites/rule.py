@@ -9,16 +9,19 @@ edits the graph: that is the driver's job.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from inspect import get_annotations, getdoc, signature
 from types import ModuleType
 from typing import Any, Literal, TypeAlias, get_args
 
 from xdsl.ir import Operation
 
+from ..dialects.nn import NN
 from ..dialects.tensor_op import TensorOp
 from ..dialects.tensor_types import Dim, Tensor, Value, tensor
 from ..kernels.arrays import F32
+from ..targets.files import TargetSource, load_target
+from ..targets.target import Target
 
 Exactness: TypeAlias = Literal["exact", "real", "approximate"]
 """Identical values; equal over the reals, so only rounding differs; or changed on purpose."""
@@ -29,6 +32,9 @@ Replacement: TypeAlias = Value | Sequence[Value] | Mapping[Value, Value]
 Example: TypeAlias = Callable[..., TensorOp | Value | Sequence[Value]]
 """Builds, from a value per input, a small graph on which a rule must fire."""
 
+ANY_OPSET = 2**31 - 1
+"""Stands for the newest opset, whose number is not known without importing `onnx`."""
+
 
 @dataclass(frozen=True)
 class Context:
@@ -36,6 +42,19 @@ class Context:
 
     disabled: frozenset[str] = frozenset()
     """The rules, routes and passes that are switched off."""
+    target: Target = field(default_factory=lambda: load_target("onnx"))
+    opset: int = ANY_OPSET
+    """The one that the graph will be exported to."""
+
+    def has(self, kind: type[NN]) -> bool:
+        """Whether the target runs ops of this class, and export will not spell them out again."""
+        if not self.target.has(kind):
+            return False
+        if not self.target.portable:
+            return True
+        from ..formats.onnx.schemas import schema_at
+
+        return kind.onnx is not None and schema_at(kind.onnx, self.opset) is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +67,8 @@ class Rule:
     example_inputs: tuple[Tensor, ...]
     exactness: Exactness
     stage: Stage
+    target: TargetSource
+    """One under which the example fires."""
 
     @property
     def category(self) -> str:
@@ -59,6 +80,7 @@ def rule(
     *inputs: Tensor | tuple[Dim, ...],
     exactness: Exactness = "real",
     stage: Stage = "graph",
+    target: TargetSource = "onnx",
 ) -> Callable[[Callable[..., Replacement]], Rule]:
     """Define a rule. `inputs` are the types that `example` takes; a bare shape means float32."""
     types = tuple(given if isinstance(given, Tensor) else tensor(F32, given) for given in inputs)
@@ -74,6 +96,7 @@ def rule(
             example_inputs=types,
             exactness=exactness,
             stage=stage,
+            target=target,
         )
 
     return define

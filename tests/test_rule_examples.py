@@ -7,6 +7,8 @@ from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.evaluate import evaluate_function
 from npuc.rewrites.examples import build_example
 from npuc.rewrites.library import RULES
+from npuc.rewrites.rule import Context
+from npuc.targets.files import load_target
 
 TOLERANCES = {"exact": 0, "real": 1e-5}
 
@@ -18,7 +20,9 @@ def test_example_fires_and_keeps_its_values(rule):
     inputs = [random.standard_normal(t.shape).astype(t.dtype) for t in rule.example_inputs]
     before = evaluate_function(function, inputs)
 
-    assert apply_rules(module, [rule]).applied[rule.name] > 0
+    assert (
+        apply_rules(module, [rule], Context(target=load_target(rule.target))).applied[rule.name] > 0
+    )
 
     module.verify()
     tolerance = TOLERANCES[rule.exactness]

@@ -1,0 +1,133 @@
+"""Target files: the shipped ones by name, and anyone's own by path. See docs/targets.md."""
+
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias, get_args
+
+from xdsl.ir import Operation
+
+from ..dialects import nn
+from ..dialects.definition import OPS
+from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
+from ..errors import Error
+from ..kernels.arrays import DType, is_float
+from ..yaml_reader import Setting, parse_yaml, read_yaml, suggestion
+from .limits import MEASURES, Limit
+from .target import OpKinds, Producer, Target, Unit
+
+TargetSource: TypeAlias = str | PathLike[str] | Target
+
+FORMAT_VERSION = 1
+SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
+
+_KEYS = (
+    *("name", "description", "extends", "quantized", "portable"),
+    *("float_types", "units", "lacks", "fuses"),
+)
+_TYPES = {element.name: element for element in ELEMENT_TYPES if element != UNKNOWN}
+_FLOAT_TYPES = {name: element for name, element in _TYPES.items() if is_float(element)}
+
+
+def load_target(source: TargetSource) -> Target:
+    """The target that `source` names: a shipped one, or a YAML file."""
+    if isinstance(source, Target):
+        return source
+    if not isinstance(source, str | PathLike):  # pyright: ignore[reportUnnecessaryIsInstance]
+        raise Error(f"target must be a name or a path, not {source!r}")
+    if isinstance(source, str) and source.lower() in SHIPPED:
+        return _shipped(source.lower())
+    path = Path(source)
+    if isinstance(source, str) and path.stem == source and not path.is_file():
+        raise Error(f"unknown target {source!r}{suggestion(source, [*SHIPPED, 'a .yaml file'])}")
+    return _target(read_yaml(path), path.stem)
+
+
+def parse_target(text: str, name: str = "custom") -> Target:
+    """The target that a file with this text describes."""
+    return _target(parse_yaml(text, name), name)
+
+
+@cache
+def _shipped(name: str) -> Target:
+    return _target(read_yaml(SHIPPED[name]), name)
+
+
+def _target(document: Setting, default_name: str) -> Target:
+    _check_version(document)
+    given = document.fields(_KEYS, required=["version"])
+    if "extends" in given:
+        base = _shipped(given["extends"].choice("target", {name: name for name in SHIPPED}))
+    elif "units" in given:
+        base = Target(default_name, ())
+    else:
+        raise document.error("a target needs the key 'units', or 'extends' to inherit some")
+
+    units = {unit.name: unit for unit in base.units}
+    for key, value in given["units"].pairs() if "units" in given else ():
+        name = key.text().lower()
+        units[name] = _unit(name, value, units.get(name))
+    fusions = dict(base.fusions)
+    for key, value in given["fuses"].pairs() if "fuses" in given else ():
+        producer: Producer = key.choice("producer", {name: name for name in get_args(Producer)})
+        fusions[producer] = _ops(value)
+    float_types = base.float_types
+    if "float_types" in given:
+        float_types = _types(given["float_types"], _FLOAT_TYPES)
+    return Target(
+        name=given["name"].text() if "name" in given else default_name,
+        units=tuple(units.values()),
+        description=given["description"].text() if "description" in given else "",
+        lacks=base.lacks + (_ops(given["lacks"]) if "lacks" in given else ()),
+        fusions=fusions,
+        float_types=float_types,
+        quantized=given["quantized"].flag() if "quantized" in given else base.quantized,
+        portable=given["portable"].flag() if "portable" in given else base.portable,
+    )
+
+
+def _check_version(document: Setting) -> None:
+    """Before all else: a later version may have keys that would look like mistakes."""
+    for key, value in document.pairs():
+        if key.text().lower() == "version" and value.integer() != FORMAT_VERSION:
+            raise value.error(
+                f"this npuc reads target files of version {FORMAT_VERSION}, not {value.text()}"
+            )
+
+
+def _unit(name: str, setting: Setting, inherited: Unit | None) -> Unit:
+    given = setting.fields(["ops", "types", *MEASURES], required=[] if inherited else ["ops"])
+    unit = inherited or Unit(name, ())
+    if "ops" in given:
+        unit = replace(unit, ops=_ops(given.pop("ops")))
+    if "types" in given:
+        unit = replace(unit, types=_types(given.pop("types"), _TYPES))
+    limits = {limit.measure: limit for limit in unit.limits}
+    limits |= {measure: _limit(measure, value) for measure, value in given.items()}
+    return replace(unit, limits=tuple(limits.values()))
+
+
+def _limit(measure: str, setting: Setting) -> Limit:
+    if not setting.is_mapping:
+        if not (values := tuple(item.integer() for item in setting.items())):
+            raise setting.error(f"{measure} needs a number, a list of them, or {{min: A, max: B}}")
+        return Limit(measure, values)
+    bounds = {key: value.integer() for key, value in setting.fields(["min", "max"]).items()}
+    limit = Limit(measure, least=bounds.get("min", 0), most=bounds.get("max"))
+    if not limit.allows(limit.least):
+        raise setting.error(f"no {measure} is from {limit.least} to {limit.most}")
+    return limit
+
+
+def _types(setting: Setting, known: dict[str, DType]) -> tuple[DType, ...]:
+    return tuple(item.choice("type", known) for item in setting.items())
+
+
+def _ops(setting: Setting) -> OpKinds:
+    """Ops go by their ONNX names or by ours, with or without the dialect."""
+    graph_ops = {name: kind for name, kind in OPS.items() if issubclass(kind, nn.NN)}
+    known: dict[str, type[Operation]] = {"all": Operation, **graph_ops}
+    known |= {name.partition(".")[2]: kind for name, kind in graph_ops.items()}
+    known |= {kind.onnx: kind for kind in graph_ops.values() if kind.onnx}
+    return tuple(item.choice("op", known) for item in setting.items())

@@ -1,0 +1,96 @@
+"""The quantities of an op that hardware puts bounds on. To add one, list it in `MEASURES`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Operation
+
+from ..dialects import nn
+from ..dialects.nn.extents import product
+from ..dialects.nn.pooling import Pool
+from ..dialects.nn.windowed import Windowed
+from ..dialects.tensor_types import Dim, Shape, Value, rank, shape
+
+_UNKNOWN: Shape = (None,)
+
+
+def _dims(value: Value) -> Shape:
+    dims = shape(value)
+    return _UNKNOWN if dims is None else dims
+
+
+def _axis(value: Value, axis: int) -> Shape:
+    dims = shape(value)
+    return _UNKNOWN if dims is None else dims[axis : axis + 1]
+
+
+def _data(op: Operation) -> Sequence[Value]:
+    """The first operand and the results. Other operands may be shapes or indices."""
+    return [*op.operands[:1], *op.results]
+
+
+def _kernel(op: Operation) -> Shape:
+    if isinstance(op, nn.Conv | nn.ConvTranspose):
+        return _dims(op.w)[2:] or _UNKNOWN
+    return op.kernel_shape if isinstance(op, Pool) else ()
+
+
+def _padding(op: Operation) -> Shape:
+    if not isinstance(op, nn.Conv | nn.ConvTranspose | Pool):
+        return ()
+    return _UNKNOWN if (window := op.window) is None else (*window.before, *window.after)
+
+
+def _group_channels(op: Operation) -> Shape:
+    if isinstance(op, nn.ConvTranspose):
+        return tuple(c // op.group if isinstance(c, int) else c for c in _axis(op.w, 0))
+    return _axis(op.w, 1) if isinstance(op, nn.Conv) else ()
+
+
+MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
+    "rank": lambda op: [rank(value) for value in _data(op)],
+    "extent": lambda op: [dim for value in _data(op) for dim in _dims(value)],
+    "batch": lambda op: [dim for value in op.operands[:1] for dim in _axis(value, 0)],
+    "channels": lambda op: [dim for value in _data(op) for dim in _axis(value, 1)],
+    "kernel": _kernel,
+    "kernel_height": lambda op: _kernel(op)[-2:-1],
+    "kernel_width": lambda op: _kernel(op)[-1:],
+    "kernel_area": lambda op: [product(_kernel(op))] if _kernel(op) else [],
+    "stride": lambda op: op.strides or (1,) if isinstance(op, Windowed) else (),
+    "dilation": lambda op: op.dilations or (1,) if isinstance(op, Windowed) else (),
+    "padding": _padding,
+    "groups": lambda op: [op.group] if isinstance(op, nn.Conv | nn.ConvTranspose) else [],
+    "channels_per_group": _group_channels,
+}
+"""Each gives the numbers that must all be within the limit; none if it does not apply to the op."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The values that one measure may take: those listed, or else those in a range."""
+
+    measure: str
+    values: tuple[int, ...] = ()
+    least: int = 0
+    most: int | None = None
+
+    def __str__(self) -> str:
+        if self.values:
+            return " or ".join(map(str, self.values))
+        if self.most is None:
+            return f"at least {self.least}"
+        return f"{self.least} to {self.most}" if self.least else f"at most {self.most}"
+
+    def allows(self, number: int) -> bool:
+        if self.values:
+            return number in self.values
+        return self.least <= number and (self.most is None or number <= self.most)
+
+    def breach(self, op: Operation) -> str | None:
+        """How `op` is outside this limit. What is not known to be inside it is outside."""
+        for found in MEASURES[self.measure](op):
+            if not isinstance(found, int):
+                return f"{self.measure} {self}, and here it is not known"
+            if not self.allows(found):
+                return f"{self.measure} {self}, not {found}"
+        return None

@@ -1,0 +1,50 @@
+version: 1
+name: npu
+description: A generic int8 accelerator. Its limits are typical of edge NPUs, and no product's own.
+quantized: true
+float_types: []
+
+units:
+  conv:
+    ops: [Conv]
+    types: &integers [int8, uint8, int16, uint16, int32]
+    rank: 4
+    groups: 1
+    kernel: {max: 11}
+    stride: {max: 4}
+    dilation: {max: 8}
+  depthwise:
+    ops: [Conv]
+    types: *integers
+    rank: 4
+    channels_per_group: 1
+    kernel: {max: 11}
+    stride: {max: 4}
+    dilation: {max: 8}
+  matmul:
+    ops: [MatMul, Gemm]
+    types: *integers
+  pooling:
+    ops: [MaxPool, AveragePool, GlobalAveragePool, GlobalMaxPool]
+    types: *integers
+    rank: 4
+    kernel: {max: 16}
+    dilation: 1
+  elementwise:
+    ops: [Add, Sub, Mul, Div, Max, Min, Neg, Abs, Relu, Clip, LeakyRelu, PRelu]
+    types: *integers
+  reduction:
+    ops: [ReduceSum, ReduceMean, ReduceMax, ReduceMin, ArgMax]
+  table:  # Any function of one 8-bit value is a look-up.
+    ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
+          Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
+    types: *integers
+  movement:
+    ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad,
+          Gather, Expand, Tile, Resize, DepthToSpace, SpaceToDepth, Cast]
+
+fuses:
+  conv: &activations [Relu, Clip, LeakyRelu, PRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish,
+                      Gelu, Mish, Elu, Selu, Celu, Softplus, Softsign]
+  linear: *activations
+  elementwise: *activations

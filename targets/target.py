@@ -1,0 +1,84 @@
+"""What a target runs, and the one check of whether it runs an op."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self, TypeAlias
+
+from xdsl.ir import Operation
+
+from ..dialects import nn
+from ..dialects.tensor_types import UNKNOWN, dtype
+from ..kernels.arrays import DType, is_float
+from .limits import Limit
+
+Producer: TypeAlias = Literal["conv", "linear", "elementwise"]
+OpKinds: TypeAlias = tuple[type[Operation], ...]
+"""Op classes, or their bases: `(Operation,)` is every op."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A part of the hardware: it runs some ops, within limits."""
+
+    name: str
+    ops: OpKinds
+    limits: tuple[Limit, ...] = ()
+    types: tuple[DType, ...] | None = None
+    """The element types that it takes; None for any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str
+    units: tuple[Unit, ...] = field(repr=False)
+    description: str = field(default="", repr=False)
+    lacks: OpKinds = field(default=(), repr=False)
+    """Ops that do not run, whatever the units say."""
+    fusions: Mapping[Producer, OpKinds] = field(default_factory=dict[Producer, OpKinds], repr=False)
+    float_types: tuple[DType, ...] = field(default=(), repr=False)
+    """The float types that it computes in natively, the preferred one first."""
+    quantized: bool = False
+    """Whether it computes in integers, so that a float graph stands for its quantized self."""
+    portable: bool = False
+    """Whether the graph is exported as it is, so that only the ops of its opset count."""
+
+    def has(self, kind: type[Operation]) -> bool:
+        """Whether it runs any op of this class."""
+        return bool(self._units_for(kind))
+
+    def refusal(self, op: Operation) -> str | None:
+        """Why it cannot run `op`; None if it can."""
+        if isinstance(op, nn.Constant):
+            return None
+        if not (units := self._units_for(type(op))):
+            return f"target {self.name} has no {op.name}"
+        # The unit that comes nearest to running the op has the most telling reason.
+        breaches = {unit.name: self._breaches(unit, op) for unit in units}
+        unit, found = min(breaches.items(), key=lambda item: len(item[1]))
+        return f"the {unit} unit of target {self.name} takes {found[0]}" if found else None
+
+    def fuses(self, producer: Producer, kind: type[Operation]) -> bool:
+        """Whether an op of this class runs as part of the `producer` before it."""
+        return issubclass(kind, self.fusions.get(producer, ())) and self.has(kind)
+
+    def without(self, *kinds: type[Operation]) -> Self:
+        """A target that also lacks these ops."""
+        return replace(self, lacks=(*self.lacks, *kinds))
+
+    def _units_for(self, kind: type[Operation]) -> list[Unit]:
+        if issubclass(kind, self.lacks):
+            return []
+        return [unit for unit in self.units if issubclass(kind, unit.ops)]
+
+    def _breaches(self, unit: Unit, op: Operation) -> list[str]:
+        breaches = [self._type_breach(unit, op), *(limit.breach(op) for limit in unit.limits)]
+        return [breach for breach in breaches if breach]
+
+    def _type_breach(self, unit: Unit, op: Operation) -> str | None:
+        if unit.types is None:
+            return None
+        for element in map(dtype, (*op.operands[:1], *op.results)):
+            to_be_quantized = self.quantized and is_float(element)
+            if element not in (*unit.types, UNKNOWN) and not to_be_quantized:
+                return f"types {', '.join(t.name for t in unit.types)}, not {element.name}"
+        return None
