@@ -131,7 +131,7 @@ def _batchnorm(x: Value, scale: Value, bias: Value, mean: Value) -> nn.NN:
 
 
 @rule(_batchnorm, (2, 3, 4, 4), (3,), (3,), (3,), stage="lowering")
-def decompose_batchnorm(op: nn.BatchNorm) -> Value:
+def replace_batchnorm_route(op: nn.BatchNorm) -> Value:
     """A lone BatchNorm -> (x - mean) * (scale / deviation) + bias"""
     supported(require_wide_accumulator, op)
     variance = known_array(op.variance, "the variance").astype(np.float64)

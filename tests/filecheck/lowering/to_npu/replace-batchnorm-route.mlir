@@ -1,4 +1,4 @@
-// RUN: npuc-opt %s -p 'decompose-batchnorm{explain=true}' 2> %t | filecheck %s
+// RUN: npuc-opt %s -p 'replace-batchnorm-route{explain=true}' 2> %t | filecheck %s
 // RUN: filecheck %s --check-prefix WHY < %t
 
 // CHECK-LABEL: @known_variance(
