@@ -25,7 +25,8 @@ from ..targets.target import Target
 
 Exactness: TypeAlias = Literal["exact", "real", "approximate"]
 """Identical values; equal over the reals, so only rounding differs; or changed on purpose."""
-Stage: TypeAlias = Literal["graph", "lowering"]
+Stage: TypeAlias = Literal["graph", "marking", "lowering"]
+"""Marking rules run once the others are done. They annotate ops, and replace nothing."""
 
 Replacement: TypeAlias = Value | Sequence[Value] | Mapping[Value, Value]
 """A value for each result of the root, or a new value for each of any results in its block."""
@@ -74,6 +75,11 @@ class Rule:
     def category(self) -> str:
         return self.name.partition("-")[0]
 
+    @property
+    def summary(self) -> str:
+        """The identity that its docstring opens with."""
+        return " ".join(self.doc.partition("\n\n")[0].split())
+
 
 def rule(
     example: Example,
@@ -83,6 +89,8 @@ def rule(
     target: TargetSource = "onnx",
 ) -> Callable[[Callable[..., Replacement]], Rule]:
     """Define a rule. `inputs` are the types that `example` takes; a bare shape means float32."""
+    if exactness not in get_args(Exactness):
+        raise TypeError(f"exactness must be one of {get_args(Exactness)}, not {exactness!r}")
     types = tuple(given if isinstance(given, Tensor) else tensor(F32, given) for given in inputs)
 
     def define(function: Callable[..., Replacement]) -> Rule:

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 from xdsl.ir import Operation
 
 from ..dialects import nn
-from ..dialects.nn.extents import product
 from ..dialects.nn.pooling import Pool
+from ..dialects.nn.shapes import product
 from ..dialects.nn.windowed import Windowed
 from ..dialects.tensor_types import Dim, Shape, Value, rank, shape
 
@@ -47,6 +48,32 @@ def _group_channels(op: Operation) -> Shape:
     return _axis(op.w, 1) if isinstance(op, nn.Conv) else ()
 
 
+def _scales(op: Operation) -> Shape:
+    """By how much a Resize enlarges each axis, rounded up."""
+    if not isinstance(op, nn.Resize):
+        return ()
+    if (stated := nn.constant_value(op.scales)) is not None and stated.size:
+        return tuple(ceil(scale) for scale in stated.flat)
+    return tuple(
+        ceil(new / old) if isinstance(old, int) and isinstance(new, int) and old else None
+        for old, new in zip(_dims(op.x), _dims(op.out), strict=False)
+        if old is None or old != new
+    )
+
+
+def _implicit_padding(op: Operation) -> Shape:
+    """1 if `auto_pad` or `ceil_mode` leaves the padding to be worked out."""
+    automatic = isinstance(op, Windowed) and op.auto_pad != "NOTSET"
+    return (int(automatic or (isinstance(op, Pool) and op.ceil_mode)),)
+
+
+def _implicit_axes(op: Operation) -> Shape:
+    """How many axes broadcasting adds to each operand that is not a scalar."""
+    if not isinstance(op, nn.Elementwise):
+        return ()
+    return tuple(len(_dims(op.out)) - len(_dims(x)) for x in op.operands if _dims(x))
+
+
 MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
     "rank": lambda op: [rank(value) for value in _data(op)],
     "extent": lambda op: [dim for value in _data(op) for dim in _dims(value)],
@@ -61,6 +88,9 @@ MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
     "padding": _padding,
     "groups": lambda op: [op.group] if isinstance(op, nn.Conv | nn.ConvTranspose) else [],
     "channels_per_group": _group_channels,
+    "scale": _scales,
+    "implicit_padding": _implicit_padding,
+    "implicit_axes": _implicit_axes,
 }
 """Each gives the numbers that must all be within the limit; none if it does not apply to the op."""
 

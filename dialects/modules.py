@@ -1,0 +1,68 @@
+"""Marks for the quantizer: which ops form one module, and which pass a scale on.
+
+A module is a group of ops within which nothing is rounded. Its last op carries
+`{module.result = "KIND"}` and the others `{module.inner = "KIND"}`. Only members use an inner
+result, so the marks need no number to tell two modules apart. Dropping them changes no value.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.ir import Operation
+
+from .nn import Concat
+from .tensor_types import Value
+
+_INNER, _RESULT, _SHARED_SCALE = "module.inner", "module.result", "module.shared_scale"
+
+
+@dataclass(frozen=True)
+class Module:
+    kind: str
+    """The name of the rule that marked it, less "combine-"."""
+    members: Sequence[Operation]
+    """Producers first. Only the last one has users outside the module."""
+
+
+def mark_module(kind: str, members: Sequence[Operation]) -> None:
+    for member in members:
+        member.attributes[_RESULT if member is members[-1] else _INNER] = StringAttr(kind)
+
+
+def in_module(op: Operation) -> bool:
+    return _INNER in op.attributes or _RESULT in op.attributes
+
+
+def is_inner(value: Value) -> bool:
+    """Whether `value` stays within a module, and so must not be rounded."""
+    return isinstance(value.owner, Operation) and _INNER in value.owner.attributes
+
+
+def module_of(op: Operation) -> Module | None:
+    while _INNER in op.attributes and (use := op.results[0].first_use) is not None:
+        op = use.operation
+    kind = op.attributes.get(_RESULT)
+    return Module(kind.data, _members_up_to(op)) if isinstance(kind, StringAttr) else None
+
+
+def _members_up_to(op: Operation) -> list[Operation]:
+    inner = [x.owner for x in op.operands if is_inner(x) and isinstance(x.owner, Operation)]
+    return [*dict.fromkeys(member for owner in inner for member in _members_up_to(owner)), op]
+
+
+def mark_shared_scale(op: Operation) -> None:
+    op.attributes[_SHARED_SCALE] = UnitAttr()
+
+
+def scale_sources(op: Operation) -> Sequence[Value]:
+    """The operands that share one scale and zero point with the results; none if not marked."""
+    if _SHARED_SCALE not in op.attributes:
+        return ()
+    return tuple(op.operands if isinstance(op, Concat) else op.operands[:1])
+
+
+def clear_marks(root: Operation) -> None:
+    for op in root.walk():
+        for name in _INNER, _RESULT, _SHARED_SCALE:
+            op.attributes.pop(name, None)

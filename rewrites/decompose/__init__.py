@@ -1,0 +1,5 @@
+"""Rules that spell out, in simpler ops, an op that the target cannot run."""
+
+from . import arithmetic, composites, convolutions, recurrent, windows
+
+MODULES = (composites, arithmetic, convolutions, windows, recurrent)

@@ -1,0 +1,70 @@
+"""The guards and building blocks of rules that fit a graph to its target."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TypeVar
+
+from ..dialects import nn
+from ..dialects.nn.extents import known_shape
+from ..dialects.tensor_types import Value, dtype
+from ..kernels.arrays import Array, Ints, is_float
+from ..kernels.windows import Window
+from .matching import Miss, known_array, require
+from .rule import Context
+
+_Op = TypeVar("_Op", bound=nn.NN)
+
+
+def require_refused(op: nn.NN, context: Context) -> None:
+    require(context.target.refusal(op), "the target runs it as it is")
+
+
+def require_absent(op: nn.NN, context: Context) -> None:
+    """For an op that a Fuse rule would put together again if the target had any of its kind."""
+    require_refused(op, context)
+    require(not context.has(type(op)), f"the target has {op.name}, though not this one")
+
+
+def runnable(op: _Op, context: Context) -> _Op:
+    """`op`, if the target runs it. A rule that trades a refused op for this one cannot loop."""
+    refusal = context.target.refusal(op)
+    require(refusal is None, f"the target would refuse the new {op.name} too: {refusal}")
+    return op
+
+
+def require_float(value: Value) -> None:
+    require(is_float(dtype(value)), "the elements are not floats")
+
+
+def own_weights(value: Value) -> Array:
+    """Weights that can be rearranged without the model holding them twice."""
+    weights = known_array(value, "the weight")
+    require(value.has_one_use(), "the weight is shared")
+    return weights
+
+
+def static_extents(value: Value, axes: slice, what: str) -> Ints:
+    dims = known_shape(value)[axes]
+    known = tuple(dim for dim in dims if isinstance(dim, int) and dim > 0)
+    require(len(known) == len(dims), f"{what} must be static and not empty")
+    return known
+
+
+def known_window(window: Window | None) -> Window:
+    if window is None:
+        raise Miss("the window depends on an unknown extent")
+    return window
+
+
+def sliced(x: Value, axis: int, start: int, end: int, step: int = 1) -> nn.Slice:
+    steps = None if step == 1 else nn.ints([step])
+    return nn.Slice(x, nn.ints([start]), nn.ints([end]), nn.ints([axis]), steps)
+
+
+def pieces(x: Value, axis: int, sizes: Sequence[int]) -> Sequence[Value]:
+    return nn.Split(x, nn.ints(sizes), axis=axis, outputs=len(sizes)).results
+
+
+def even_spans(extent: int, count: int) -> list[slice]:
+    """`count` consecutive spans that cover `extent` and differ in length by at most 1."""
+    return [slice(*ends) for ends in pairwise(extent * i // count for i in range(count + 1))]

@@ -1,0 +1,28 @@
+"""Running the rules of the stage "marking", which annotate a finished graph and change no value."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+
+from .matching import Miss, guards_passed
+from .report import Decline, Report
+from .rule import Context, Rule
+
+
+def apply_marks(module: ModuleOp, rules: Sequence[Rule], context: Context, report: Report) -> None:
+    """Try each rule on the whole graph before the next, so that an earlier rule's group wins."""
+    ops, fired = list(module.walk()) if rules else [], Counter[str]()
+    for rule in rules:
+        for op in (op for op in ops if isinstance(op, rule.roots)):
+            guards_passed.set(0)
+            try:
+                rule.rewrite(op, context)
+            except Miss as miss:
+                declines = report.misses.setdefault(op, [])
+                declines.append(Decline(rule.name, str(miss), guards_passed.get()))
+                declines.sort(key=lambda decline: -decline.progress)
+            else:
+                fired[rule.name] += 1
+    if fired:
+        report.loops.append(fired)
