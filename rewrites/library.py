@@ -1,8 +1,22 @@
 """The built-in graph rules. To add some, write a module of them and list it here."""
 
-from .fuse import conv, linear
-from .layout import transposes
-from .remove import constants, dead_code, no_ops
+from . import combine, decompose, replace
+from .fuse import (
+    activations,
+    attention,
+    conv,
+    gated_unit,
+    heads,
+    linear,
+    norms,
+    parallel_linear,
+    rotary,
+    softmax,
+    views,
+)
+from .layout import concat_activation, ranks, transposes
+from .quant import spellings, weights
+from .remove import branches, constants, dead_code, duplicates, no_ops, shapes
 from .rule import Rule, rules_in
 
 RULES: dict[str, Rule] = {
@@ -11,10 +25,31 @@ RULES: dict[str, Rule] = {
         # Removals come first: there is no point in improving an op that can go.
         dead_code,
         no_ops,
+        weights,
         constants,
+        spellings,
+        shapes,
+        branches,
+        duplicates,
+        views,
         transposes,
+        # Formulas are recovered before other rules can take their constants apart.
+        norms,
+        activations,
+        softmax,
+        gated_unit,
+        rotary,
+        attention,
+        heads,
         conv,
         linear,
+        parallel_linear,
+        concat_activation,
+        # What the target cannot run is fitted to it only once nothing above has improved it.
+        ranks,
+        *replace.MODULES,
+        *decompose.MODULES,
+        *combine.MODULES,
     )
 }
 """By name, in the order in which they are tried on an op."""

@@ -1,6 +1,7 @@
 """What every `nn` op provides: type inference, a NumPy meaning and an ONNX mapping."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ class NN(TensorOp):
     """A framework-level tensor op, with the semantics of the newest ONNX opset."""
 
     onnx: ClassVar[str | None] = None
+    onnx_domain: ClassVar[str] = ""
     foldable: ClassVar[bool] = True
     """Whether equal operands always give equal results, so that it may run at compile time."""
 
@@ -66,7 +68,7 @@ class NN(TensorOp):
 
     def to_onnx(self, opset: int) -> Sequence[Spelling]:
         """The nodes for this op; none leaves it to `expand`. Override this as `from_onnx`."""
-        return [Spelling.of(self, self.onnx)] if self.onnx else []
+        return [replace(Spelling.of(self, self.onnx), domain=self.onnx_domain)] if self.onnx else []
 
 
 @op("nn.constant", onnx="Constant")

@@ -10,6 +10,10 @@ from ..tensor_types import Value
 _Op = TypeVar("_Op", bound=FieldOp)
 
 
+class Refused(Error):
+    """A node must not be imported at all, not even as `nn.opaque`."""
+
+
 @dataclass
 class OnnxNode:
     opset: int

@@ -139,7 +139,7 @@ class GraphImporter:
             raise Error(f"the model imports no opset for {domain_of(node)}; is the file truncated?")
         opset = self._place.opsets[domain_of(node)]
         schema = checked_schema(node, opset)
-        if schema is None or any(map(is_foreign, explicit)):
+        if (schema is None and not (cls and cls.onnx_domain)) or any(map(is_foreign, explicit)):
             return self._keep_opaque(node, schema, inputs)
         try:
             if cls is not None:
@@ -154,7 +154,7 @@ class GraphImporter:
             results = self._keep_opaque(node, schema, inputs)
         except ShapeError as error:
             raise ShapeError(str(problem) or str(error)) from error
-        return self._try_standard_body(node, schema, opset, explicit, ops) or results
+        return (schema and self._try_standard_body(node, schema, opset, explicit, ops)) or results
 
     def _express(
         self,

@@ -10,9 +10,9 @@ import numpy as np
 from onnx import AttributeProto, NodeProto, OperatorSetIdProto, TensorProto, defs
 from xdsl.ir import Operation
 
-from ...dialects import nn
+from ...dialects import nn, quant
 from ...dialects.definition import discard
-from ...dialects.nn.onnx_node import OnnxNode
+from ...dialects.nn.onnx_node import OnnxNode, Refused
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Tensor, Value, dtype, to_attribute
 from ...errors import Error, ShapeError
@@ -22,7 +22,11 @@ from .value_types import retype
 
 DEFAULT_DOMAIN = "ai.onnx"
 
-_OPERATORS = {cls.onnx: cls for cls in nn.DIALECT.operations if issubclass(cls, nn.NN) and cls.onnx}
+_OPERATORS = {
+    (cls.onnx_domain or DEFAULT_DOMAIN, cls.onnx): cls
+    for cls in (*nn.DIALECT.operations, *quant.DIALECT.operations)
+    if issubclass(cls, nn.NN) and cls.onnx
+}
 _CONSTANT_SPELLINGS = {"value_float": F32, "value_floats": F32, "value_int": I64, "value_ints": I64}
 _REFUSALS = (Error, ValueError, LookupError, ArithmeticError)
 """What building an op raises for attributes and constants that make no sense to it."""
@@ -37,7 +41,7 @@ def domain_of(proto: NodeProto | OperatorSetIdProto) -> str:
 
 
 def class_of(proto: NodeProto) -> type[nn.NN] | None:
-    return _OPERATORS.get(proto.op_type) if domain_of(proto) == DEFAULT_DOMAIN else None
+    return _OPERATORS.get((domain_of(proto), proto.op_type))
 
 
 def checked_schema(proto: NodeProto, opset: int) -> defs.OpSchema | None:
@@ -105,6 +109,8 @@ def build_ops(
     """
     try:
         return _build(cls, node)
+    except Refused:
+        raise
     except _REFUSALS as error:
         problem = str(error)
     discard(built)
