@@ -9,7 +9,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
-_DIALECTS = ("nn", "npu", "loop")
+_DIALECTS = ("nn", "quant", "npu", "loop")
 _PASS_LISTS = ("..rewrites.passes", "..lowering.passes")
 
 

@@ -165,7 +165,7 @@ class Runner:
         if segment.changed:
             applied += apply_rules(module, RULES.values(), self._context).applied
         numpy = interpret or engine == "numpy"
-        machine = replace(self._machine, vector_bytes=0) if numpy else self._machine
+        machine = replace(self._machine, vector_bytes=0, dot_run=1) if numpy else self._machine
         applied += lower(module, machine, self._context)
         executable = build_executable(
             main_function(module), "numpy" if numpy else engine, machine.threads

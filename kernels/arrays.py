@@ -57,3 +57,10 @@ def aligned_empty(shape: Ints, dtype: DType) -> Array:
     raw = np.empty(size + CACHE_LINE, U8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def accumulator_type(dtype: DType, combiner: str = "add") -> DType:
+    """The type in which elements of `dtype` are combined: sums of narrow ones take 32 bits."""
+    if combiner in ("max", "min") or dtype.itemsize >= 4:
+        return dtype
+    return F32 if is_float(dtype) else I32

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, accumulator_type
 from .matmul import matmul
 from .windows import Window
 
@@ -30,6 +30,8 @@ def depthwise(patches: Array, w: Array) -> Array:
     """`patches[*pixels, *kernel, C]` with `w[*kernel, C]` gives `[*pixels, C]`."""
     axes, first_tap = list(range(patches.ndim)), patches.ndim - w.ndim
     pixels, taps, channel = axes[:first_tap], axes[first_tap:-1], axes[-1]
+    wide = accumulator_type(w.dtype)
+    patches, w = patches.astype(wide, copy=False), w.astype(wide, copy=False)
     # With the weights repeated along a row, einsum's inner loop covers the row, not one pixel.
     row = np.repeat(w[..., None, :], patches.shape[first_tap - 1], axis=-2)
     return np.einsum(patches, axes, row, [*taps, pixels[-1], channel], [*pixels, channel])

@@ -71,7 +71,7 @@ def evaluate(
             primitive, dtype, positions, literal = formula.instructions[at]
             args = [values[i] for i in positions]
             if isinstance(literal, bytes):
-                value = np.frombuffer(literal, dtype).reshape(())
+                value = np.frombuffer(literal, dtype)[args[0] if args else 0]
             elif literal is not None:
                 value = arguments[literal]
             elif primitive == "load" and gather is not None:

@@ -31,7 +31,7 @@ def load_ranges(formula: Formula) -> Iterator[tuple[int, int, int]]:
         if not is_integer(dtype):
             continue
         bounds[at] = low, high = integer_range(dtype)
-        if isinstance(literal, bytes):
+        if isinstance(literal, bytes) and not args:
             bounds[at] = (np.frombuffer(literal, dtype).item(),) * 2
         elif primitive in _MONOTONIC and all(arg in bounds for arg in args):
             corners = [_MONOTONIC[primitive](*ends) for ends in product(*(bounds[a] for a in args))]

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from .arrays import BOOL, Array, DType, integer_range, is_float
+from .arrays import BOOL, Array, DType, accumulator_type, integer_range, is_float
 
 COMBINERS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -25,14 +25,15 @@ def identity(combiner: str, dtype: DType) -> float:
 
 
 def reduce_trailing(x: Array, combiner: str, axes: int) -> Array:
-    """Combine the last `axes` axes of `x` into a new array of the same type."""
+    """Combine the last `axes` axes of `x` into a new array of their accumulator type."""
     combine, kept = COMBINERS[combiner], x.ndim - axes
-    initial = identity(combiner, x.dtype)
+    wide = accumulator_type(x.dtype, combiner)
+    initial = identity(combiner, wide)
     if prod(x.shape[kept:]) > 64:
         over = tuple(range(kept, x.ndim))
-        return np.asarray(combine.reduce(x, axis=over, dtype=x.dtype, initial=initial))
+        return np.asarray(combine.reduce(x, axis=over, dtype=wide, initial=initial))
     # NumPy reduces short axes slowly; a pooling window is quicker one tap at a time.
-    total = np.full(x.shape[:kept], initial, x.dtype)
+    total = np.full(x.shape[:kept], initial, wide)
     for tap in np.ndindex(x.shape[kept:]):
         combine(total, x[(..., *tap)], out=total)
     return total

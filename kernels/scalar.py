@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .arrays import BOOL, I64, DType
+from .arrays import BOOL, I64, Array, DType
 
 COMPARISONS = frozenset({"lt", "le", "eq"})
 
@@ -25,7 +25,7 @@ class Scalar:
     dtype: DType
     args: tuple[Scalar, ...] = ()
     literal: bytes | int | None = None
-    """The bytes of a `constant`, or the position of an `argument`."""
+    """The bytes of a `constant` or of the table of a `lookup`, or the position of an `argument`."""
 
     def __add__(self, other: Operand) -> Scalar:
         return apply("add", self, other)
@@ -117,6 +117,11 @@ def argument(position: int, dtype: DType) -> Scalar:
 def load(table: Scalar, distance: Scalar) -> Scalar:
     """The element `distance` places after the argument `table` in its buffer; not range-checked."""
     return Scalar("load", table.dtype, (table, distance.astype(I64)))
+
+
+def lookup(entries: Array, byte: Scalar) -> Scalar:
+    """Entry number `byte`, a uint8, of a table of 256."""
+    return Scalar("lookup", entries.dtype, (byte,), entries.tobytes())
 
 
 def apply(primitive: str, *operands: Operand) -> Scalar:

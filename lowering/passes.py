@@ -9,13 +9,27 @@ from xdsl.passes import ModulePass
 from ..dialects.function import functions
 from ..rewrites.passes import rule_pass
 from ..rewrites.rule import Context
+from ..targets.files import load_target
 from ..targets.machine import Machine
 from .memory_plan import plan_memory
 from .packing import pack_weights
 from .pipeline import lower
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
-from .to_npu import EPILOGUE_RULES, KERNEL_RULES, fuse_epilogues, select_kernels
+from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
+from .unpacking import unpack_tiles
+
+
+@dataclass(frozen=True)
+class SelectQuantizedKernels(ModulePass):
+    """Give quantized ops integer or compressed kernels, or the reason why `target` has none."""
+
+    name = "select-quantized-kernels"
+
+    target: str = "cpu"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        select_quantized_kernels(op, Context(target=load_target(self.target)))
 
 
 @dataclass(frozen=True)
@@ -41,14 +55,14 @@ class FuseEpilogues(ModulePass):
 
 
 @dataclass(frozen=True)
-class LowerToLoops(ModulePass):
+class LowerToLoops(Machine, ModulePass):
     """Turn tensors into buffers, and kernels into tile ops on whole tensors."""
 
     name = "lower-to-loops"
 
     def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
         for function in functions(op):
-            lower_to_loops(function)
+            lower_to_loops(function, self)
 
 
 @dataclass(frozen=True)
@@ -74,6 +88,17 @@ class PackWeights(ModulePass):
 
 
 @dataclass(frozen=True)
+class UnpackTiles(ModulePass):
+    """Unpack a tile of compressed weights once for all its rows, where those are many."""
+
+    name = "unpack-tiles"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        for function in functions(op):
+            unpack_tiles(function)
+
+
+@dataclass(frozen=True)
 class PlanMemory(ModulePass):
     """Give each buffer its offset in the arena."""
 
@@ -86,7 +111,7 @@ class PlanMemory(ModulePass):
 
 @dataclass(frozen=True)
 class Lower(Machine, ModulePass):
-    """Run every stage from `select-kernels` to `plan-memory`."""
+    """Run every stage from `select-quantized-kernels` to `plan-memory`."""
 
     name = "lower"
 
@@ -97,12 +122,14 @@ class Lower(Machine, ModulePass):
 
 
 PASSES: list[type[ModulePass]] = [
+    SelectQuantizedKernels,
     SelectKernels,
     FuseEpilogues,
     LowerToLoops,
     TileLoops,
     PackWeights,
+    UnpackTiles,
     PlanMemory,
     Lower,
-    *map(rule_pass, KERNEL_RULES + EPILOGUE_RULES),
+    *map(rule_pass, LOWERING_RULES),
 ]

@@ -11,22 +11,26 @@ from .memory_plan import plan_memory
 from .packing import pack_weights
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
-from .to_npu import fuse_epilogues, select_kernels
+from .to_npu import fuse_epilogues, select_kernels, select_quantized_kernels
+from .unpacking import unpack_tiles
 
-OPTIONAL_PASSES = frozenset({"fuse-epilogues", "tile-loops", "pack-weights"})
+OPTIONAL_PASSES = frozenset({"fuse-epilogues", "tile-loops", "pack-weights", "unpack-tiles"})
 """The passes that a program runs without, if more slowly."""
 
 
 def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
     """Lower `module` in place, and count the rules that fired."""
-    applied = select_kernels(module, context)
+    applied = select_quantized_kernels(module, context)
+    applied += select_kernels(module, context)
     if "fuse-epilogues" not in context.disabled:
         applied += fuse_epilogues(module, context)
     for function in functions(module):
-        lower_to_loops(function)
+        lower_to_loops(function, machine)
         if "tile-loops" not in context.disabled:
             tile_loops(function, machine)
         if "pack-weights" not in context.disabled:
             pack_weights(function)
+        if "unpack-tiles" not in context.disabled and not machine.is_numpy:
+            unpack_tiles(function)
         plan_memory(function)
     return applied

@@ -56,7 +56,7 @@ def matmul_tile(op: loop.MatMul, machine: Machine) -> tuple[Ints, int]:
         budget = 2 * machine.l2_bytes // (itemsize * max(depth, columns))
         return leading_tile(tuple(rows), max(budget, 512)), columns
     batch = len(b.shape) - len(inner) - 1
-    width = machine.panel_width(prod(rows[batch:]), columns, op.accumulator(a.dtype).itemsize)
+    width = machine.panel_width(prod(rows[batch:]), columns, op.accumulator.itemsize)
     row_bytes = _distinct_row_elements(a, len(rows)) * itemsize
     if (
         depth * columns * itemsize <= machine.l2_bytes // 4
@@ -72,7 +72,24 @@ def matmul_tile(op: loop.MatMul, machine: Machine) -> tuple[Ints, int]:
     ), width
 
 
+def compressed_tile(op: loop.CompressedMatMul, machine: Machine) -> tuple[Ints, int]:
+    """Like `matmul_tile`. Each tile unpacks its panel anew, so it takes many rows."""
+    *rows, columns = op.layouts[0].shape
+    depth = prod(op.layouts[1].shape[-3:])
+    if machine.is_numpy:
+        return tuple(rows), min(columns, max(4 * machine.l2_bytes // (4 * depth), 64))
+    width = 4 * machine.lanes(4) if prod(rows) <= 2 else machine.panel_width(prod(rows), columns, 4)
+    height = max(machine.l2_bytes // 3 // (4 * depth), 4 * _MIN_PANEL_ROWS)
+    return leading_tile(tuple(rows), height), min(width, columns)
+
+
 def _distinct_row_elements(a: Layout, first_inner: int) -> int:
     """About how many elements of `a` a row adds to the cache: patches overlap their neighbours."""
     inner = a.shape[first_inner:]
-    return min(prod(inner), 2 * inner[-1]) if len(inner) > 2 else prod(inner)
+    moves = a.strides[:first_inner]
+    taps = [
+        n
+        for n, s in zip(inner, a.strides[first_inner:], strict=True)
+        if s >= min(filter(None, moves), default=s + 1)
+    ]
+    return prod(inner) // max(prod(taps) // 2, 1)

@@ -18,7 +18,7 @@ from ..dialects.loop import View
 from ..dialects.tensor_types import Value
 from ..kernels.arrays import CACHE_LINE, Ints
 from ..targets.machine import Machine
-from .tile_sizes import leading_tile, matmul_tile, streaming_tile, wanted_tasks
+from .tile_sizes import compressed_tile, leading_tile, matmul_tile, streaming_tile, wanted_tasks
 
 
 class _Run(NamedTuple):
@@ -111,8 +111,8 @@ def _emit_in_panels(work: _Work, width: int) -> None:
         panel.emit()
 
 
-def _tile_matmul(op: loop.MatMul, machine: Machine) -> None:
-    work, (rows, width) = _Work.of(op), matmul_tile(op, machine)
+def _tile_matmul(op: loop.TileOp, rows: Ints, width: int, machine: Machine) -> None:
+    work = _Work.of(op)
     sizes = dict(enumerate(rows))
     if prod(work.shape[:-1]) // prod(rows) < wanted_tasks(machine):
         sizes[len(rows)] = width
@@ -122,7 +122,9 @@ def _tile_matmul(op: loop.MatMul, machine: Machine) -> None:
 
 def _tile_alone(op: loop.TileOp, machine: Machine) -> None:
     if isinstance(op, loop.MatMul):
-        return _tile_matmul(op, machine)
+        return _tile_matmul(op, *matmul_tile(op, machine), machine)
+    if isinstance(op, loop.CompressedMatMul):
+        return _tile_matmul(op, *compressed_tile(op, machine), machine)
     work = _Work.of(op)
     sizes = streaming_tile(work.shape, work.cost, machine, granule=CACHE_LINE)
     for (tile,) in _tiles(loop.Parallel, [work], dict(enumerate(sizes))):

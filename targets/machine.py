@@ -13,6 +13,8 @@ class Machine:
     l1_bytes: int = 32 << 10
     l2_bytes: int = 512 << 10
     threads: int = 1
+    dot_run: int = 2
+    """How many narrow integers one instruction multiplies and adds into each 32-bit lane."""
 
     @property
     def is_numpy(self) -> bool:

@@ -8,6 +8,8 @@ from xdsl.ir import Operation
 from ..dialects import nn
 from ..dialects.names import escape, unescape
 from ..dialects.tensor_types import extents, static_shape, type_of
+from ..kernels.arrays import F16
+from .target import Target
 
 _REFUSAL = "npu.refused"
 
@@ -35,6 +37,18 @@ def require_wide_accumulator(op: Operation) -> None:
         raise Unsupported(f"no kernel accumulates in {element.name}")
 
 
+def _require_product(op: Operation) -> None:
+    """Products of float16 add up in float32."""
+    is_half = type_of(op.operands[0]).dtype == F16
+    (require_kernel_operands if is_half else require_wide_accumulator)(op)
+
+
+def require_integer_kernel(op: Operation, target: Target) -> None:
+    require_kernel_operands(op)
+    if target.quantized and (reason := target.refusal(op)):
+        raise Unsupported(reason)
+
+
 def _is_depthwise(op: nn.Conv) -> bool:
     return extents(op.w)[1] == 1 and op.group > 1
 
@@ -54,7 +68,7 @@ ROUTES = frozenset(CONV_ROUTES)
 
 def conv_route(op: nn.Conv, disabled: Set[str]) -> str:
     """The first route that supports `op`."""
-    require_wide_accumulator(op)
+    _require_product(op)
     able = [route for route, supports in CONV_ROUTES.items() if supports(op)]
     for route in able:
         if route not in disabled:
@@ -63,14 +77,14 @@ def conv_route(op: nn.Conv, disabled: Set[str]) -> str:
 
 
 def matmul_route(op: Operation, disabled: Set[str]) -> str:
-    require_wide_accumulator(op)
+    _require_product(op)
     if "gemm" in disabled:
         raise Unsupported("every route that supports it is switched off: gemm")
     return "gemm"
 
 
 def set_refusal(op: Operation, reason: str) -> None:
-    """Note in the IR why no kernel took `op`; its step in the plan will say so."""
+    """Note in the IR why `op` falls back to something slower; its step in the plan will say so."""
     op.attributes[_REFUSAL] = StringAttr(escape(reason))
 
 

@@ -14,7 +14,7 @@ from npuc.dialects.function import main_function, returned
 from npuc.kernels.arrays import CACHE_LINE, F32
 from npuc.lowering.memory_plan import is_private
 from npuc.lowering.pipeline import lower
-from npuc.lowering.to_npu import EPILOGUE_RULES, KERNEL_RULES
+from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.evaluate import evaluate_function
 from npuc.rewrites.examples import build_example
@@ -24,7 +24,7 @@ from npuc.targets.machine import Machine
 seeded = settings(derandomize=True, database=None, deadline=None)
 
 
-@pytest.mark.parametrize("rule", KERNEL_RULES + EPILOGUE_RULES, ids=lambda rule: rule.name)
+@pytest.mark.parametrize("rule", LOWERING_RULES, ids=lambda rule: rule.name)
 def test_example_fires_and_keeps_its_values(rule):
     module = build_example(rule)
     function, random = main_function(module), np.random.default_rng(0)

@@ -17,7 +17,7 @@ from npuc.engines.native.codegen import generate
 from npuc.engines.native.host import Cpu
 from npuc.engines.native.jit import compile_object
 from npuc.lowering.pipeline import OPTIONAL_PASSES
-from npuc.lowering.to_npu import EPILOGUE_RULES, KERNEL_RULES
+from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.targets.routes import ROUTES
 
 each_engine = pytest.mark.parametrize("engine", ["native", "numpy"])
@@ -56,7 +56,7 @@ def test_the_plan_names_the_nodes_of_each_kernel(engine):
 
 @each_engine
 @pytest.mark.parametrize(
-    "name", sorted({*ROUTES, *OPTIONAL_PASSES, *(r.name for r in KERNEL_RULES + EPILOGUE_RULES)})
+    "name", sorted({*ROUTES, *OPTIONAL_PASSES, *(r.name for r in LOWERING_RULES)})
 )
 def test_switching_anything_off_keeps_the_values(name, engine):
     program = npuc.compile(MODEL, engine=engine, threads=2, disable=[name])

@@ -7,7 +7,7 @@ from .buffers import Alloc, Constant, Layout, ViewOp, layout_of, memref
 from .counters import For, Loop, Parallel, trip_count
 from .scalar_region import is_expressible
 from .statement import Assert, Call, Step, Yield
-from .tiles import Accumulating, Copy, Depthwise, Map, MatMul, Reduce, TileOp
+from .tiles import Accumulating, CompressedMatMul, Copy, Depthwise, Map, MatMul, Reduce, TileOp
 from .view import View
 
 DIALECT = Dialect("loop", ops_of("loop"), [])

@@ -13,9 +13,10 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 
 from ...errors import ShapeError
 from ...kernels import scalar
-from ...kernels.arrays import BOOL, DType, is_float, is_unsigned
+from ...kernels.arrays import BOOL, U8, DType, is_float, is_unsigned
 from ...kernels.scalar import Formula, Instruction, Scalar
 from ..definition import FieldOp, op, recording
+from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import ELEMENT_TYPES, Value, element_dtype
 from .statement import Yield
@@ -31,6 +32,19 @@ class Load(FieldOp):
     def result_attributes(self) -> Sequence[Attribute]:
         check(isinstance(self.table, BlockArgument), "a table is an argument of the region")
         return [self.table.type]
+
+
+@op("loop.lookup")
+class Lookup(FieldOp):
+    """The one of 256 `entries` that `byte`, read as unsigned, numbers."""
+
+    byte: Value
+    entries: TensorData
+
+    def result_attributes(self) -> Sequence[Attribute]:
+        check(self.byte.type == scalar_type(U8), "a table is indexed by 8 bits")
+        check(self.entries.data.shape == (256,), "a table has 256 entries")
+        return [scalar_type(self.entries.data.dtype)]
 
 
 _Build = Callable[..., Operation]
@@ -107,6 +121,8 @@ def _write(block: Block, instruction: Instruction, args: list[Value], source: DT
 
     primitive, dtype, _, literal = instruction
     type, unsigned = scalar_type(dtype), source.kind in "bu"
+    if isinstance(literal, bytes) and args:
+        return add(Lookup(args[0], TensorData.of(np.frombuffer(literal, dtype))))
     if isinstance(literal, bytes):
         number = np.frombuffer(literal, _signed(dtype)).item()
         attr = FloatAttr(number, type) if is_float(dtype) else IntegerAttr(int(number), type)
@@ -172,6 +188,8 @@ def _read(op: Operation, args: list[Scalar]) -> Scalar:
         return scalar.constant(attr.value.data, dtype)
     if isinstance(op, Load):
         return scalar.load(*args)
+    if isinstance(op, Lookup):
+        return scalar.lookup(op.entries.data, args[0].astype(U8))
     if isinstance(op, arith.SelectOp):
         return scalar.select(args[0], args[1], args[2].astype(args[1].dtype))
     if isinstance(op, arith.CmpfOp | arith.CmpiOp):

@@ -13,7 +13,7 @@ from typing import Any, Self
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
-from ...kernels.arrays import I32, DType, Ints, is_float
+from ...kernels.arrays import F32, I8, I16, DType, Ints, accumulator_type
 from ...kernels.intervals import load_ranges
 from ...kernels.reduce import COMBINERS
 from ...kernels.scalar import Formula, argument
@@ -128,7 +128,8 @@ class Accumulating(TileOp):
         epilogue: Formula,
         **more: Any,
     ) -> Self:
-        types = [cls.accumulator(inputs[0].dtype), *(view.dtype for view in extras)]
+        accumulator = cls.accumulator_for([v.dtype for v in inputs], more.get("combiner", "add"))
+        types = [accumulator, *(view.dtype for view in extras)]
         fields: dict[str, Any] = {
             f.name: view.emit() for f, view in zip(cls.operand_fields, (out, *inputs), strict=False)
         }
@@ -140,15 +141,18 @@ class Accumulating(TileOp):
         return len(self.operand_fields) - 2
 
     @staticmethod
-    def accumulator(operand: DType) -> DType:
-        """Narrow integers multiply and add up in 32 bits."""
-        return operand if is_float(operand) or operand.itemsize >= 4 else I32
+    def accumulator_for(factors: Sequence[DType], combiner: str) -> DType:
+        return accumulator_type(factors[-1], combiner)
+
+    @property
+    def accumulator(self) -> DType:
+        factors = [layout.dtype for layout in self.layouts[1 : self.first_argument + 1]]
+        return self.accumulator_for(factors, getattr(self, "combiner", "add"))
 
     @property
     def formula(self) -> Formula:
-        types = [layout_of(extra).dtype for extra in self.extras]
-        out, first = self.layouts[:2]
-        return from_region(self.epilogue, [self.accumulator(first.dtype), *types], [out.dtype])
+        types = [self.accumulator, *(layout_of(extra).dtype for extra in self.extras)]
+        return from_region(self.epilogue, types, [layout_of(self.out).dtype])
 
 
 def _reductions(count: int) -> Ints:
@@ -165,11 +169,47 @@ class MatMul(Accumulating):
     prefetch: int = 0
     """How many bytes after the end of `b` will be needed next."""
 
+    @property
+    def is_dot_product(self) -> bool:
+        """Whether the innermost axis is narrow integers that together fill 32 bits."""
+        _, a, b, *_ = self.layouts
+        return a.dtype == b.dtype in (I8, I16) and a.shape[-1] * a.dtype.itemsize == 4
+
     def labels(self, ranks: Sequence[int]) -> list[Ints]:
         out, inner = tuple(range(ranks[0])), _reductions(ranks[1] - ranks[0] + 1)
         batch = ranks[2] - len(inner) - 1
         check(inner and 0 <= batch < len(out), "the operands' ranks do not fit together")
         return [out, out[:-1] + inner, out[:batch] + inner + out[-1:], *[out] * len(ranks[3:])]
+
+
+@op("loop.compressed_matmul")
+class CompressedMatMul(Accumulating):
+    """`out[*M, n] = Σ a[*M, g, w, f] * (field f of words[g, w, n] - zero[g, n]) * scale[g, n]`
+
+    A word's fields are `bits` wide, the first the lowest.
+    """
+
+    a: Value
+    words: Value
+    scale: Value
+    zero: Value
+    _: KW_ONLY
+    bits: int
+    signed: bool = False
+    prefetch: int = 0
+
+    @staticmethod
+    def accumulator_for(factors: Sequence[DType], combiner: str) -> DType:
+        return F32
+
+    def labels(self, ranks: Sequence[int]) -> list[Ints]:
+        _, a, words, scale, *_ = self.layouts
+        fits = self.bits in (2, 4, 8) and prod(a.shape[-1:]) * self.bits <= 8 * words.dtype.itemsize
+        check(fits and words.dtype.kind in "iu", "the words do not hold their fields")
+        check(a.dtype == scale.dtype == F32, "it computes in float32")
+        out, (group, word, field) = tuple(range(ranks[0])), _reductions(3)
+        own = [(*out[:-1], group, word, field), (group, word, *out[-1:]), *[(group, *out[-1:])] * 2]
+        return [out, *own, *[out] * len(ranks[5:])]
 
 
 @op("loop.depthwise")
@@ -192,10 +232,6 @@ class Reduce(Accumulating):
     x: Value
     _: KW_ONLY
     combiner: str
-
-    @staticmethod
-    def accumulator(operand: DType) -> DType:
-        return operand
 
     def labels(self, ranks: Sequence[int]) -> list[Ints]:
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")

@@ -15,6 +15,7 @@ from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, static_shape, tensor
 from .base import NN, as_ints
+from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
 from .partial_values import check_indices, check_vectors, known_dims
 from .shapes import ranked, same_shape, static, unknown_dims
@@ -173,6 +174,17 @@ class AveragePool(Pool):
 
     _: KW_ONLY
     count_include_pad: bool = False
+
+    @classmethod
+    def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
+        # ONNX's own tests count the cells that `ceil_mode` adds to a dilated window, and runtimes
+        # do not. Such a node stays opaque rather than take a side silently.
+        dilated = max(node.attributes.get("dilations", ()), default=1) > 1
+        disputed = dilated and all(
+            node.attributes.get(a) for a in ("ceil_mode", "count_include_pad")
+        )
+        check(not disputed, "its divisor is ambiguous")
+        return super().from_onnx(node)
 
     def divisors(self, extents: Ints) -> Array:
         """How many cells each window averages. What `ceil_mode` adds is never counted."""

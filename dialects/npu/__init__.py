@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from ..definition import ops_of
+from .compressed import CompressedMatMul
 from .epilogue import Epilogue
 from .kernel import Kernel
 from .ops import (
@@ -13,6 +14,7 @@ from .ops import (
     Gather,
     MatMul,
     Pool,
+    Product,
     Reduce,
     Windowed,
 )

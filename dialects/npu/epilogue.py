@@ -5,14 +5,14 @@ accumulator; the others are elements of the kernel's `extras`, which broadcast t
 """
 
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Self, TypedDict
 
 from xdsl.ir import Block, Operation, OpTraits, Region
 from xdsl.traits import IsTerminator
 
 from ...errors import ShapeError
 from ...kernels import scalar
-from ...kernels.arrays import DType
+from ...kernels.arrays import DType, accumulator_type
 from ...kernels.scalar import Formula, Scalar
 from .. import nn
 from ..definition import FieldOp, Values, op, recording
@@ -42,6 +42,14 @@ class Epilogue:
         self._inside: dict[Value, Value] = {}
         if accumulator is not None:
             self.value = self._argument(accumulator)
+
+    @classmethod
+    def of_sums(cls, element: DType) -> Self:
+        """Starts with sums of `element`s, rounded back to that type if they were kept wider."""
+        epilogue = cls(accumulator_type(element))
+        if accumulator_type(element) != element:
+            epilogue.then(nn.Cast, to=element)
+        return epilogue
 
     def then(self, kind: type[nn.Elementwise], *tensors: Value, **properties: object) -> None:
         """Apply an op of class `kind` to the latest result and to `tensors`."""

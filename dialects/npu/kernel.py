@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove, Pure
 
-from ...kernels.arrays import Array, DType
+from ...kernels.arrays import I8, U8, Array, DType
 from ...kernels.elementwise import evaluate
 from ...kernels.scalar import Formula
 from ..definition import Values
@@ -43,8 +43,8 @@ class Kernel(NN):
 
     @property
     def precision(self) -> DType:
-        """The type of the core's multiplies."""
-        return dtype(self.operands[0])
+        """The type of the core's multiplies. Bytes count as int8, with or without a sign."""
+        return I8 if (first := dtype(self.operands[0])) == U8 else first
 
     @property
     def formula(self) -> Formula:

@@ -1,11 +1,12 @@
 """The kernels. Images are channels-last: `[N, *spatial, C]`."""
 
 from dataclasses import KW_ONLY
+from typing import TypeAlias
 
 import numpy as np
 
 from ...errors import ShapeError
-from ...kernels.arrays import Array, DType, Ints
+from ...kernels.arrays import I16, I32, Array, DType, Ints, accumulator_type, is_integer
 from ...kernels.conv import conv, depthwise
 from ...kernels.elementwise import evaluate
 from ...kernels.matmul import matmul
@@ -13,11 +14,23 @@ from ...kernels.overlap import conv_transpose
 from ...kernels.reduce import COMBINERS, identity, reduce_trailing
 from ...kernels.windows import Window
 from ..definition import op
+from ..nn import constant_value
 from ..nn.shapes import broadcast, normalize_axes, same_dim, same_dtype
 from ..nn.windowed import channels_first, channels_last, slid_extents
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, extents, tensor
 from .kernel import Kernel
+
+
+def _sum_type(x: Value, w: Value, zero_point: Value | None) -> DType:
+    """Narrow operands add up in 32 bits. Integers are exact, with a zero point for `x` alone."""
+    narrow = all(is_integer(dtype(v)) and dtype(v).itemsize < 4 for v in (x, w))
+    check(zero_point is None or (narrow and extents(zero_point) == ()), "a bad zero point")
+    return I32 if narrow else accumulator_type(same_dtype(x, w))
+
+
+def _centred(x: Array, zero_point: Array | None) -> Array:
+    return x if zero_point is None else x.astype(I16) - zero_point.astype(I16)
 
 
 class Windowed(Kernel):
@@ -33,8 +46,9 @@ class Windowed(Kernel):
 
     @property
     def fill(self) -> float:
-        """What the padding holds."""
-        return 0
+        """What the padding holds: a real zero."""
+        known = constant_value(getattr(self, "zero_point", None))
+        return 0 if known is None else known.item()
 
     @property
     def window(self) -> Window:
@@ -61,6 +75,7 @@ class Conv(Windowed):
     """Convolve `x` with `w[*kernel, C / groups, O]`."""
 
     w: Value
+    zero_point: Value | None = None
     _: KW_ONLY
     groups: int = 1
 
@@ -71,13 +86,13 @@ class Conv(Windowed):
     def core_type(self) -> Tensor:
         check(len(extents(self.w)) >= 3 and self.groups > 0, "bad weights or groups")
         *_, depth, features = extents(self.w)
-        result = self.slid(same_dtype(self.x, self.w), features)
+        result = self.slid(_sum_type(self.x, self.w, self.zero_point), features)
         same_dim(extents(self.x)[-1], depth * self.groups, "input channels against the weights")
         check(features % self.groups == 0, f"{features} filters do not form {self.groups} groups")
         return result
 
-    def core(self, x: Array, w: Array) -> Array:
-        return conv(x, w, self.window, self.groups)
+    def core(self, x: Array, w: Array, zero_point: Array | None) -> Array:
+        return conv(_centred(x, zero_point), w, self.window, self.groups)
 
 
 @op("npu.depthwise_conv")
@@ -85,6 +100,7 @@ class DepthwiseConv(Windowed):
     """Convolve each channel of `x` with its own M filters of `w[*kernel, C * M]`."""
 
     w: Value
+    zero_point: Value | None = None
 
     @property
     def kernel_shape(self) -> Ints:
@@ -92,12 +108,15 @@ class DepthwiseConv(Windowed):
 
     def core_type(self) -> Tensor:
         check(len(extents(self.w)) >= 2, "bad weights")
-        result = self.slid(same_dtype(self.x, self.w), features := extents(self.w)[-1])
+        result = self.slid(
+            _sum_type(self.x, self.w, self.zero_point), features := extents(self.w)[-1]
+        )
         channels = extents(self.x)[-1]
         check(channels and features % channels == 0, f"{features} filters for {channels} channels")
         return result
 
-    def core(self, x: Array, w: Array) -> Array:
+    def core(self, x: Array, w: Array, zero_point: Array | None) -> Array:
+        x = _centred(x, zero_point)
         return depthwise(self.window.patches(x.repeat(w.shape[-1] // x.shape[-1], axis=-1)), w)
 
 
@@ -152,7 +171,7 @@ class Pool(Windowed):
 
     def core_type(self) -> Tensor:
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
-        return self.slid(dtype(self.x), extents(self.x)[-1])
+        return self.slid(accumulator_type(dtype(self.x), self.combiner), extents(self.x)[-1])
 
     def core(self, x: Array) -> Array:
         patches = np.moveaxis(self.window.patches(x, self.fill), -1, x.ndim - 1)
@@ -165,17 +184,19 @@ class MatMul(Kernel):
 
     a: Value
     b: Value
+    zero_point: Value | None = None
 
     def core_type(self) -> Tensor:
         a, b = extents(self.a), extents(self.b)
         check(min(len(a), len(b)) >= 2, "expected matrices")
         same_dim(a[-1], b[-2], "inner extents")
         return tensor(
-            same_dtype(self.a, self.b), [*(broadcast(a[:-2], b[:-2]) or ()), a[-2], b[-1]]
+            _sum_type(self.a, self.b, self.zero_point),
+            [*(broadcast(a[:-2], b[:-2]) or ()), a[-2], b[-1]],
         )
 
-    def core(self, a: Array, b: Array) -> Array:
-        return matmul(a, b)
+    def core(self, a: Array, b: Array, zero_point: Array | None) -> Array:
+        return matmul(_centred(a, zero_point), b)
 
 
 @op("npu.reduce")
@@ -191,10 +212,13 @@ class Reduce(Kernel):
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
         x = extents(self.x)
         check(normalize_axes(self.axes, len(x)) == self.axes, "axes cannot be negative")
-        return tensor(dtype(self.x), [1 if axis in self.axes else n for axis, n in enumerate(x)])
+        element = accumulator_type(dtype(self.x), self.combiner)
+        return tensor(element, [1 if axis in self.axes else n for axis, n in enumerate(x)])
 
     def core(self, x: Array) -> Array:
-        return COMBINERS[self.combiner].reduce(x, axis=self.axes, dtype=x.dtype, keepdims=True)
+        return COMBINERS[self.combiner].reduce(
+            x, axis=self.axes, dtype=self.accumulator, keepdims=True
+        )
 
 
 @op("npu.gather")
@@ -238,3 +262,6 @@ class Elementwise(Kernel):
 
     def compute(self, *extras: Array) -> Array:
         return np.broadcast_to(evaluate(self.formula, extras)[0], self.shape)
+
+
+Product: TypeAlias = Conv | DepthwiseConv | MatMul

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ...dialects import loop
 from ...kernels.arrays import Array
+from ...kernels.compressed import compressed_matmul
 from ...kernels.conv import depthwise
 from ...kernels.elementwise import evaluate
 from ...kernels.matmul import matmul
@@ -39,11 +40,18 @@ def _accumulation(op: loop.TileOp) -> Callable[..., Array] | None:
     """A function from the output and the factors to a new array of accumulators."""
     if isinstance(op, loop.MatMul):
         return _matmul
+    if isinstance(op, loop.CompressedMatMul):
+        return partial(_compressed_matmul, op.bits, op.signed)
     if isinstance(op, loop.Depthwise):
         return _depthwise
     if isinstance(op, loop.Reduce):
         return partial(_reduce, op.combiner)
     return None
+
+
+def _compressed_matmul(bits: int, signed: bool, out: Array, *factors: Array) -> Array:
+    a, words, scale, zero = factors
+    return compressed_matmul(a, words, scale, zero, bits, signed)
 
 
 def _depthwise(out: Array, patches: Array, w: Array) -> Array:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ...kernels.arrays import BOOL, DType, is_float
+from ...kernels.arrays import BOOL, U8, DType, is_float
 from .host import Cpu
 from .llvm import BYTE, INDEX, WORD, Register, ir
 from .tile import Axis, Tile
@@ -125,7 +125,9 @@ class Code:
 
     def shuffle(self, vector: Register, order: Sequence[int], second: Register = None) -> Register:
         mask = ir.VectorType(WORD, len(order))(list(order))
-        return self.builder.shuffle_vector(vector, second or vector.type(ir.Undefined), mask)
+        return self.builder.shuffle_vector(
+            vector, vector.type(ir.Undefined) if second is None else second, mask
+        )
 
     def per_lane(self, lanes: int, element: Callable[[int], Register]) -> Register:
         """A vector put together from scalars."""
@@ -164,6 +166,11 @@ class Code:
             value = self.builder.zext(value, vector_of(BYTE, lanes))
         self.builder.store(value, pointer, align=1)
 
+    def prefetch(self, pointer: Register, distance: int) -> None:
+        """Ask for the line `distance` bytes on to be in L2. Any address is safe."""
+        address = self.address(pointer, distance, U8)
+        self.call("llvm.prefetch.p0", ir.VoidType(), address, WORD(0), WORD(2), WORD(1))
+
     def call(self, name: str, result: Any, *args: Register) -> Register:
         module = self.builder.module
         if name not in module.globals:
@@ -193,7 +200,6 @@ class Cursor:
         scale: int = 1,
         shared: dict[tuple[int, int], Register] | None = None,
     ) -> Cursor:
-        """Cursors moving together pass one `shared`, to keep equal pointers in one register."""
         if isinstance(position, int):
             pairs = zip(self.offsets, axis.strides, strict=True)
             offsets = [offset + position * scale * stride for offset, stride in pairs]
@@ -203,10 +209,11 @@ class Cursor:
         for pointer, stride, operand in zip(
             self.pointers, axis.strides, self.tile.operands, strict=True
         ):
-            if stride and (key := (id(pointer), stride)) not in shared:
+            key = id(pointer), stride * operand.dtype.itemsize
+            if stride and key not in shared:
                 distance = self.code.scaled(position, stride * scale)
                 shared[key] = self.code.address(pointer, distance, operand.dtype)
-            pointers.append(shared[id(pointer), stride] if stride else pointer)
+            pointers.append(shared[key] if stride else pointer)
         return Cursor(self.code, self.tile, pointers, self.offsets)
 
     def key(self, operand: int) -> tuple[int, int]:
@@ -224,3 +231,9 @@ class Cursor:
     def store(self, operand: int, value: Register, along: Axis, lanes: int) -> None:
         dtype = self.tile.operands[operand].dtype
         self.code.store(value, self.address(operand), dtype, lanes, along.strides[operand])
+
+
+def moved_together(cursors: Sequence[Cursor], axis: Axis, position: Position) -> list[Cursor]:
+    """Pointers that were one register stay one."""
+    shared: dict[tuple[int, int], Register] = {}
+    return [cursor.moved(axis, position, 1, shared) for cursor in cursors]

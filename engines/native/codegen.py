@@ -5,18 +5,21 @@ from typing import Any
 
 from ...dialects import loop
 from ...kernels.arrays import I64, U8
-from .accumulate import emit_depthwise, emit_matmul, emit_reduce
 from .code import Code, Cursor, Position
+from .compressed import emit_compressed_matmul
 from .elementwise import emit_map
 from .host import Cpu
 from .llvm import INDEX, POINTER, Register, ir
+from .matmul import emit_matmul
 from .phases import Nest, Node, Task
+from .reduce import emit_depthwise, emit_reduce
 from .tile import Tile
 
 _EMITTERS: dict[type[loop.TileOp], Callable[[Code, Cursor], None]] = {
     loop.Copy: emit_map,
     loop.Map: emit_map,
     loop.MatMul: emit_matmul,
+    loop.CompressedMatMul: emit_compressed_matmul,
     loop.Depthwise: emit_depthwise,
     loop.Reduce: emit_reduce,
 }

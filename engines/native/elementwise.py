@@ -6,6 +6,7 @@ from ...dialects import loop
 from . import arithmetic
 from .code import Code, Cursor, lanes_of
 from .llvm import Register
+from .lookup import lookup
 from .special_functions import expanded
 from .tile import Axis, by_stride
 
@@ -32,7 +33,9 @@ def finish(
     first = tile.first_argument
     values: list[Register] = []
     for primitive, dtype, args, literal in formula.instructions:
-        if isinstance(literal, bytes):
+        if isinstance(literal, bytes) and args:
+            values.append(lookup(code, literal, dtype, values[args[0]]))
+        elif isinstance(literal, bytes):
             values.append(arithmetic.constant(literal, dtype))
         elif literal is not None:
             is_total = literal < len(totals)

@@ -1,12 +1,12 @@
 """A tile op as plain values. Equal tiles compile to one function."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...dialects import loop
 from ...dialects.loop import View
-from ...kernels.arrays import DType, Ints
+from ...kernels.arrays import I32, DType, Ints
 from ...kernels.scalar import Formula
 
 
@@ -32,7 +32,12 @@ class Tile:
     reduction: tuple[Axis, ...]
     formula: Formula
     combiner: str
-    prefetch: int
+    accumulator: DType
+    prefetch: int = 0
+    bits: int = 0
+    signed: bool = False
+    dot_of: DType | None = None
+    """If set, each 32-bit element of the factors holds several of this type."""
 
     @property
     def unit_axis(self) -> Axis:
@@ -67,9 +72,42 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View]]:
         reduction=tuple(axis for label, axis in axes.items() if label < 0),
         formula=op.formula,
         combiner=op.combiner if isinstance(op, loop.Reduce) else "add",
-        prefetch=op.prefetch if isinstance(op, loop.MatMul) else 0,
+        accumulator=op.accumulator if isinstance(op, loop.Accumulating) else views[0].dtype,
     )
+    if isinstance(op, loop.CompressedMatMul):
+        tile = replace(tile, prefetch=op.prefetch, bits=op.bits, signed=op.signed)
+    elif isinstance(op, loop.MatMul):
+        tile = replace(_in_words(tile) if op.is_dot_product else tile, prefetch=op.prefetch)
     return tile, [view for _, view in anchors.values()]
+
+
+def _in_words(tile: Tile) -> Tile:
+    """A matmul whose innermost axis lies within 32-bit words, as one on those words."""
+    *outer, inner = tile.reduction
+    factors, run = (1, 2), inner.extent
+    distances = [axis.strides[i] for axis in (*tile.parallel, *outer) for i in factors]
+    distances += [tile.operands[i].offset for i in factors]
+    if inner.strides[1:3] != (1, 1) or any(distance % run for distance in distances):
+        return tile
+
+    def scaled(axes: Iterable[Axis]) -> tuple[Axis, ...]:
+        return tuple(
+            Axis(n, tuple(s // run if i in factors else s for i, s in enumerate(strides)))
+            for n, strides in axes
+        )
+
+    operands = tuple(
+        Operand(I32, own.pointer, own.offset // run) if i in factors else own
+        for i, own in enumerate(tile.operands)
+    )
+    element = tile.operands[1].dtype
+    return replace(
+        tile,
+        operands=operands,
+        parallel=scaled(tile.parallel),
+        reduction=scaled(outer),
+        dot_of=element,
+    )
 
 
 def merged(axes: Iterable[Axis]) -> list[Axis]:

@@ -7,19 +7,20 @@ from ...dialects.function import returned
 from ...dialects.names import describe
 from ...dialects.tensor_types import Value
 from ...errors import Error
-from . import conv_transpose, gather, kernels, movement, rows
+from ...targets.machine import Machine
+from . import compressed, conv_transpose, gather, kernels, movement, rows
 from .emitter import Emitter
 
 _LOWERINGS = {
     kind: lowering
-    for module in (conv_transpose, gather, kernels, movement, rows)
+    for module in (compressed, conv_transpose, gather, kernels, movement, rows)
     for kind, lowering in module.LOWERINGS.items()
 }
 
 
-def lower_to_loops(function: FuncOp) -> None:
+def lower_to_loops(function: FuncOp, machine: Machine) -> None:
     """Give `function`, whose shapes must be static, a body in the `loop` dialect."""
-    emitter = Emitter(function)
+    emitter = Emitter(function, machine)
     for op in function.body.block.ops:
         if op is function.body.block.last_op or isinstance(op, nn.Constant):
             continue

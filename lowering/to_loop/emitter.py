@@ -15,13 +15,14 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import DType, Ints
 from ...kernels.scalar import Formula, constant
+from ...targets.machine import Machine
 from ...targets.routes import refusal
 from .placement import Halo, Placement
 
 
 class Emitter:
-    def __init__(self, function: FuncOp) -> None:
-        self._function = function
+    def __init__(self, function: FuncOp, machine: Machine) -> None:
+        self._function, self.machine = function, machine
         dense = [Layout.dense(dtype(arg), extents(arg)) for arg in function.args]
         self._block = Block(arg_types=map(loop.memref, dense))
         self._views: dict[Value, View] = {

@@ -1,5 +1,6 @@
 """Each `npu` kernel as tile ops on whole tensors."""
 
+from functools import partial
 from math import prod
 
 from ...dialects import loop, npu
@@ -8,6 +9,7 @@ from ...dialects.tensor_types import extents
 from ...kernels.arrays import Ints, is_float
 from ...kernels.scalar import Formula, argument
 from .emitter import Emitter, scratch
+from .integers import dense_factors, depthwise_factors, is_narrow
 from .movement import Lowerings, copy, dense_copy
 from .placement import Halo
 
@@ -25,30 +27,35 @@ def with_dense_rows(view: View) -> View:
     return dense_copy(view)
 
 
-def padded_input(op: npu.Windowed, emitter: Emitter, repeats: int = 1) -> View:
-    """The op's input with its padding around it, and each channel `repeats` times over."""
+def padded_input(op: npu.Windowed, emitter: Emitter) -> View:
+    """The op's input, with its padding around it."""
     x, needed, present = emitter.view(op.x), Halo.needed_by(op), emitter.halos.get(op.x)
-    if repeats == 1 and (needed is None or (present and present.covers(needed))):
-        return with_dense_rows(x) if needed is None else x
-    shape = (*x.shape[:-1], x.shape[-1] * repeats)
-    inside = emitter.padded(x.dtype, shape, needed) if needed else scratch(x.dtype, shape)
-    if repeats == 1:
-        copy(inside, x)
-    else:
-        copy(inside.split(-1, x.shape[-1], repeats), x.split(-1, x.shape[-1], 1))
+    if needed is None:
+        return with_dense_rows(x)
+    if present and present.covers(needed):
+        return x
+    inside = emitter.padded(x.dtype, x.shape, needed)
+    copy(inside, x)
     return inside
 
 
 def grouped_matmul(
-    results: list[View], patches: View, w: View, groups: int, epilogue: Formula
+    results: list[View], a: View, b: View, groups: int, epilogue: Formula, run: int = 1
 ) -> None:
-    """`results` are the output and the extras. Several groups become a leading batch axis."""
+    """`results` are the output and the extras.
+
+    Several groups become a leading batch axis, and each `run` of the inner axis an axis of its own.
+    """
     if groups > 1:
-        patches, w, *results = (
+        a, b, *results = (
             view.split(-1, groups, view.shape[-1] // groups).move_axis(-2, 0)
-            for view in (patches, w, *results)
+            for view in (a, b, *results)
         )
-    loop.MatMul.of(results[0], [patches, w], results[1:], epilogue)
+    if run > 1:
+        a, b = a.split(-1, a.shape[-1] // run, run), b.split(-2, b.shape[-2] // run, run)
+        if not isinstance(b.buffer.owner, loop.Constant):  # Constants are interleaved when packed.
+            b = dense_copy(b.move_axis(-2, -1)).move_axis(-1, -2)
+    loop.MatMul.of(results[0], [a, b], results[1:], epilogue)
 
 
 def reduce_into(
@@ -57,7 +64,12 @@ def reduce_into(
     """`out` has the rank of `x`, with extent 1 on `axes`."""
     kept = [(1, 0) if axis in axes else own for axis, own in enumerate(x.axes)]
     x = x.with_axes([*kept, *(x.axes[axis] for axis in axes)])
-    if combiner == "add" and is_float(x.dtype) and prod(x.shape[out.rank :]) > _LONG_SUM:
+    if (
+        combiner == "add"
+        and is_float(x.dtype)
+        and x.dtype.itemsize >= 4
+        and prod(x.shape[out.rank :]) > _LONG_SUM
+    ):
         x = _partial_sums(x)
     loop.Reduce.of(out, [x], more, epilogue, combiner=combiner)
 
@@ -76,19 +88,31 @@ def _partial_sums(x: View) -> View:
 
 def _conv(op: npu.Conv, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        patches = padded_input(op, emitter).patches(op.window)
-        w, out = with_dense_rows(emitter.view(op.w)), emitter.destination(op.out)
+        if is_narrow(op):
+            x, w, more, epilogue, run = dense_factors(op, emitter)
+        else:
+            x, w = padded_input(op, emitter), with_dense_rows(emitter.view(op.w))
+            more, epilogue, run = extras(op, emitter), op.formula, 1
+        patches = x.patches(op.window)
         if op.route == "gemm" and prod(op.kernel_shape) > 1:
             patches = dense_copy(patches)
-        grouped_matmul([out, *extras(op, emitter)], patches, w, op.groups, op.formula)
+        grouped_matmul([emitter.destination(op.out), *more], patches, w, op.groups, epilogue, run)
 
 
 def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        w = with_dense_rows(emitter.view(op.w))
-        x = padded_input(op, emitter, repeats=w.shape[-1] // extents(op.x)[-1])
-        out = emitter.destination(op.out)
-        loop.Depthwise.of(out, [x.patches(op.window), w], extras(op, emitter), op.formula)
+        if is_narrow(op):
+            x, w, more, epilogue, _ = depthwise_factors(
+                op, partial(padded_input, op, emitter), emitter
+            )
+        else:
+            x, w = padded_input(op, emitter), with_dense_rows(emitter.view(op.w))
+            more, epilogue = extras(op, emitter), op.formula
+        out, patches = emitter.destination(op.out), x.patches(op.window)
+        channels, filters = x.shape[-1], w.shape[-1] // x.shape[-1]
+        for one in range(filters):
+            own, weights, *rest = (v.slice(-1, one, channels, filters) for v in (out, w, *more))
+            loop.Depthwise.of(own, [patches, weights], rest, epilogue)
 
 
 def _pool(op: npu.Pool, emitter: Emitter) -> None:
@@ -100,12 +124,16 @@ def _pool(op: npu.Pool, emitter: Emitter) -> None:
 
 def _matmul(op: npu.MatMul, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        a, b = emitter.view(op.a), with_dense_rows(emitter.view(op.b))
+        if is_narrow(op):
+            a, b, more, epilogue, run = dense_factors(op, emitter)
+        else:
+            a, b = emitter.view(op.a), with_dense_rows(emitter.view(op.b))
+            more, epilogue, run = extras(op, emitter), op.formula, 1
         out = emitter.destination(op.out)
         a = a.broadcast_to((*out.shape[:-1], a.shape[-1]))
         if b.rank > 2:
             b = b.broadcast_to((*out.shape[:-2], *b.shape[-2:]))
-        loop.MatMul.of(out, [a, b], extras(op, emitter), op.formula)
+        grouped_matmul([out, *more], a, b, 1, epilogue, run)
 
 
 def _reduce(op: npu.Reduce, emitter: Emitter) -> None:

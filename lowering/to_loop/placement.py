@@ -83,7 +83,11 @@ def _slot(use: Use) -> Host:
 def _halos_wanted(value: Value, depth: int, *, from_pieces: bool = True) -> Iterator[Halo]:
     """By the users of `value`, and of the tensors that are some of its channels."""
     for user in (use.operation for use in value.uses if use.index == 0):
-        if isinstance(user, npu.Windowed) and (halo := Halo.needed_by(user)):
+        if (
+            isinstance(user, npu.Windowed)
+            and _reads_in_place(user)
+            and (halo := Halo.needed_by(user))
+        ):
             yield halo
         elif depth and isinstance(user, nn.Slice | nn.Split) and keeps_pixels(user):
             for part in user.results:
@@ -91,6 +95,11 @@ def _halos_wanted(value: Value, depth: int, *, from_pieces: bool = True) -> Iter
     if depth and from_pieces and isinstance(value.owner, nn.Concat) and keeps_pixels(value.owner):
         for piece in value.owner.inputs:
             yield from _halos_wanted(piece, depth - 1)
+
+
+def _reads_in_place(op: npu.Windowed) -> bool:
+    """An integer convolution pads a widened copy of its own."""
+    return not (isinstance(op, npu.Conv) and op.precision.kind in "iu")
 
 
 def keeps_pixels(op: object) -> bool:

@@ -9,11 +9,36 @@ from ...rewrites.layout.transposes import layout_drop_identity_transpose, layout
 from ...rewrites.remove.constants import remove_constant_subgraph
 from ...rewrites.rule import Context, rules_in
 from ...targets.routes import set_refusal
-from . import composites, epilogues, gathers, images, layout, matrices, rows
+from . import (
+    codes,
+    composites,
+    compressed,
+    epilogues,
+    gathers,
+    images,
+    layout,
+    matrices,
+    quantized,
+    rows,
+)
 
+QUANTIZED_RULES = [
+    *(
+        rule
+        for rule in rules_in(quantized, compressed, codes)
+        if rule is not quantized.quant_float_fallback
+    ),
+    quantized.quant_float_fallback,  # The last resort.
+]
 KERNEL_RULES = rules_in(layout, images, matrices, rows, gathers, composites)
 _ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}
 EPILOGUE_RULES = rules_in(epilogues)
+LOWERING_RULES = [*QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
+
+
+def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]:
+    """This comes first: the other rules would spell Quantize and Dequantize out."""
+    return apply_rules(module, QUANTIZED_RULES, context).applied
 
 
 def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:

@@ -1,5 +1,6 @@
 """Convolution and pooling become channels-last kernels between two transposes."""
 
+from functools import partial
 from math import prod
 from typing import TypedDict
 
@@ -11,7 +12,7 @@ from ...kernels.arrays import F32, Ints
 from ...kernels.windows import Window
 from ...rewrites.matching import known_array, require
 from ...rewrites.rule import Context, rule
-from ...targets.routes import conv_route, require_kernel_operands, require_wide_accumulator
+from ...targets.routes import conv_route, refusal, require_kernel_operands, require_wide_accumulator
 from .support import channels_first, channels_last, reshaped, supported, transposed
 
 
@@ -21,20 +22,37 @@ class _Geometry(TypedDict):
     pads: Ints
 
 
-def _geometry(window: Window | None) -> _Geometry:
+def geometry(window: Window | None) -> _Geometry:
     assert window is not None
     return {"strides": window.strides, "dilations": window.dilations, "pads": window.pads}
 
 
-def _biased(x: Value, bias: Value | None) -> npu.Epilogue:
-    epilogue = npu.Epilogue(dtype(x))
+def biased(x: Value, bias: Value | None) -> npu.Epilogue:
+    epilogue = npu.Epilogue.of_sums(dtype(x))
     if bias is not None:
         epilogue.then(nn.Add, bias)
     return epilogue
 
 
-def _filters_and_bias(op: nn.Conv) -> tuple[Value, npu.Epilogue]:
-    return transposed(op.w, (*range(2, len(extents(op.w))), 1, 0)), _biased(op.x, op.bias)
+def conv_kernel(
+    op: nn.Conv,
+    x: Value,
+    w: Value,
+    route: str,
+    epilogue: npu.Epilogue,
+    zero_point: Value | None = None,
+) -> Value:
+    """The convolution `op` of `x` and `w`, all channels-first, by a channels-last kernel."""
+    features, _, *kernel = extents(w)
+    x, w = channels_last(x), transposed(w, (*range(2, 2 + len(kernel)), 1, 0))
+    if route == "depthwise":
+        build = partial(npu.DepthwiseConv, x, reshaped(w, (*kernel, features)))
+    else:
+        build = partial(npu.Conv, x, w, groups=op.group)
+    fields = geometry(op.window)
+    return channels_first(
+        build(zero_point, route=route, reason=refusal(op), **fields, **epilogue.finish()).out
+    )
 
 
 def _depthwise(x: Value, w: Value) -> nn.NN:
@@ -46,23 +64,14 @@ def replace_depthwise_route(op: nn.Conv, context: Context) -> Value:
     """Conv(group = channels) -> T, npu.depthwise_conv, T"""
     route = supported(conv_route, op, context.disabled)
     require(route == "depthwise", f"it takes the {route} route")
-    features, _, *kernel = extents(op.w)
-    w, epilogue = _filters_and_bias(op)
-    x, w = channels_last(op.x), reshaped(w, (*kernel, features))
-    conv = npu.DepthwiseConv(x, w, route=route, **_geometry(op.window), **epilogue.finish())
-    return channels_first(conv.out)
+    return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
 
 @rule(nn.Conv, (1, 3, 5, 5), (4, 3, 3, 3), (4,), stage="lowering")
 def layout_channels_last(op: nn.Conv, context: Context) -> Value:
     """Conv -> T, npu.conv, T"""
     route = supported(conv_route, op, context.disabled | {"depthwise"})
-    w, epilogue = _filters_and_bias(op)
-    fields = _geometry(op.window)
-    conv = npu.Conv(
-        channels_last(op.x), w, groups=op.group, route=route, **fields, **epilogue.finish()
-    )
-    return channels_first(conv.out)
+    return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
 
 def _upsampling(x: Value, w: Value) -> nn.NN:
@@ -73,14 +82,14 @@ def _upsampling(x: Value, w: Value) -> nn.NN:
 def layout_convtranspose_channels_last(op: nn.ConvTranspose) -> Value:
     """ConvTranspose -> T, npu.conv_transpose, T"""
     supported(require_wide_accumulator, op)
-    geometry, (channels, features, *kernel) = _geometry(op.window), extents(op.w)
-    require(prod(geometry["strides"]) <= 64, "its strides make too many phases")
+    window, (channels, features, *kernel) = geometry(op.window), extents(op.w)
+    require(prod(window["strides"]) <= 64, "its strides make too many phases")
     depth, taps = channels // op.group, range(3, 3 + len(kernel))
     w = transposed(reshaped(op.w, (op.group, depth, features, *kernel)), (*taps, 1, 0, 2))
     x, w = channels_last(op.x), reshaped(w, (*kernel, depth, op.group * features))
-    fields = _biased(op.x, op.bias).finish()
+    fields = biased(op.x, op.bias).finish()
     return channels_first(
-        npu.ConvTranspose(x, w, groups=op.group, route="igemm", **geometry, **fields).out
+        npu.ConvTranspose(x, w, groups=op.group, route="igemm", **window, **fields).out
     )
 
 
@@ -105,7 +114,7 @@ def layout_pool_channels_last(op: nn.MaxPool | nn.AveragePool) -> Value:
         kernel=op.kernel_shape,
         combiner="add" if average else "max",
         route="window",
-        **_geometry(op.window),
+        **geometry(op.window),
         **epilogue.finish(),
     )
     return channels_first(pool.out)

@@ -5,7 +5,7 @@ from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import is_float
 from ...rewrites.matching import require
 from ...rewrites.rule import Context, rule
-from ...targets.routes import matmul_route
+from ...targets.routes import matmul_route, refusal
 from .support import reshaped, supported, transposed
 
 
@@ -15,7 +15,9 @@ def replace_matmul_route(op: nn.MatMul, context: Context) -> Value:
     route = supported(matmul_route, op, context.disabled)
     a = op.a if len(extents(op.a)) > 1 else reshaped(op.a, (1, *extents(op.a)))
     b = op.b if len(extents(op.b)) > 1 else reshaped(op.b, (*extents(op.b), 1))
-    product = npu.MatMul(a, b, route=route, **npu.Epilogue(dtype(a)).finish())
+    product = npu.MatMul(
+        a, b, route=route, reason=refusal(op), **npu.Epilogue.of_sums(dtype(a)).finish()
+    )
     return reshaped(product.out, extents(op.out))
 
 
@@ -30,10 +32,14 @@ def replace_gemm_route(op: nn.Gemm, context: Context) -> Value:
     require(is_float(dtype(op.a)) or op.alpha == op.beta == 1, "integers are scaled by floats")
     a = transposed(op.a, (1, 0)) if op.transA else op.a
     b = transposed(op.b, (1, 0)) if op.transB else op.b
-    epilogue = npu.Epilogue(dtype(a))
+    return npu.MatMul(a, b, route=route, reason=refusal(op), **gemm_epilogue(op).finish()).out
+
+
+def gemm_epilogue(op: nn.Gemm) -> npu.Epilogue:
+    epilogue = npu.Epilogue.of_sums(dtype(op.a))
     if op.alpha != 1:
-        epilogue.then(nn.Mul, nn.constant_like(a, op.alpha))
+        epilogue.then(nn.Mul, nn.constant_like(op.a, op.alpha))
     if op.c is not None and op.beta != 0:
-        addend = op.c if op.beta == 1 else nn.Mul(op.c, nn.constant_like(a, op.beta)).out
+        addend = op.c if op.beta == 1 else nn.Mul(op.c, nn.constant_like(op.a, op.beta)).out
         epilogue.then(nn.Add, addend)
-    return npu.MatMul(a, b, route=route, **epilogue.finish()).out
+    return epilogue

@@ -5,6 +5,8 @@ from typing import ParamSpec, TypeVar
 
 from ...dialects import nn
 from ...dialects.tensor_types import Value, extents
+from ...kernels.arrays import Array
+from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss
 from ...targets.routes import Unsupported
 
@@ -48,3 +50,19 @@ def channels_last(x: Value) -> Value:
 def channels_first(x: Value) -> Value:
     last = len(extents(x)) - 1
     return transposed(x, (0, last, *range(1, last)))
+
+
+def constant_result(value: Value) -> Array | None:
+    """The elements of `value` if they follow from constants by a few ops, foldable or not."""
+    sources, seen = [value.owner], 0
+    while sources:
+        source, seen = sources.pop(), seen + 1
+        if (
+            not isinstance(source, nn.NN)
+            or isinstance(source, nn.Opaque)
+            or source.regions
+            or seen > 32
+        ):
+            return None
+        sources += (operand.owner for operand in source.operands)
+    return evaluate([value], {})[0]

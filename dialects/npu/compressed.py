@@ -1,0 +1,83 @@
+"""A matrix product whose weights stay compressed."""
+
+from dataclasses import KW_ONLY
+from math import prod
+
+import numpy as np
+
+from ...kernels.arrays import F32, Array, DType, Ints
+from ...kernels.compressed import unpack
+from ...kernels.matmul import matmul
+from ..definition import op
+from ..nn.shapes import same_dim
+from ..tensor_op import check
+from ..tensor_types import Tensor, Value, dtype, extents, tensor
+from .kernel import Kernel
+
+
+def axis_order(order: str, wanted: str) -> Ints:
+    """The permutation that puts axes named by `order` as they come in `wanted`."""
+    return tuple(order.index(letter) for letter in wanted if letter in order)
+
+
+@op("npu.compressed_matmul")
+class CompressedMatMul(Kernel):
+    """`a[..., K] @ ((codes - zero_point) * scale)`, with parameters for each `group_size` of K.
+
+    Each operand's order names its axes, so that none is guessed from a shape: N for the columns,
+    K for the inner axis or else G and S for its groups and the position in a group. If `packed`,
+    the codes are "NK" and share bytes.
+    """
+
+    a: Value
+    codes: Value
+    scale: Value
+    zero_point: Value | None = None
+    _: KW_ONLY
+    bits: int
+    group_size: int
+    codes_order: str
+    scale_order: str
+    zero_point_order: str = ""
+    packed: bool = False
+
+    @property
+    def precision(self) -> DType:
+        return dtype(self.a)
+
+    @property
+    def groups(self) -> int:
+        return -(-extents(self.a)[-1] // self.group_size)
+
+    def core_type(self) -> Tensor:
+        check(self.bits in (2, 4, 8) and self.group_size > 0, "bad bits or group_size")
+        check(sorted(self.codes_order) in (["K", "N"], ["G", "N", "S"]), "bad codes_order")
+        check(extents(self.a) and dtype(self.codes).itemsize == 1, "expected rows, and byte codes")
+        *rows, depth = extents(self.a)
+        columns = dict(zip(self.codes_order, extents(self.codes), strict=False)).get("N", 0)
+        wanted = {"K": depth, "G": self.groups, "S": self.group_size, "N": columns}
+        if self.packed:
+            check(self.codes_order == "NK", "packed codes run along their last axis")
+            wanted["K"] = max(extents(self.codes)[-1], -(-depth * self.bits // 8))
+        orders = self.codes_order, self.scale_order, self.zero_point_order
+        for operand, order in zip((self.codes, self.scale, self.zero_point), orders, strict=True):
+            dims = () if operand is None else extents(operand)
+            check(len(dims) == len(order) and set(order) <= set(wanted), f"{order!r} names no axes")
+            for letter, extent in zip(order, dims, strict=True):
+                same_dim(extent, wanted[letter], f"axis {letter}")
+        return tensor(F32, [*rows, columns])
+
+    def core(self, a: Array, codes: Array, scale: Array, zero_point: Array | None) -> Array:
+        depth = a.shape[-1]
+        codes = unpack(codes, self.bits)[:, :depth] if self.packed else codes
+        weights = codes.transpose(axis_order(self.codes_order, "KGSN")).reshape(depth, -1)
+
+        def per_row(parameter: Array, order: str) -> Array:
+            grouped = parameter.transpose(axis_order(order, "GN")).astype(F32)
+            grouped = grouped.reshape(prod(grouped.shape[:1]) if "G" in order else 1, -1)
+            return grouped[np.arange(depth) // self.group_size] if "G" in order else grouped
+
+        zero = 0 if zero_point is None else per_row(zero_point, self.zero_point_order)
+        return matmul(
+            a.astype(F32), (weights.astype(F32) - zero) * per_row(scale, self.scale_order)
+        )

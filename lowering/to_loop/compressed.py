@@ -1,0 +1,88 @@
+"""`npu.compressed_matmul` as its tile op: codes by group, word and column."""
+
+
+import numpy as np
+
+from ...dialects import loop, nn, npu
+from ...dialects.loop import View
+from ...dialects.npu.compressed import axis_order
+from ...dialects.tensor_data import TensorData
+from ...dialects.tensor_types import Value, dtype
+from ...kernels.arrays import U8, Array
+from ...kernels.compressed import pack
+from ...kernels.scalar import Formula, constant
+from .emitter import Emitter, scratch
+from .kernels import extras
+from .movement import Lowerings, copy
+
+_WORD_BITS = 32
+
+
+def _lengthened(view: View, axis: int, extent: int) -> View:
+    """`view` with exactly `extent` elements along `axis`; any new ones are zero."""
+    present = view.shape[axis]
+    if present >= extent:
+        return view.slice(axis, 0, extent)
+    longer = scratch(view.dtype, view.slice(axis, 0, extent).shape)
+    copy(longer.slice(axis, 0, present), view)
+    loop.Map.of(
+        [longer.slice(axis, present, extent - present)], [], Formula.of(constant(0, view.dtype))
+    )
+    return longer
+
+
+def _words(array: Array, order: str, bits: int, packed: bool, depth: int) -> Array:
+    """Constant codes as `[N, words]`, `depth` of them to a column."""
+    if not packed:
+        columns = array.transpose(axis_order(order, "NKGS"))
+        columns = columns.reshape(len(columns), -1)
+        array = pack(np.pad(columns, [(0, 0), (0, depth - columns.shape[1])]), bits)
+    width = depth * bits // 8
+    if array.shape[1] < width:
+        array = np.pad(array, [(0, 0), (0, width - array.shape[1])])
+    return np.ascontiguousarray(array[:, :width]).view("<u4")
+
+
+def _codes(op: npu.CompressedMatMul, emitter: Emitter) -> tuple[View, int]:
+    """The codes as `[groups, words, N]`, and how many share a word."""
+    groups, size, fields = op.groups, op.group_size, _WORD_BITS // op.bits
+    if isinstance(source := op.codes.owner, nn.Constant) and (groups == 1 or size % fields == 0):
+        words = -(-size // fields)
+        recipe = op.codes_order, op.bits, op.packed, groups * words * fields
+        data = source.value.derive(recipe, lambda array: _words(array, *recipe))
+        return emitter.constant(data).split(1, groups, words).move_axis(0, -1), fields
+    view = emitter.view(op.codes).permute(axis_order(op.codes_order, "KGSN"))
+    fields = 8 // op.bits if op.packed else 1
+    words = -(-size // fields)
+    return (
+        _lengthened(view, 0, groups * words).split(0, groups, words) if view.rank == 2 else view
+    ), fields
+
+
+def _parameter(value: Value | None, order: str, shape: tuple[int, int], emitter: Emitter) -> View:
+    view = (
+        emitter.constant(TensorData.of(np.zeros((), U8))) if value is None else emitter.view(value)
+    )
+    axes = dict(zip(order, view.axes, strict=True))
+    return view.with_axes([axes.get(letter, (1, 0)) for letter in "GN"]).broadcast_to(shape)
+
+
+def _compressed_matmul(op: npu.CompressedMatMul, emitter: Emitter) -> None:
+    with emitter.step(op, op.route):
+        codes, fields = _codes(op, emitter)
+        groups, words, columns = codes.shape
+        a = _lengthened(emitter.view(op.a), -1, groups * words * fields).split(
+            -1, groups, words, fields
+        )
+        scale = _parameter(op.scale, op.scale_order, (groups, columns), emitter)
+        zero = _parameter(op.zero_point, op.zero_point_order, (groups, columns), emitter)
+        out, more, inputs = (
+            emitter.destination(op.out),
+            extras(op, emitter),
+            [a, codes, scale, zero],
+        )
+        signed = dtype(op.codes).kind == "i"
+        loop.CompressedMatMul.of(out, inputs, more, op.formula, bits=op.bits, signed=signed)
+
+
+LOWERINGS: Lowerings = {npu.CompressedMatMul: _compressed_matmul}

@@ -1,0 +1,124 @@
+"""Keep what lies between integer kernels in integers too."""
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ...dialects import nn, quant
+from ...dialects.tensor_data import TensorData
+from ...dialects.tensor_types import Value, dtype, rank, static_shape
+from ...kernels.arrays import I8, U8
+from ...rewrites.evaluate import evaluate
+from ...rewrites.matching import Miss, known_array, producer, require
+from ...rewrites.rule import rule
+
+
+def rounded(x: Value, scale: float = 0.05) -> Value:
+    """For examples: `x` through Quantize and Dequantize."""
+    parameters = nn.constant(scale), nn.constant(3, I8)
+    return quant.Dequantize(quant.Quantize(x, *parameters).out, *parameters).out
+
+
+def _pooled(x: Value) -> nn.NN:
+    return nn.MaxPool(rounded(x), kernel_shape=(2, 2))
+
+
+@rule(_pooled, (1, 2, 4, 4), exactness="exact", stage="lowering", target="cpu")
+def quant_drop_around_movement(
+    op: nn.Reshaping
+    | nn.Transpose
+    | nn.Slice
+    | nn.Split
+    | nn.Gather
+    | nn.Expand
+    | nn.Resize
+    | nn.MaxPool,
+) -> list[Value]:
+    """move(DQ(q)) -> DQ(move(q)), where the next Quantize may cancel it"""
+    source = producer(op.x, quant.Dequantize)
+    require(source.is_per_tensor, "the parameters vary within the tensor")
+    require(dtype(source.x).kind in "iu", "the codes are not whole bytes")
+    if isinstance(op, nn.MaxPool):
+        require(len(op.results) == 1, "the indices are wanted too")
+        require(known_array(source.scale, "the scale").item() > 0, "the scale reverses the order")
+    if isinstance(op, nn.Resize):
+        picks = op.mode == "nearest" and op.coordinate_transformation_mode != "tf_crop_and_resize"
+        require(picks, "it makes new values")
+    return [source.replacing(x=moved).out for moved in op.replacing(x=source.x).results]
+
+
+def _concatenated(a: Value, b: Value) -> Value:
+    return rounded(nn.Concat([rounded(a), rounded(b, 0.02)], axis=1).out)
+
+
+@rule(_concatenated, (2, 3), (2, 4), exactness="exact", stage="lowering", target="cpu")
+def quant_concat_rescale(op: quant.Quantize) -> Value:
+    """Q(Concat(a, b)) -> Concat(Q(a), Q(b))"""
+    concat = producer(op.x, nn.Concat, only_use=True)
+    require(op.is_per_tensor, "the parameters vary within the tensor")
+    return concat.replacing(inputs=[op.replacing(x=piece).out for piece in concat.inputs]).out
+
+
+def _is_number(value: Value) -> bool:
+    known = nn.constant_value(value)
+    return known is not None and known.size == 1
+
+
+def _unary_chain(last: quant.Quantize) -> tuple[Value, list[Operation]]:
+    """The one 8-bit tensor that `last` is a function of, and the ops in between."""
+    chain: list[Operation] = [last]
+    sources: set[Value] = set()
+    for op in chain:  # Grows as it goes.
+        require(len(chain) < 64, "the chain is too long")
+        if isinstance(op, quant.Linear):
+            require(all(map(_is_number, op.operands[1:])), "the parameters are not one constant")
+        for value in (v for v in op.operands if not _is_number(v) and v.owner not in chain):
+            source, is_code = value.owner, dtype(value) in (I8, U8)
+            private = all(use.operation in chain for use in value.uses)
+            if is_code and not (isinstance(source, quant.Table) and private):
+                sources.add(value)
+            elif isinstance(source, nn.Elementwise | quant.Linear):
+                chain.append(source)
+            else:
+                raise Miss("it depends on more than 8-bit codes")
+    require(len(sources) == 1, "it depends on more than one tensor")
+    return sources.pop(), chain
+
+
+def _silu(x: Value) -> Value:
+    y = rounded(x)
+    return rounded(nn.Mul(y, nn.Sigmoid(y).out).out, 0.02)
+
+
+@rule(_silu, (3, 4), exactness="exact", stage="lowering", target="cpu")
+def quant_activation_table(op: quant.Quantize) -> Value:
+    """DQ, any unary steps, Q -> one table of 256 entries"""
+    require(op.code_type in (I8, U8), "the result is not 8-bit")
+    codes, chain = _unary_chain(op)
+    require(static_shape(codes) == static_shape(op.out) and rank(codes), "the chain broadcasts")
+    cheap = quant.Linear | nn.Relu | nn.Clip
+    require(
+        not all(isinstance(step, cheap) for step in chain), "arithmetic is quicker than a table"
+    )
+    every_byte = np.arange(256, dtype=U8).view(dtype(codes))
+    (entries,) = evaluate(
+        [op.out], {codes: every_byte.reshape(*[1] * ((rank(codes) or 1) - 1), 256)}
+    )
+    return quant.Table(codes, TensorData.of(entries.reshape(256))).out
+
+
+def _shared(x: Value) -> list[Value]:
+    y = rounded(x)
+    return [nn.Relu(y).out, nn.Neg(y).out]
+
+
+@rule(_shared, (3, 4), exactness="exact", stage="lowering", target="cpu")
+def quant_duplicate_dq(op: nn.Elementwise | quant.Quantize) -> Value:
+    """A shared DQ -> one for each user, so that the codes are stored rather than the floats"""
+    shared = {
+        x: x.owner
+        for x in op.operands
+        if isinstance(x.owner, quant.Dequantize) and any(use.operation is not op for use in x.uses)
+    }
+    require(shared, "no operand is a shared Dequantize")
+    copies = {x: source.replacing().out for x, source in shared.items()}
+    return op.with_operands([copies.get(x, x) for x in op.operands]).out

@@ -1,0 +1,192 @@
+"""A product with `(codes - zero point) * scale` becomes one `npu.compressed_matmul`.
+
+The decompression may be followed by any reshapes and transposes. They are not run but traced: each
+axis of the decompressed tensor is followed to where it ends up in the weight matrix.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from ...dialects import nn, npu, quant
+from ...dialects.tensor_types import Value, dtype, extents, static_shape
+from ...kernels.arrays import F32, I8, U8, Ints, is_float, is_integer, is_unsigned
+from ...rewrites.matching import Miss, producer, require
+from ...rewrites.rule import Context, rule
+from ...targets.routes import matmul_route
+from .images import biased
+from .matrices import gemm_epilogue
+from .support import channels_first, channels_last, constant_result, reshaped, supported, transposed
+
+_Axes: TypeAlias = list[list[int]]
+"""For each axis of a moved tensor, the original axes that it is made of, bar those of extent 1."""
+
+
+@dataclass(frozen=True)
+class _Decompression:
+    """The parameters broadcast to the codes, but have one entry a `block` along `blocked_axis`."""
+
+    codes: Value
+    scale: Value
+    zero_point: Value | None
+    blocked_axis: int | None = None
+    block: int = 0
+
+
+def _before_cast(value: Value) -> Value:
+    source = value.owner
+    return source.x if isinstance(source, nn.Cast) and is_integer(dtype(source.x)) else value
+
+
+def _is_codes(value: Value) -> bool:
+    return is_integer(dtype(value)) and dtype(value).itemsize == 1
+
+
+def _decompression(value: Value) -> _Decompression:
+    op = producer(value, (quant.Dequantize, nn.Mul))
+    require(all(static_shape(x) is not None for x in op.operands), "a shape is not known")
+    if isinstance(op, quant.Dequantize):
+        if op.block_size > 0 and not op.is_per_tensor:
+            return _Decompression(op.x, *op.parameters, op.axis % len(extents(op.x)), op.block_size)
+        zero_point = None if op.zero_point is None else op.spread(op.zero_point)
+        return _Decompression(op.x, op.spread(op.scale), zero_point)
+    for centred, scale in ((op.a, op.b), (op.b, op.a)):
+        offset, zero_point = centred.owner, None
+        if isinstance(offset, nn.Sub):
+            centred, zero_point = offset.a, _before_cast(offset.b)
+        elif isinstance(offset, nn.Add) and (shift := nn.constant_value(offset.b)) is not None:
+            centred, zero_point = offset.a, nn.constant(-shift)
+        if _is_codes(codes := _before_cast(centred)) and static_shape(codes) == extents(value):
+            return _Decompression(codes, scale, zero_point)
+    raise Miss("the weights are not scaled integers")
+
+
+def _trace(weights: Value) -> tuple[_Decompression, _Axes]:
+    moves: list[nn.Reshaping | nn.Transpose] = []
+    while isinstance(weights.owner, nn.Reshaping | nn.Transpose):
+        moves.append(weights.owner)
+        weights = weights.owner.x
+    found, dims = _decompression(weights), extents(weights)
+    require(_is_codes(found.codes), f"the codes are {dtype(found.codes).name}")
+    axes = [[axis] * (extent > 1) for axis, extent in enumerate(dims)]
+    for move in reversed(moves):
+        if isinstance(move, nn.Transpose):
+            axes = [axes[axis] for axis in move.order(len(axes))]
+        else:
+            axes = _regrouped(axes, dims, extents(move.out))
+    return found, axes
+
+
+def _regrouped(axes: _Axes, dims: Ints, shape: Sequence[int]) -> _Axes:
+    waiting, groups = [axis for group in axes for axis in group], _Axes()
+    for extent in shape:
+        groups.append([])
+        while prod(dims[axis] for axis in groups[-1]) < extent:
+            groups[-1].append(waiting.pop(0))
+        require(prod(dims[axis] for axis in groups[-1]) == extent, "a reshape splits an axis")
+    return groups
+
+
+def _lettered(value: Value, letters: dict[int, str], rank: int) -> tuple[Value, str]:
+    """`value` without its unit axes, and the letters of the others."""
+    dims = (1,) * (rank - len(extents(value))) + extents(value)
+    kept = [axis for axis in range(rank) if dims[axis] > 1]
+    known = constant_result(value)
+    value = value if known is None else nn.constant(known)
+    return reshaped(value, [dims[axis] for axis in kept]), "".join(letters[axis] for axis in kept)
+
+
+def _whole_bytes(value: Value) -> Value:
+    """Codes narrower than a byte have no vector type, unless they are packed."""
+    if is_float(dtype(value)) or dtype(value).kind in "iu":
+        return value
+    byte, known = U8 if is_unsigned(dtype(value)) else I8, nn.constant_value(value)
+    return nn.cast(value, byte) if known is None else nn.constant(known.astype(byte))
+
+
+def _compressed(
+    a: Value, found: _Decompression, inner: list[int], columns: list[int], epilogue: npu.Epilogue
+) -> Value:
+    codes, dims = found.codes, extents(found.codes)
+    require(dtype(a) == dtype(found.scale) == F32, "it does not compute in float32")
+    require(len(inner) in (1, 2) and len(columns) == 1, "the weights' axes do not form a matrix")
+    require(
+        found.blocked_axis in (None, inner[0]) and not (found.block and len(inner) > 1),
+        "the blocks do not run along the inner axis",
+    )
+    letters = dict(zip(inner, "GS" if len(inner) > 1 else "K", strict=True)) | {columns[0]: "N"}
+    grouped = letters | {inner[0]: "G"} if found.block else letters
+    scale, scale_order = _lettered(found.scale, grouped, len(dims))
+    zero_point, zero_point_order = None, ""
+    if found.zero_point is not None:
+        zero_point, zero_point_order = _lettered(found.zero_point, grouped, len(dims))
+    require(set(scale_order + zero_point_order) <= {"G", "N"}, "the parameters vary within a group")
+    bits, group_size = (
+        ml_dtypes.iinfo(dtype(codes)).bits,
+        min(found.block or dims[inner[-1]], dims[inner[-1]]),
+    )
+    unpack = codes.owner if isinstance(codes.owner, quant.Unpack) else None
+    packed = unpack is not None and letters == {0: "N", 1: "K"} and len(dims) == 2
+    packed = packed and (group_size % 4 == 0 or group_size == dims[1])
+    if unpack and packed:
+        codes, codes_order, bits = unpack.x, "NK", unpack.bits
+    else:
+        codes, codes_order = _lettered(codes, letters, len(dims))
+    return npu.CompressedMatMul(
+        a,
+        _whole_bytes(codes),
+        scale,
+        None if zero_point is None else _whole_bytes(zero_point),
+        bits=bits,
+        group_size=group_size,
+        codes_order=codes_order,
+        scale_order=scale_order,
+        zero_point_order=zero_point_order,
+        packed=packed,
+        route="compressed",
+        **epilogue.finish(),
+    ).out
+
+
+def _grouped_weights(x: Value, scale: Value) -> nn.NN:
+    codes = nn.constant(np.arange(48).reshape(3, 2, 8) * 5 % 251, U8)
+    weights = nn.Mul(nn.Sub(nn.cast(codes, F32), nn.constant(99.0)).out, scale).out
+    return nn.MatMul(x, nn.Transpose(nn.Reshape(weights, nn.ints([3, 16])).out).out)
+
+
+@rule(_grouped_weights, (4, 16), (3, 2, 1), stage="lowering", target="cpu")
+def quant_compressed_linear(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
+    """x @ ((codes - zero point) * scale) -> npu.compressed_matmul; the parameters may be inputs"""
+    require(not isinstance(op.b.owner, nn.Constant), "the weights are not compressed")
+    supported(matmul_route, op, context.disabled)
+    found, axes = _trace(op.b)
+    require(len(axes) == 2 and extents(op.a), "the weights are not one matrix")
+    if isinstance(op, nn.MatMul):
+        return _compressed(op.a, found, axes[0], axes[1], npu.Epilogue(F32))
+    a = transposed(op.a, (1, 0)) if op.transA else op.a
+    inner, columns = reversed(axes) if op.transB else axes
+    return _compressed(a, found, inner, columns, gemm_epilogue(op))
+
+
+def _pointwise(x: Value) -> nn.NN:
+    codes = nn.constant(np.arange(24).reshape(3, 8, 1, 1) * 11 - 128, I8)
+    return nn.Conv(x, quant.Dequantize(codes, nn.constant([0.1, 0.2, 0.3]), axis=0).out)
+
+
+@rule(_pointwise, (1, 8, 3, 3), stage="lowering", target="cpu")
+def quant_compressed_conv(op: nn.Conv, context: Context) -> Value:
+    """A 1x1 Conv with compressed weights -> T, npu.compressed_matmul, T"""
+    require(not isinstance(op.w.owner, nn.Constant), "the weights are not compressed")
+    supported(matmul_route, op, context.disabled)
+    found, (columns, inner, *taps) = _trace(op.w)
+    pointwise = op.group == 1 and not any(taps) and extents(op.x)[2:] == extents(op.out)[2:]
+    require(
+        pointwise and op.window and not any(op.window.pads), "it is not a pointwise convolution"
+    )
+    return channels_first(
+        _compressed(channels_last(op.x), found, inner, columns, biased(op.x, op.bias))
+    )

@@ -1,0 +1,255 @@
+"""Products and poolings of dequantized tensors become integer kernels, or say why they cannot.
+
+Each gives an int32 result under one Dequantize, which later joins the kernel's epilogue along
+with whatever follows it.
+"""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+
+from ...dialects import nn, npu, quant
+from ...dialects.tensor_types import Value, dtype, extents, static_shape
+from ...kernels.arrays import F16, F32, F64, I8, I16, I32, U8, Array, integer_range
+from ...rewrites.matching import Miss, known_array, producer, require
+from ...rewrites.rule import Context, Rule, rule
+from ...targets.routes import conv_route, matmul_route, refusal, require_integer_kernel, set_refusal
+from .codes import rounded
+from .images import conv_kernel, geometry
+from .support import channels_first, channels_last, constant_result, reshaped, supported, transposed
+
+_MAX_DEPTH = 2**31 // 255**2
+"""The most products of two centred 8-bit codes that an int32 can add up."""
+
+
+@dataclass(frozen=True)
+class _Factor:
+    """A product's operand as 8-bit codes. Without a scale it is an integer already."""
+
+    codes: Value
+    zero_point: Value | None
+    scale: Value | None
+
+    def centred(self) -> Value:
+        """The codes less their zero point, in as few bits as hold them."""
+        if self.zero_point is None and dtype(self.codes) == I8:
+            return self.codes
+        exact = quant.Centre(self.codes, self.zero_point).out
+        known = constant_result(exact)
+        if known is None:
+            return nn.cast(exact, I16)
+        fits = known.min() >= -128 and known.max() <= 127
+        return nn.constant(known.astype(I8 if fits else I16))
+
+
+def _factor(value: Value, what: str, channel_axis: int | None = None) -> _Factor:
+    """`value` as codes whose parameters vary along `channel_axis` at most."""
+    source = producer(value, (quant.Dequantize, quant.Centre))
+    require(dtype(source.x) in (I8, U8), f"{what} are {dtype(source.x).name}, not 8-bit integers")
+    zero_point = None if quant.is_zero(source.zero_point) else source.zero_point
+    if isinstance(source, quant.Centre):
+        whole = zero_point is None or prod(extents(zero_point)) == 1
+        require(whole or channel_axis is not None, f"{what} have more than one zero point")
+        return _Factor(source.x, zero_point, None)
+    require(dtype(value) == dtype(source.scale) == F32, f"{what} are not scaled in float32")
+    if not source.is_per_tensor:
+        along_outputs = not source.block_size and source.axis % len(extents(value)) == channel_axis
+        require(along_outputs, f"the scale of {what} varies within a sum")
+    spread = None if zero_point is None else source.spread(zero_point)
+    return _Factor(source.x, spread, reshaped(source.scale, (prod(extents(source.scale)),)))
+
+
+def _dequantized(
+    x: _Factor, w: _Factor, depth: int, op: nn.NN, bias: Value | None
+) -> tuple[npu.Epilogue, Value | None, Value | None]:
+    """The kernel's epilogue, the scale of its result, and any bias that is left to add in float."""
+    epilogue = npu.Epilogue(I32)
+    if x.scale is None or w.scale is None:
+        require(x.scale is w.scale, "only one operand is scaled")
+        return epilogue, None, bias
+    require(depth <= _MAX_DEPTH, f"a sum of {depth} products might overflow int32")
+    scale = nn.Mul(x.scale, w.scale).out
+    steps = None if bias is None else _bias_in_steps(bias, scale, depth, op)
+    if steps is None:
+        return epilogue, scale, bias
+    epilogue.then(nn.Add, nn.constant(steps))
+    return epilogue, scale, None
+
+
+def _bias_in_steps(bias: Value, scale: Value, depth: int, op: nn.NN) -> Array | None:
+    """The bias as int32, if it fits, and if rounding it changes nothing or precedes a Quantize."""
+    real, step = constant_result(bias), constant_result(scale)
+    if real is None or step is None or real.ndim > 1:
+        return None
+    with np.errstate(all="ignore"):
+        exact = real.astype(F64) / step
+    if not (np.abs(exact) < 2**31 - depth * 255**2).all():
+        return None
+    nearest, after = np.rint(exact), op.out.get_user_of_unique_use()
+    coarser = constant_result(after.scale) if isinstance(after, quant.Quantize) else None
+    hidden = coarser is not None and np.abs(step).max() * 32 <= np.abs(coarser).min()
+    return nearest.astype(I32) if hidden or np.allclose(nearest, exact, 1e-6, 1e-3) else None
+
+
+def _scalar_zero_point(x: _Factor) -> Value | None:
+    return None if x.zero_point is None else reshaped(x.zero_point, ())
+
+
+def _codes(shape: tuple[int, ...]) -> Value:
+    return nn.constant(np.arange(prod(shape)).reshape(shape) * 37 % 255 - 127, I8)
+
+
+def _quantized_conv(x: Value) -> nn.NN:
+    w = quant.Dequantize(_codes((2, 3, 3, 3)), nn.constant([0.01, 0.02]), axis=0)
+    return nn.Conv(rounded(x), w.out, nn.constant([0.5, -1.0]), pads=(1, 1, 1, 1))
+
+
+@rule(_quantized_conv, (1, 3, 5, 5), stage="lowering", target="cpu")
+def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
+    """Conv(DQ(x), DQ(w)) -> DQ(an int8 convolution)"""
+    x, w = _factor(op.x, "the activations"), _factor(op.w, "the weights", channel_axis=0)
+    route = supported(conv_route, op, context.disabled)
+    supported(require_integer_kernel, op, context.target)
+    epilogue, scale, bias = _dequantized(x, w, prod(extents(op.w)[1:]), op, op.bias)
+    y = conv_kernel(op, x.codes, w.centred(), route, epilogue, _scalar_zero_point(x))
+    y = y if scale is None else quant.Dequantize(y, scale, axis=1).out
+    column = (extents(op.w)[0], *[1] * (len(extents(y)) - 2))
+    return y if bias is None else nn.Add(y, reshaped(bias, column)).out
+
+
+def _quantized_matmul(x: Value) -> nn.NN:
+    return nn.MatMul(rounded(x), quant.Dequantize(_codes((5, 2)), nn.constant([0.01, 0.02])).out)
+
+
+@rule(_quantized_matmul, (3, 5), stage="lowering", target="cpu")
+def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
+    """MatMul(DQ(a), DQ(b)) -> DQ(an int8 matmul); Gemm likewise"""
+    x, gemm = _factor(op.a, "the activations"), op if isinstance(op, nn.Gemm) else None
+    route = supported(matmul_route, op, context.disabled)
+    require(min(len(extents(op.a)), len(extents(op.b))) >= 2, "an operand is a vector")
+    w = _factor(op.b, "the weights", 0 if gemm and gemm.transB else len(extents(op.b)) - 1)
+    require(not gemm or gemm.alpha == gemm.beta == 1, "alpha or beta is not 1")
+    supported(require_integer_kernel, op, context.target)
+    a = transposed(x.codes, (1, 0)) if gemm and gemm.transA else x.codes
+    b = transposed(w.centred(), (1, 0)) if gemm and gemm.transB else w.centred()
+    epilogue, scale, bias = _dequantized(x, w, extents(a)[-1], op, gemm.c if gemm else None)
+    y = npu.MatMul(a, b, _scalar_zero_point(x), route=route, **epilogue.finish()).out
+    y = y if scale is None else quant.Dequantize(y, scale, axis=-1).out
+    return y if bias is None else nn.Add(y, bias).out
+
+
+def _quantized_pool(x: Value) -> nn.NN:
+    return nn.GlobalAveragePool(rounded(x))
+
+
+@rule(_quantized_pool, (1, 3, 4, 4), stage="lowering", target="cpu")
+def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Context) -> Value:
+    """AveragePool(DQ(x)) -> DQ(a sum of codes) / cells"""
+    x = _factor(op.x, "the activations")
+    supported(require_integer_kernel, op, context.target)
+    require(x.scale is not None and static_shape(op.x), "it is not quantized")
+    assert x.scale is not None
+    fields, spatial = npu.Epilogue(I32), extents(op.x)[2:]
+    require(prod(spatial) < 2**23, "the sum might overflow int32")
+    if isinstance(op, nn.AveragePool):
+        centred, window = channels_last(nn.cast(x.centred(), I16)), geometry(op.window)
+        total = npu.Pool(
+            centred,
+            kernel=op.kernel_shape,
+            combiner="add",
+            route="window",
+            **window,
+            **fields.finish(),
+        )
+        cells = op.divisors(spatial)
+    else:
+        if x.zero_point is not None:
+            fields.then(
+                nn.Sub, nn.Mul(nn.cast(x.zero_point, I32), nn.constant(prod(spatial), I32)).out
+            )
+        axes, cells = tuple(range(1, len(spatial) + 1)), np.array(prod(spatial))
+        total = npu.Reduce(
+            channels_last(x.codes), axes=axes, combiner="add", route="reduce", **fields.finish()
+        )
+    if np.ptp(cells):
+        return nn.Div(
+            quant.Dequantize(channels_first(total.out), x.scale).out, nn.constant(cells, F32)
+        ).out
+    mean_scale = nn.Div(x.scale, nn.constant(cells.max(), F32)).out
+    return quant.Dequantize(channels_first(total.out), mean_scale).out
+
+
+def _requantized(x: Value) -> nn.NN:
+    total = quant.Dequantize(nn.cast(nn.Mul(x, nn.constant(99.0)).out, I32), nn.constant(0.01))
+    return quant.Quantize(total.out, nn.constant(0.07), nn.constant(5, I8))
+
+
+@rule(_requantized, (3, 4), exactness="approximate", stage="lowering", target="cpu")
+def quant_requantize(op: quant.Quantize) -> Value:
+    """Q(DQ(an int32 accumulator)) -> Rescale, by one multiplier"""
+    source = producer(op.x, quant.Dequantize)
+    require(dtype(source.x) == I32 and source.zero_point is None, "it is not an accumulator")
+    require(op.is_per_tensor and not source.block_size, "the scales are not per tensor or channel")
+    require(op.code_type.kind in "iu" and op.code_type.itemsize <= 2, "the codes are not narrow")
+    scale = constant_result(source.spread(source.scale))
+    if scale is None:
+        raise Miss("the accumulator's scale is not a constant")
+    multiplier = nn.constant(scale.astype(F64) / known_array(op.scale, "the scale").item(), F32)
+    zero = 0 if op.zero_point is None else int(known_array(op.zero_point, "the zero point").item())
+    return quant.Rescale(source.x, multiplier, to=op.code_type, zero_point=zero).out
+
+
+def _weight_only_conv(x: Value) -> nn.NN:
+    return nn.Conv(x, quant.Dequantize(_codes((2, 3, 3, 3)), nn.constant(0.01)).out)
+
+
+@rule(_weight_only_conv, (1, 3, 5, 5), exactness="approximate", stage="lowering", target="cpu")
+def quant_float_fallback(
+    op: nn.Conv | nn.ConvTranspose | nn.MatMul | nn.Gemm, context: Context
+) -> Value:
+    """A product that cannot run in integers -> the same in float, its weights expanded once
+
+    It multiplies in float16 where the model rounds its activations anyway and the target can.
+    """
+    x, w, *bias = op.operands
+    quantized = isinstance(x.owner, quant.Dequantize)
+    require(refusal(op) is None and dtype(x).kind == "f", "it has been looked at")
+    require(quantized or nn.constant_value(w) is None, "nothing about it is quantized")
+    weights = constant_result(w)
+    require(quantized or weights is not None, "its weights are not constant")
+    reason = _why_not_integer(op, context) if quantized else "only its weights are compressed"
+    half = quantized and F16 in context.target.float_types and not isinstance(op, nn.ConvTranspose)
+    half = (
+        half and weights is not None and np.abs(weights).max() < 6e4 and _stays_small(op, weights)
+    )
+    operands = [x, w if weights is None else nn.constant(weights)]
+    operands += [b if (known := constant_result(b)) is None else nn.constant(known) for b in bias]
+    fallback = op.with_operands([nn.cast(v, F16) for v in operands] if half else operands)
+    set_refusal(fallback, f"it runs in {dtype(fallback.out).name}: {reason}")
+    return nn.cast(fallback.out, dtype(op.out))
+
+
+def _stays_small(op: nn.NN, weights: Array) -> bool:
+    """Whether no activation, and no sum of products, can overflow float16."""
+    source = producer(op.operands[0], quant.Dequantize)
+    scale, codes = constant_result(source.scale), dtype(source.x)
+    if scale is None or codes.kind not in "iu":
+        return False
+    low, high = integer_range(codes)
+    largest, depth = (
+        (high - low) * np.abs(scale).max(),
+        weights.size / extents(op.out)[1 if isinstance(op, nn.Conv) else -1],
+    )
+    return bool(max(largest, largest * np.abs(weights).mean() * depth) < 6e4)
+
+
+def _why_not_integer(op: nn.NN, context: Context) -> str:
+    attempts: tuple[Rule, ...] = quant_integer_conv, quant_integer_matmul
+    for attempt in (one for one in attempts if isinstance(op, one.roots)):
+        try:
+            attempt.rewrite(op, context)
+        except Miss as miss:
+            return str(miss)
+        return f"{attempt.name} is switched off"
+    return f"no integer kernel takes {op.name}"
