@@ -15,7 +15,7 @@ from .fuse import (
     views,
 )
 from .layout import concat_activation, ranks, transposes
-from .quant import spellings, weights
+from .quant import pairs, parameters, spellings, weights
 from .remove import branches, constants, dead_code, duplicates, no_ops, shapes
 from .rule import Rule, rules_in
 
@@ -28,6 +28,8 @@ RULES: dict[str, Rule] = {
         weights,
         constants,
         spellings,
+        pairs,
+        parameters,
         shapes,
         branches,
         duplicates,

@@ -77,6 +77,7 @@ from .elementary import (
 from .elementwise import Elementwise
 from .filling import ConstantOfShape, Expand, EyeLike, OneHot, Range, Tile, Trilu
 from .gathering import Gather, GatherElements, GatherND, ReverseSequence
+from .gating import GLU
 from .linear import Det, Gemm, MatMul
 from .logic import (
     And,

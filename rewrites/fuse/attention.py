@@ -1,0 +1,229 @@
+"""Recovering scaled dot-product attention from its two products and its softmax."""
+
+from functools import reduce
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from ...dialects import nn
+from ...dialects.nn import NN, Add, MatMul, Transpose, Where, constant, constant_like, ints
+from ...dialects.tensor_types import Dim, Value, dtype
+from ...kernels.arrays import F32, is_float
+from ..matching import Miss, known_rank, producer, require
+from ..rule import Context, rule
+from ..viewing import known_shape
+from .formulas import require_kernel, scalar, scalar_step
+from .pieces import static_extent
+
+_SWALLOWS_SCORES = -1e30
+"""Adding a score to a number below this leaves that number, so selecting it equals adding it."""
+_MAX_STEPS = 8
+"""How many scales, masks and views may lie between the first product and the softmax."""
+
+
+class _Mask(NamedTuple):
+    """One term that is added to the scores: `source * scale`, or what a Where fills in."""
+
+    source: Value
+    scores: Value
+    """What it is added to."""
+    scale: float = 1.0
+    select: Where | None = None
+
+    def addend(self) -> Value:
+        term = self.source
+        if self.select is not None:
+            zero = constant_like(term, 0)
+            branches = (term, zero) if self.select.a is term else (zero, term)
+            term = Where(self.select.condition, *branches).out
+        return term if self.scale == 1 else nn.Mul(term, constant_like(term, self.scale)).out
+
+
+class _Scores(NamedTuple):
+    """`product * scale + masks`"""
+
+    product: MatMul
+    scale: float = 1.0
+    masks: tuple[_Mask, ...] = ()
+
+
+def _regroups_batch(view: nn.Reshaping) -> bool:
+    """Whether `view` goes between `[batch, heads, m, n]` and `[batch * heads, m, n]`."""
+    old, new = known_shape(view.x), known_shape(view.out)
+    return {len(old), len(new)} == {3, 4} and all(map(_same, old[-2:], new[-2:]))
+
+
+def _scores(value: Value, steps: int = _MAX_STEPS) -> _Scores | None:
+    op = value.owner
+    if not steps or not value.has_one_use():
+        return None
+    if isinstance(op, MatMul):
+        return _Scores(op)
+    if (step := scalar_step(value)) and not step.offset and (inner := _scores(step.x, steps - 1)):
+        masks = tuple(mask._replace(scale=mask.scale * step.slope) for mask in inner.masks)
+        return _Scores(inner.product, inner.scale * step.slope, masks)
+    if isinstance(op, nn.Reshaping) and _regroups_batch(op):
+        return _scores(op.x, steps - 1)
+    if isinstance(op, nn.Cast) and op.to == F32 and is_float(dtype(op.x)):
+        return _scores(op.x, steps - 1)
+    if isinstance(op, Add | Where):
+        select = op if isinstance(op, Where) else None
+        for scores, other in (op.a, op.b), (op.b, op.a):
+            adds = select is None or (scalar(other, scores) or 0) < _SWALLOWS_SCORES
+            inner = _scores(scores, steps - 1) if adds else None
+            # A selection overwrites earlier masks, where an addition would sum them.
+            if inner and not (select and inner.masks):
+                return inner._replace(masks=(*inner.masks, _Mask(other, scores, select=select)))
+    return None
+
+
+def _softmax_behind(weights: Value) -> nn.Softmax:
+    """Looks through the guard that zeroes rows which see no key: Attention does so itself."""
+    if isinstance(weights.owner, nn.Cast):  # Attention takes its softmax in float32 anyway.
+        weights = producer(weights, nn.Cast, only_use=True).x
+    guard = weights.owner
+    if not isinstance(guard, Where):
+        return producer(weights, nn.Softmax, only_use=True)
+    softmax = producer(guard.b, nn.Softmax)
+    zeroes = producer(guard.condition, nn.IsNaN).x is guard.b and scalar(guard.a, guard.b) == 0
+    require(zeroes, "the weights are changed after the softmax")
+    require(weights.has_one_use() and len(list(guard.b.uses)) == 2, "the weights have other users")
+    return softmax
+
+
+def _transposed_in_3d(value: Value) -> Value | None:
+    """What `value` is the transpose of, if batch and heads were merged just for that."""
+    outer = value.owner
+    swap = outer.x.owner if isinstance(outer, nn.Reshaping) and _regroups_batch(outer) else None
+    inner = swap.x.owner if isinstance(swap, Transpose) and swap.perm == (0, 2, 1) else None
+    if isinstance(inner, nn.Reshaping) and _regroups_batch(inner):
+        return inner.x if all(map(_same, known_shape(inner.x)[:2], known_shape(value))) else None
+    return None
+
+
+def _heads_in_batch(q: Value, masks: tuple[_Mask, ...]) -> int | None:
+    """How many heads an attention of rank 3 has merged into its batch, if that shows."""
+    views = [mask.scores for mask in masks]
+    if not views and isinstance(q.owner, nn.Reshaping) and _regroups_batch(q.owner):
+        views = [q.owner.x]
+    if all(known_rank(view) == known_rank(q) for view in views):
+        return None
+    heads = static_extent(views[0], 1)
+    alike = all(known_rank(view) == 4 and known_shape(view)[1] == heads for view in views)
+    require(alike, "the masks see the heads in different ways")
+    return heads
+
+
+def _regrouped(x: Value, *batch: int) -> Value:
+    return nn.Reshape(x, nn.Concat([ints(batch), nn.Shape(x, start=-2).out], axis=0).out).out
+
+
+def _unscaled(x: Value, *, transposed: bool = False) -> tuple[Value, float]:
+    """`x`, with its last axes swapped on request, as a tensor and a scalar factor."""
+    rank, factor = known_rank(x), 1.0
+    perm = [*range(rank - 2), rank - 1, rank - 2] if transposed else list(range(rank))
+    while x.has_one_use():
+        if isinstance(x.owner, Transpose):
+            order = x.owner.order(rank)
+            x, perm = x.owner.x, [order[axis] for axis in perm]
+        elif (source := _transposed_in_3d(x)) is not None:
+            x, perm = source, [(0, 1, 3, 2)[axis] for axis in perm]
+        elif (step := scalar_step(x)) and not step.offset:
+            x, factor = step.x, factor * step.slope
+        else:
+            break
+    return x if perm == sorted(perm) else Transpose(x, tuple(perm)).out, factor
+
+
+def _same(a: Dim, b: Dim) -> bool:
+    return a is not None and a == b
+
+
+def _extent(x: Value, mask: Value) -> Value:
+    """The sequence length of `x` as a vector, from `mask` if it can be: all layers share that."""
+    length = known_shape(x)[-2]
+    if isinstance(length, int):
+        return ints([length])
+    if known_shape(mask) and _same(known_shape(mask)[-1], length):
+        return nn.Shape(mask, start=-1).out
+    return nn.Shape(x, start=-2, end=-1).out
+
+
+def _above_lowest(mask: Value) -> Value:
+    """`mask`, with the lowest finite number raised by one step.
+
+    ONNX Runtime takes that number for -inf and answers a row full of it with zeros, whereas a
+    spelled-out softmax weighs such a row evenly.
+    """
+    zero = np.zeros((), dtype(mask))
+    lowest = np.nextafter(np.full_like(zero, -inf), zero)
+    raised = constant(np.nextafter(lowest, zero))
+    return Where(nn.Equal(mask, constant(lowest)).out, raised, mask).out
+
+
+def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value) -> Value:
+    """The sum of `masks`, with a row for each query and a column for each key."""
+    mask = reduce(lambda a, b: Add(a, b).out, (term.addend() for term in masks))
+    dims, rank = known_shape(mask), known_rank(q)
+    require(dtype(mask) == dtype(q), "the mask and the queries differ in type")
+    views = [known_shape(term.scores)[:-2] for term in masks]
+    require(
+        rank == 3 or all(view[1:] == known_shape(q)[1:2] for view in views),
+        "the masks see the heads in different ways",
+    )
+    require(len(dims) <= rank, "the mask has more axes than the scores")
+    wanted = (*known_shape(q)[:-1], known_shape(k)[-2])
+    pairs = list(zip(dims[::-1], wanted[::-1], strict=False))
+    require(
+        all(a == 1 or _same(a, b) or (isinstance(b, int) and b > 1) for a, b in pairs),
+        "the mask is not known to broadcast to the scores",
+    )
+    full = _above_lowest(mask)
+    if len(dims) < 2 or not all(_same(a, b) for a, b in pairs[:2]):
+        full = nn.Expand(full, nn.Concat([_extent(q, mask), _extent(k, mask)], axis=0).out).out
+    return nn.Unsqueeze(full, ints([1])).out if len(dims) == rank == 3 else full
+
+
+def _attention(q: Value, k: Value, v: Value, mask: Value) -> NN:
+    scores = nn.Div(MatMul(q, Transpose(k, (0, 1, 3, 2)).out).out, constant(2.0)).out
+    return MatMul(nn.Softmax(Add(scores, mask).out).out, v)
+
+
+@rule(_attention, (2, 3, 4, 8), (2, 3, 5, 8), (2, 3, 5, 6), (2, 1, 1, 5))
+def fuse_attention(op: MatMul, context: Context) -> Value:
+    """Softmax(q @ k.T * scale + mask) @ v -> Attention(q, k, v, mask)"""
+    softmax = _softmax_behind(op.a)
+    scores = _scores(softmax.x)
+    if scores is None:
+        raise Miss("the scores are not a scaled and masked product that nothing else uses")
+    require_kernel(context, nn.Attention, op.a)
+    rank, v = known_rank(op.a), op.b
+    ranks = {known_rank(x) for x in (*scores.product.operands, v)}
+    require(rank in (3, 4) and ranks == {rank}, "the operands are not all of rank 3 or of rank 4")
+    same_batch = all(map(_same, known_shape(op.a)[:-2], known_shape(scores.product.out)))
+    require(
+        same_batch and known_rank(softmax.x) == rank,
+        "the weights are not known to have the batch and heads of the scores",
+    )
+    require(softmax.axis % rank == rank - 1, "the softmax is not over the keys")
+    q, q_factor = _unscaled(scores.product.a)
+    k, k_factor = _unscaled(scores.product.b, transposed=True)
+    require(
+        all(
+            _same(a, b)
+            for x in (k, v)
+            for a, b in zip(known_shape(q)[:-2], known_shape(x), strict=False)
+        ),
+        "queries, keys and values are not known to have the same batch and heads",
+    )
+    scale = scores.scale * q_factor * k_factor
+    require(0 < F32.type(scale) < inf, "the scale is not positive")
+    require(dtype(q) == dtype(v), "the scores and the values differ in type")
+    if merged := _heads_in_batch(q, scores.masks):
+        q, k, v = (_regrouped(x, -1, merged) for x in (q, k, v))
+    mask = _attention_mask(scores.masks, q, k) if scores.masks else None
+    if merged:
+        return _regrouped(nn.Attention(q, k, v, mask, scale=scale).out, -1)
+    heads = 1 if rank == 3 else None
+    return nn.Attention(q, k, v, mask, scale=scale, q_num_heads=heads, kv_num_heads=heads).out
