@@ -35,7 +35,8 @@ class Origins:
         through a network would leave every node that it has passed on every later op.
         """
         results = set(replacements.values())
-        heirs = [op for op in built if not isinstance(op, Constant) or op.out in results]
+        new_ops = [op for op in built if not node_names(op)]  # Others have left a branch.
+        heirs = [op for op in new_ops if not isinstance(op, Constant) or op.out in results]
         kinds = {type(heir) for heir in heirs} - {Constant}
         legacy = [(type(op), self._nodes_of(op)) for op in removed]
         for heir in heirs:

@@ -41,12 +41,12 @@ class Cast(Unary):
         return super().infer()
 
     def formula(self, x: Scalar) -> Scalar:
-        if is_integer(x.dtype) and _bits(x.dtype) < 8:
+        if is_integer(x.dtype) and bits(x.dtype) < 8:
             x = x.astype(I8)
         if self.to == _E8M0:
             return self.power_of_two(abs(x.astype(F64)))
         if self.saturate and self.to.name.startswith("float8"):
-            largest = float(_float_info(self.to).max)
+            largest = float(float_info(self.to).max)
             return clamp(x if is_float(x.dtype) else x.astype(F32), -largest, largest)
         return x
 
@@ -64,14 +64,14 @@ class Cast(Unary):
         return select((x < smallest) | (power > largest), math.nan, power)
 
 
-def _float_info(element: DType) -> Any:
+def float_info(element: DType) -> Any:
     return ml_dtypes.finfo(element)  # pyright: ignore[reportUnknownVariableType]
 
 
-def _bits(element: DType) -> int:
+def bits(element: DType) -> int:
     if is_integer(element):
         return ml_dtypes.iinfo(element).bits
-    return _float_info(element).bits if is_float(element) else 8 * element.itemsize
+    return float_info(element).bits if is_float(element) else 8 * element.itemsize
 
 
 def cast(x: Value, to: DType) -> Value:
@@ -115,7 +115,7 @@ class BitCast(NN):
 
     def infer(self) -> Tensor:
         source = dtype(self.x)
-        alike = source == UNKNOWN or _bits(source) == _bits(self.to)
+        alike = source == UNKNOWN or bits(source) == bits(self.to)
         check(alike, f"{source.name} and {self.to.name} differ in width")
         return Tensor(self.to, shape(self.x))
 

@@ -1,0 +1,71 @@
+"""Keeping one of several equal ops, without comparing each with all the others."""
+
+from collections.abc import Hashable, Iterator
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from xdsl.ir import Block, Operation
+
+from ...dialects.nn import NN, Add, Constant, Mul, Sigmoid, constant
+from ...dialects.tensor_types import Value
+from ..matching import Miss, require
+from ..rule import rule
+
+_CONSTANTS: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, Constant]] = WeakKeyDictionary()
+"""The constants seen so far in each block. An entry is only a hint, and is checked before use."""
+
+
+def _equal_constants(x: Value) -> NN:
+    return Mul(Add(x, constant([2.0, 3.0])).out, constant([2.0, 3.0]))
+
+
+@rule(_equal_constants, (3, 2), exactness="exact")
+def remove_duplicate_constant(op: Constant) -> Value:
+    """Constants of equal type, shape and bytes -> one"""
+    assert op.parent is not None
+    seen = _CONSTANTS.setdefault(op.parent, WeakValueDictionary())
+    for key in _keys(op):
+        first = seen.get(key)
+        if first is None or first is op or first.parent is not op.parent:
+            seen[key] = op
+            break
+        if first.value == op.value:
+            return first.out
+    raise Miss("no other constant is equal")
+
+
+def _keys(op: Constant) -> Iterator[Hashable]:
+    """A hash of the first elements, and only where that is taken, a digest of them all."""
+    yield hash(op.value)
+    yield op.value.type, op.value.digest
+
+
+def _computed_twice(x: Value) -> NN:
+    return Add(Sigmoid(x).out, Sigmoid(x).out)
+
+
+@rule(_computed_twice, (3, 4), exactness="exact")
+def remove_common_subexpression(op: NN) -> dict[Value, Value]:
+    """Equal ops on equal operands -> one"""
+    if not op.operands or op.regions or not op.foldable:
+        raise Miss(f"{op.name} is never merged")
+    twins = [other for other in _neighbours(op) if other is not op and _equal(op, other)]
+    require(twins, "no other op computes the same")
+    return {old: new for twin in twins for old, new in zip(twin.results, op.results, strict=True)}
+
+
+def _neighbours(op: Operation) -> list[Operation]:
+    """The users of the least used operand, found without walking the longer lists of uses."""
+    walks = [(iter(operand.uses), list[Operation]()) for operand in op.operands]
+    while True:
+        for uses, users in walks:
+            if (use := next(uses, None)) is None:
+                return users
+            users.append(use.operation)
+
+
+def _equal(a: Operation, b: Operation) -> bool:
+    if type(a) is not type(b) or a.parent is not b.parent:
+        return False
+    operands = tuple(b.operands)
+    orders = (operands, operands[::-1]) if isinstance(a, Add | Mul) else (operands,)
+    return tuple(a.operands) in orders and a.properties == b.properties
