@@ -4,19 +4,23 @@ from . import combine, decompose, replace
 from .fuse import (
     activations,
     attention,
+    chains,
     conv,
     gated_unit,
     heads,
+    input_affine,
     linear,
     norms,
+    padding,
     parallel_linear,
     rotary,
+    slices,
     softmax,
     views,
 )
-from .layout import concat_activation, ranks, transposes
+from .layout import concat_activation, ranks, reshapes, sinking, transposes
 from .quant import pairs, parameters, spellings, weights
-from .remove import branches, constants, dead_code, duplicates, no_ops, shapes
+from .remove import branches, constants, dead_code, duplicates, no_ops, pieces, redundant, shapes
 from .rule import Rule, rules_in
 
 RULES: dict[str, Rule] = {
@@ -33,6 +37,8 @@ RULES: dict[str, Rule] = {
         shapes,
         branches,
         duplicates,
+        pieces,
+        redundant,
         views,
         transposes,
         # Formulas are recovered before other rules can take their constants apart.
@@ -45,6 +51,12 @@ RULES: dict[str, Rule] = {
         heads,
         conv,
         linear,
+        chains,
+        padding,
+        input_affine,
+        slices,
+        reshapes,
+        sinking,
         parallel_linear,
         concat_activation,
         # What the target cannot run is fitted to it only once nothing above has improved it.

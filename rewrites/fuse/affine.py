@@ -42,12 +42,8 @@ class Affine:
         """`weights`, whose output channels lie along `axis`, scaled."""
         if self.scale is None:
             return weights
-        require(np.isfinite(self.scale).all(), "the scale is not finite")
-        array = known_array(weights, "the weight")
-        scale = self.scale.reshape(-1, *[1] * (array.ndim - axis - 1))
-        with _refusing_overflow():  # With `out`, NumPy widens only a small buffer at a time.
-            scaled = np.multiply(array, scale, np.empty_like(array), dtype=F64, casting="unsafe")
-        return constant(scaled)
+        rank = known_array(weights, "the weight").ndim
+        return _scaled(weights, self.scale.reshape(-1, *[1] * (rank - axis - 1)))
 
     def fold_bias(self, bias: Array | None, like: Value) -> Value | None:
         """`bias`, scaled and shifted, with the element type of `like`."""
@@ -57,6 +53,28 @@ class Affine:
             if self.shift is not None:
                 bias = self.shift if bias is None else bias + self.shift
             return None if bias is None else constant_like(like, bias)
+
+
+def scale_grouped(weights: Value, scale: Array, groups: int) -> Value:
+    """`weights[M, C / groups, ...]` scaled along C, of which each group of M has its own part."""
+    array = known_array(weights, "the weight")
+    rows = np.repeat(scale.reshape(groups, -1), len(array) // groups, axis=0)
+    return _scaled(weights, rows.reshape(*rows.shape, *[1] * (array.ndim - 2)))
+
+
+def _scaled(weights: Value, scale: Array) -> Value:
+    require(np.isfinite(scale).all(), "the scale is not finite")
+    array = known_array(weights, "the weight")
+    with _refusing_overflow():  # With `out`, NumPy widens only a small buffer at a time.
+        scaled = np.multiply(array, scale, np.empty_like(array), dtype=F64, casting="unsafe")
+    return constant(scaled)
+
+
+def affine_of(op: BatchNorm | Add | Sub | Mul | Div, channels: Channels) -> Affine:
+    """What `op` does to its first operand."""
+    if isinstance(op, BatchNorm):
+        return normalization_of(op, channels)
+    return shift_of(op, channels) if isinstance(op, Add | Sub) else scale_of(op, channels)
 
 
 def shift_of(op: Add | Sub, channels: Channels) -> Affine:

@@ -1,12 +1,12 @@
 """Folding what follows a convolution into its weights and bias."""
 
-from ...dialects.nn import NN, Add, BatchNorm, Conv, Div, Mul, Sub
+from ...dialects.nn import NN, Add, BatchNorm, Conv, ConvTranspose, Div, Mul, Sub
 from ...dialects.tensor_types import Value
 from ...kernels.arrays import F64, is_float
 from ..examples import positive, rand
 from ..matching import known_array, producer, require
 from ..rule import rule
-from .affine import Affine, Channels, normalization_of, scale_of, shift_of
+from .affine import Affine, Channels, affine_of, normalization_of, scale_grouped, scale_of, shift_of
 
 
 def _match_conv(value: Value) -> tuple[Conv, Channels]:
@@ -56,3 +56,21 @@ def fuse_conv_scale(op: Mul | Div) -> Value:
     """Conv(x, W, b) * c -> Conv(x, W * c, b * c)"""
     conv, channels = _match_conv(op.a)
     return _fold(conv, scale_of(op, channels))
+
+
+def _normalized_conv_transpose(x: Value) -> NN:
+    y = ConvTranspose(x, rand(4, 3, 2, 2), group=2, strides=(2, 2)).out
+    return BatchNorm(y, rand(6), rand(6), rand(6), positive(6))
+
+
+@rule(_normalized_conv_transpose, (2, 4, 3, 3))
+def fuse_convtranspose_affine(op: BatchNorm | Add | Sub | Mul | Div) -> Value:
+    """ConvTranspose(x, W, b) * s + c -> ConvTranspose(x, W * s, b * s + c)"""
+    conv = producer(op.operands[0], ConvTranspose, only_use=True)
+    weights = known_array(conv.w, "the weight")
+    require(is_float(weights.dtype), "the weights are not floats")
+    channels = Channels(weights.shape[1] * conv.group, axis=1, rank=weights.ndim)
+    affine = affine_of(op, channels)
+    bias = None if conv.bias is None else known_array(conv.bias, "the bias").astype(F64)
+    w = conv.w if affine.scale is None else scale_grouped(conv.w, affine.scale, conv.group)
+    return conv.replacing(w=w, bias=affine.fold_bias(bias, w)).out

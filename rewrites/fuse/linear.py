@@ -1,13 +1,15 @@
-"""Folding what follows a Linear, a matrix product with constant weights, into it."""
+"""Folding its neighbours into a matrix product. A Linear is one with constant weights."""
 
 from dataclasses import dataclass, replace
 
-from ...dialects.nn import NN, Add, BatchNorm, Div, Gemm, MatMul, Mul, Sub
-from ...dialects.tensor_types import Value
+from ...dialects.nn import NN, Add, BatchNorm, Div, Gemm, MatMul, Mul, Sub, Transpose
+from ...dialects.tensor_types import Value, dtype
 from ...kernels.arrays import F64, Array, is_float
 from ..examples import positive, rand
+from ..facts import is_decompressed
+from ..legality import runnable
 from ..matching import known_array, known_rank, producer, require
-from ..rule import rule
+from ..rule import Context, rule
 from .affine import Affine, Channels, normalization_of, scale_of, shift_of
 
 
@@ -20,19 +22,22 @@ class _Linear:
     bias: Array | None
     """In float64, with Gemm's `beta` applied."""
 
-    def fold(self, affine: Affine) -> Value:
+    def fold(self, affine: Affine, context: Context) -> Value:
         product = self.product
-        weights = affine.fold_weights(product.b, _feature_axis(product))
+        weights = affine.fold_weights(product.b, feature_axis(product))
         bias = affine.fold_bias(self.bias, weights)
         if isinstance(product, Gemm):
             return product.replacing(b=weights, c=bias, beta=1.0).out
         if bias is not None and self.channels.rank == 2:
-            return Gemm(product.a, weights, bias).out
+            gemm = Gemm(product.a, weights, bias)
+            if context.target.refusal(gemm) is None:
+                return gemm.out
+            require(self.bias is not None or affine.scale is not None, "the target has no Gemm")
         y = product.out if weights is product.b else MatMul(product.a, weights).out
         return y if bias is None else Add(y, bias).out
 
 
-def _feature_axis(product: Gemm | MatMul) -> int:
+def feature_axis(product: Gemm | MatMul) -> int:
     """The axis of the weights along which the output features lie."""
     return 0 if isinstance(product, Gemm) and product.transB else 1
 
@@ -57,7 +62,7 @@ def _match_product(value: Value) -> _Linear:
     if isinstance(product, Gemm) and product.c is not None and product.beta != 0:
         bias = known_array(product.c, "the bias").astype(F64) * product.beta
     rank = known_rank(value)
-    return _Linear(product, Channels(weights.shape[_feature_axis(product)], rank - 1, rank), bias)
+    return _Linear(product, Channels(weights.shape[feature_axis(product)], rank - 1, rank), bias)
 
 
 def _gemm(x: Value) -> Value:
@@ -69,10 +74,10 @@ def _normalized_gemm(x: Value) -> NN:
 
 
 @rule(_normalized_gemm, (3, 4))
-def fuse_linear_batchnorm(op: BatchNorm) -> Value:
+def fuse_linear_batchnorm(op: BatchNorm, context: Context) -> Value:
     """BatchNorm(x @ W + b) -> x @ (W * s) + ((b - mean) * s + bias)"""
     linear = _match_linear(op.x)
-    return linear.fold(normalization_of(op, linear.channels))
+    return linear.fold(normalization_of(op, linear.channels), context)
 
 
 def _shifted_gemm(x: Value) -> NN:
@@ -80,7 +85,7 @@ def _shifted_gemm(x: Value) -> NN:
 
 
 @rule(_shifted_gemm, (3, 4))
-def fuse_linear_add(op: Add | Sub) -> Value:
+def fuse_linear_add(op: Add | Sub, context: Context) -> Value:
     """(x @ W + b) + c -> x @ W + (b + c)"""
     linear = _match_linear(op.a)
     shift = shift_of(op, linear.channels)
@@ -88,7 +93,7 @@ def fuse_linear_add(op: Add | Sub) -> Value:
         linear.channels.rank == 2 or linear.bias is not None,
         "only a product of matrices can hold its bias; this one keeps a separate op",
     )
-    return linear.fold(shift)
+    return linear.fold(shift, context)
 
 
 def _scaled_matmul(x: Value) -> NN:
@@ -96,7 +101,33 @@ def _scaled_matmul(x: Value) -> NN:
 
 
 @rule(_scaled_matmul, (2, 3, 4))
-def fuse_linear_scale(op: Mul | Div) -> Value:
+def fuse_linear_scale(op: Mul | Div, context: Context) -> Value:
     """(x @ W + b) * c -> x @ (W * c) + b * c"""
     linear = _match_linear(op.a)
-    return linear.fold(scale_of(op, linear.channels))
+    return linear.fold(scale_of(op, linear.channels), context)
+
+
+def _transposed_operand(x: Value) -> NN:
+    return MatMul(Transpose(x).out, rand(3, 5))
+
+
+@rule(_transposed_operand, (3, 4))
+def fuse_matmul_transpose(op: MatMul | Gemm, context: Context) -> Value:
+    """MatMul(Transpose(a), b) -> Gemm(a, b, transA), and likewise for b"""
+    (a, flip_a), (b, flip_b) = _untransposed(op.a), _untransposed(op.b)
+    require(flip_a or flip_b, "no operand is a transposed matrix")
+    require(known_rank(a) == known_rank(b) == 2, "only a product of matrices has the flags")
+    require(is_float(dtype(a)), "the operands are not floats")
+    require(not is_decompressed(a) and not is_decompressed(b), "an operand is quantized")
+    if isinstance(op, MatMul):
+        require(context.opset >= 11, "Gemm needs a bias before opset 11")
+        return runnable(Gemm(a, b, transA=flip_a, transB=flip_b), context).out
+    flipped = op.replacing(a=a, b=b, transA=op.transA != flip_a, transB=op.transB != flip_b)
+    return runnable(flipped, context).out
+
+
+def _untransposed(value: Value) -> tuple[Value, bool]:
+    source = value.owner
+    if isinstance(source, Transpose) and source.perm in (None, (1, 0)):
+        return source.x, True
+    return value, False

@@ -1,22 +1,28 @@
-"""Merging changes of shape with each other, and with the reductions that cause them."""
+"""Merging changes of shape with each other and with the ops beside them."""
 
 from ...dialects.nn import (
     NN,
+    DepthToSpace,
     Flatten,
     ReduceSum,
     Reduction,
     Reshape,
     Reshaping,
+    SpaceToDepth,
     Squeeze,
+    Transpose,
     Unsqueeze,
     constant_ints,
     ints,
 )
 from ...dialects.nn.shapes import normalize_axes
-from ...dialects.tensor_types import Value, shape
+from ...dialects.tensor_types import Value, dtype, shape
+from ...kernels.arrays import F32
+from ...targets.files import load_target
+from ..legality import require_refused, runnable
 from ..matching import Miss, known_rank, producer, require
-from ..rule import rule
-from ..viewing import known_shape, same_extents, view
+from ..rule import Context, rule
+from ..viewing import known_extent, known_shape, same_extents, view
 
 
 def _three_views(x: Value) -> NN:
@@ -57,3 +63,35 @@ def fuse_reduce_keepdims(op: Reshaping) -> Value:
         same = same_extents(shape(toggled), shape(op.out))
     require(same, "the axes are not exactly the reduced ones")
     return toggled
+
+
+def _pixel_shuffle(x: Value) -> NN:
+    blocks = Transpose(Reshape(x, ints([1, 2, 2, 2, 3, 3])).out, (0, 1, 4, 2, 5, 3))
+    return Reshape(blocks.out, ints([1, 2, 6, 6]))
+
+
+@rule(_pixel_shuffle, (1, 8, 3, 3), exactness="exact")
+def fuse_pixel_shuffle(op: Reshape, context: Context) -> Value:
+    """Reshape(Transpose(Reshape(x))) through six axes -> DepthToSpace(x) or SpaceToDepth(x)"""
+    transpose = producer(op.x, Transpose, only_use=True)
+    require(known_rank(transpose.x) == 6, "the transpose does not have six axes")
+    x = producer(transpose.x, Reshape, only_use=True).x
+    require(known_rank(x) == 4 and dtype(x) == F32, "the operand is not a float32 image")
+    split, perm = known_shape(transpose.x), transpose.order(6)
+    if perm == (0, 3, 5, 1, 2, 4):
+        fused = SpaceToDepth(x, known_extent(transpose.x, 3))
+    else:
+        mode = "DCR" if perm == (0, 3, 4, 1, 5, 2) else "CRD"
+        require(mode == "DCR" or context.opset >= 11, "mode CRD needs opset 11")
+        fused = DepthToSpace(x, known_extent(transpose.x, 2), mode)
+    first, order, last = fused.steps(known_shape(x))
+    same = order == perm and same_extents(first, split) and same_extents(last, shape(op.out))
+    require(same, "the views do not move square blocks")
+    return runnable(fused, context).out
+
+
+@rule(Flatten, (2, 3, 4), exactness="exact", target=load_target("onnx").without(Flatten))
+def replace_view_with_reshape(op: Flatten | Squeeze | Unsqueeze, context: Context) -> Value:
+    """Flatten(x), Squeeze(x), Unsqueeze(x) -> Reshape(x), for a target that has only that"""
+    require_refused(op, context)
+    return runnable(producer(view(op.x, known_shape(op.out)), Reshape), context).out

@@ -7,8 +7,12 @@ from ..matching import known_rank, producer, require
 from ..rule import rule
 
 
-def _perm(op: Transpose) -> Ints:
+def perm_of(op: Transpose) -> Ints:
     return op.order(known_rank(op.out))
+
+
+def inverse(perm: Ints) -> Ints:
+    return tuple(perm.index(axis) for axis in range(len(perm)))
 
 
 def _identity_transpose(x: Value) -> NN:
@@ -18,7 +22,7 @@ def _identity_transpose(x: Value) -> NN:
 @rule(_identity_transpose, (3, 3), exactness="exact")
 def layout_drop_identity_transpose(op: Transpose) -> Value:
     """Transpose(x, identity) -> x"""
-    perm = _perm(op)
+    perm = perm_of(op)
     require(perm == tuple(range(len(perm))), "the transpose moves axes")
     return op.x
 
@@ -34,6 +38,6 @@ def layout_merge_transposes(op: Transpose) -> Value:
     The inner one may have other users: it then stays, and the count does not grow.
     """
     inner = producer(op.x, Transpose)
-    outer = _perm(op)
+    outer = perm_of(op)
     first = inner.order(len(outer))
     return Transpose(inner.x, tuple(first[axis] for axis in outer)).out
