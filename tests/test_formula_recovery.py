@@ -121,8 +121,13 @@ MATCHES = {
         m = Transpose<perm=[0,2,1,3]>(o) y = Reshape(m, [6, 8])"""),
     "fuse-attention-heads/symbolic": (TOKENS, HEADS.format("[0,2,1,3]")),
     "fuse-attention-groups/neighbours": (GROUPED, REPEAT.format(2)),
+    "fuse-attention-groups/transposed": ("float[1,4,3,4] q, float[1,3,8] k", """
+        u = Reshape(k, [1, 3, 2, 1, 4]) t = Transpose<perm=[0,2,3,1,4]>(u)
+        e = Expand(t, [1, 2, 2, 3, 4]) r = Reshape(e, [1, 4, 3, 4]) y = Attention(q, r, r)"""),
     "fuse-parallel-linear/three": (X, """a = MatMul(x, W4x4) b = MatMul(x, W4x4)
         c = MatMul(x, W4x4) d = Mul(a, b) y = Sub(d, c)"""),
+    "fuse-parallel-linear/one_bias": ("float[2,3,2] x", """a = MatMul(x, W2x2) b = MatMul(x, W2x2)
+        c = MatMul(x, W2x2) e = Add(b, W2) d = Mul(a, e) y = Sub(d, c)"""),
 }
 NEAR_MISSES = {
     "fuse-gelu/other_constant": (X, ERF.format(1.41)),

@@ -57,6 +57,9 @@ def _merged_heads(value: Value) -> Value:
     features = static_extent(value, 1) * static_extent(value, 3)
     if isinstance(value.owner, Transpose):
         return _flat_features(_swapped_heads(value), features)
+    if isinstance(value.owner, nn.RotaryEmbedding):
+        rotary = producer(value, nn.RotaryEmbedding, only_use=True)
+        return rotary.replacing(x=_merged_heads(rotary.x), num_heads=static_extent(value, 1)).out
     stack, index = _stack_entry(value)
     unpack = producer(stack, Transpose)
     require(unpack.perm == _UNPACK_HEADS, "the transpose does not unpack heads")
@@ -88,10 +91,20 @@ def fuse_attention_heads(op: Reshape) -> Value:
     return op.replacing(x=reshape(y, 0, 0, heads, size)).out
 
 
+def _without_group_axis(value: Value) -> Value:
+    """`value` without the unit axis 2, which may have been added before the heads were swapped."""
+    view = producer(value, (Reshaping, Transpose))
+    if isinstance(view, Reshaping):
+        return view.x
+    swaps_heads = view.perm in ((0, 2, 3, 1, 4), (0, 3, 2, 1, 4)) and static_extent(value, 2) == 1
+    require(swaps_heads, "the transpose does not swap heads and sequence")
+    return _split_heads(view.x, static_extent(value, 1), static_extent(value, 4))
+
+
 def _unrepeated(value: Value) -> Value:
     """The tensor that `value` is with each head repeated."""
     copies = producer(producer(value, Reshape).x, nn.Expand)
-    x = producer(copies.x, Reshaping).x
+    x = _without_group_axis(copies.x)
     require(rank(x) == 4 and rank(copies.out) == 5, "what is repeated is not a tensor of heads")
     batch, _, *rest = known_shape(x)
     heads, group = static_extent(x, 1), static_extent(copies.out, 2)

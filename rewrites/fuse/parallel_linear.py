@@ -47,6 +47,13 @@ def _branch(op: Operation) -> _Branch | None:
     return None if folds else _Branch(out, weights, bias)
 
 
+def _joined_bias(branches: list[_Branch]) -> Value | None:
+    if all(branch.bias is None for branch in branches):
+        return None
+    biases = [np.zeros(w.shape[1], w.dtype) if bias is None else bias for _, w, bias in branches]
+    return constant(np.concatenate(biases))
+
+
 def _projections(x: Value) -> list[Value]:
     return [Add(MatMul(x, rand(4, width)).out, rand(width)).out for width in (5, 3)]
 
@@ -56,22 +63,20 @@ def fuse_parallel_linear(op: MatMul | Gemm, context: Context) -> dict[Value, Val
     """x @ W1 + b1, x @ W2 + b2, ... -> Split(x @ Concat(W1, W2, ...) + Concat(b1, b2, ...))"""
     require(not op.a.has_one_use(), "nothing else reads the operand")
     require(context.target.portable, "the target would only copy the pieces apart again")
-    own = _branch(op)
-    require(own, "this is not a Linear with weights of its own and nothing left to fold")
-    assert own is not None
+    require(_branch(op), "this is not a Linear with weights of its own and nothing left to fold")
     readers = (use.operation for use in op.a.uses if use.index == 0)
-    siblings = {r: _branch(r) for r in readers if type(r) is type(op) and r.parent is op.parent}
-    alike: dict[Operation, _Branch] = {
-        r: b for r, b in siblings.items() if b and (b.bias is None) == (own.bias is None)
+    siblings = {
+        reader: branch
+        for reader in readers
+        if reader.name == op.name and reader.parent is op.parent and (branch := _branch(reader))
     }
-    nodes_each = 2 if own.out is not op.out else 1
-    require(len(alike) * nodes_each > nodes_each + 1, "merging would save no node")
+    adds = sum(branch.out.owner is not product for product, branch in siblings.items())
+    require(len(siblings) + adds > (3 if adds else 2), "merging would save no node")
 
     assert op.parent is not None
-    branches = [alike[sibling] for sibling in op.parent.ops if sibling in alike]
+    branches = [siblings[sibling] for sibling in op.parent.ops if sibling in siblings]
     weights = constant(np.concatenate([branch.weights for branch in branches], axis=1))
-    biases = [branch.bias for branch in branches if branch.bias is not None]
-    bias = constant(np.concatenate(biases)) if biases else None
+    bias = _joined_bias(branches)
     if isinstance(op, Gemm):
         y = Gemm(op.a, weights, bias).out
     else:
