@@ -62,7 +62,10 @@ def scale_sources(op: Operation) -> Sequence[Value]:
     return tuple(op.operands if isinstance(op, Concat) else op.operands[:1])
 
 
-def clear_marks(root: Operation) -> None:
-    for op in root.walk():
+def clear_marks(root: Operation) -> set[Operation]:
+    """Remove every mark within `root`, and return the ops that had one."""
+    marked = {op for op in root.walk() if in_module(op) or scale_sources(op)}
+    for op in marked:
         for name in _INNER, _RESULT, _SHARED_SCALE:
             op.attributes.pop(name, None)
+    return marked

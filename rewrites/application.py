@@ -10,6 +10,7 @@ from ..dialects.definition import discard, recording
 from ..dialects.nn import Elementwise
 from ..dialects.tensor_types import Value, type_of
 from ..errors import ShapeError
+from .legality import require_no_setback
 from .matching import Miss, require
 from .rule import Context, Replacement, Rule
 
@@ -32,6 +33,8 @@ def propose(rule: Rule, root: Operation, context: Context, *, swapped: bool) -> 
             replacement = _run(rule, root, context, swapped)
             replacements = _as_mapping(replacement, root)
             _check(replacements, root)
+            if rule.stage == "graph" and rule.category in ("fuse", "remove", "layout"):
+                require_no_setback(root, built, context)
         except BaseException:
             for op in built:
                 if op.parent is not None:

@@ -4,6 +4,8 @@ Each loop visits every op. What a rewrite touches is visited again at once, so t
 its course within one loop, and the next one usually just confirms the fixed point.
 """
 
+import logging
+import time
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,17 +16,23 @@ from xdsl.traits import IsolatedFromAbove
 
 from ..dialects.definition import discard
 from ..dialects.function import functions, update_signature
+from ..dialects.modules import clear_marks
 from ..dialects.nn import Constant
 from ..dialects.tensor_types import type_of
 from ..errors import Error
 from .application import Application, is_dead, operand_orders, propose
+from .marking import apply_marks
 from .matching import Miss, guards_passed
 from .ordering import Ordering, Placement, values_read
 from .origins import Origins
 from .refine import refine_downstream, set_type
 from .report import Decline, Report
 from .rule import Context, Rule
+from .verify.review import Review
 
+_log = logging.getLogger("npuc")
+
+_PROGRESS_SECONDS = 2
 _BASE_FUEL, _FUEL_PER_OP = 200, 20
 """How many rewrites a graph is allowed. Only rules that undo each other need more."""
 
@@ -32,16 +40,25 @@ _BASE_FUEL, _FUEL_PER_OP = 200, 20
 def apply_rules(
     module: ModuleOp,
     rules: Iterable[Rule],
-    context: Context = Context(),  # noqa: B008 (it is frozen)
+    context: Context | None = None,
     *,
     reverse: bool = False,
+    verify: bool = False,
 ) -> Report:
     """Rewrite `module` in place to a fixed point. On each op, the first rule that matches fires.
 
-    Producers are visited before their users, or after them if `reverse`.
+    Producers are visited before their users, or after them if `reverse`. With `verify`, each
+    rewrite is evaluated first, and left out if it is wrong.
     """
+    context = context or Context()
     enabled = [rule for rule in rules if rule.name not in context.disabled]
-    return _Driver(functions(module), enabled, context, reverse).run()
+    marking = [rule for rule in enabled if rule.stage == "marking"]
+    rewriting = [rule for rule in enabled if rule.stage != "marking"]
+    # Rewrites could break up the groups of an earlier run, so those are marked afresh.
+    marked_before = clear_marks(module) if marking and rewriting else set[Operation]()
+    report = _Driver(functions(module), rewriting, context, reverse, verify).run()
+    apply_marks(module, marking, context, report, marked_before)
+    return report
 
 
 class _Worklist:
@@ -67,12 +84,19 @@ class _Worklist:
 
 class _Driver:
     def __init__(
-        self, graphs: Sequence[FuncOp], rules: Sequence[Rule], context: Context, reverse: bool
+        self,
+        graphs: Sequence[FuncOp],
+        rules: Sequence[Rule],
+        context: Context,
+        reverse: bool,
+        verify: bool,
     ) -> None:
         self.graphs, self.rules, self.context = graphs, rules, context
         self.rules_by_root: dict[type[Operation], list[tuple[Rule, tuple[bool, ...]]]] = {}
         self.worklist, self.ordering, self.origins = _Worklist(reverse), Ordering(), Origins()
         self.report = Report()
+        self.review = Review(self.report) if verify else None
+        self.last_progress = time.monotonic()
         self.fuel = _BASE_FUEL + _FUEL_PER_OP * len(self.all_ops())
         self.last_fired: deque[str] = deque(maxlen=8)
 
@@ -97,7 +121,13 @@ class _Driver:
             if rule := self.visit(op):
                 fired[rule.name] += 1
                 self.spend_fuel(rule)
+                self.show_progress(fired)
         return fired
+
+    def show_progress(self, fired: Counter[str]) -> None:
+        if time.monotonic() - self.last_progress >= _PROGRESS_SECONDS:
+            self.last_progress = time.monotonic()
+            _log.info("loop %d: %d rewrites so far", len(self.report.loops) + 1, fired.total())
 
     def visit(self, op: Operation) -> Rule | None:
         """Apply the first rule that matches `op`, or note why none does."""
@@ -127,6 +157,8 @@ class _Driver:
         try:
             # The graph is still untouched: any check that raises `Miss` here vetoes the rewrite.
             placement = self.ordering.plan(application)
+            if self.review:
+                self.review.approve(application)
         except Miss:
             discard(application.built)
             raise

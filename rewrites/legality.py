@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import TypeVar
 
+from xdsl.ir import Operation
+
 from ..dialects import nn
 from ..dialects.nn.extents import known_shape
 from ..dialects.tensor_types import Value, dtype
@@ -30,6 +32,25 @@ def runnable(op: _Op, context: Context) -> _Op:
     refusal = context.target.refusal(op)
     require(refusal is None, f"the target would refuse the new {op.name} too: {refusal}")
     return op
+
+
+def runnable_by_groups(conv: nn.Conv, context: Context) -> nn.Conv:
+    """`conv`, if the target runs it whole, or once decompose-group-conv has taken it apart."""
+    weights = nn.constant_value(conv.w)
+    if weights is None or 1 in (conv.group, weights.shape[1]) or not context.target.refusal(conv):
+        return runnable(conv, context)
+    x, w = sliced(conv.x, 1, 0, weights.shape[1]), weights[: len(weights) // conv.group]
+    runnable(conv.replacing(x=x.out, w=nn.constant(w), bias=None, group=1), context)
+    return conv
+
+
+def require_no_setback(root: Operation, built: Sequence[Operation], context: Context) -> None:
+    """Ops that the target runs are not traded for one that it refuses, and would split again."""
+    refusal = next(filter(None, map(context.target.refusal, built)), None)
+    if refusal is not None:
+        matched = [root, *(x.owner for x in root.operands if isinstance(x.owner, Operation))]
+        refused_anyway = any(map(context.target.refusal, matched))
+        require(refused_anyway, f"the target would refuse the result: {refusal}")
 
 
 def require_float(value: Value) -> None:

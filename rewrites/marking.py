@@ -1,17 +1,27 @@
 """Running the rules of the stage "marking", which annotate a finished graph and change no value."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from .matching import Miss, guards_passed
 from .report import Decline, Report
 from .rule import Context, Rule
 
 
-def apply_marks(module: ModuleOp, rules: Sequence[Rule], context: Context, report: Report) -> None:
-    """Try each rule on the whole graph before the next, so that an earlier rule's group wins."""
+def apply_marks(
+    module: ModuleOp,
+    rules: Sequence[Rule],
+    context: Context,
+    report: Report,
+    marked_before: Set[Operation],
+) -> None:
+    """Try each rule on the whole graph before the next, so that an earlier rule's group wins.
+
+    Marking again an op that was `marked_before` is no change, and is not reported as one.
+    """
     ops, fired = list(module.walk()) if rules else [], Counter[str]()
     for rule in rules:
         for op in (op for op in ops if isinstance(op, rule.roots)):
@@ -23,6 +33,6 @@ def apply_marks(module: ModuleOp, rules: Sequence[Rule], context: Context, repor
                 declines.append(Decline(rule.name, str(miss), guards_passed.get()))
                 declines.sort(key=lambda decline: -decline.progress)
             else:
-                fired[rule.name] += 1
+                fired.update([] if op in marked_before else [rule.name])
     if fired:
         report.loops.append(fired)

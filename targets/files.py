@@ -8,8 +8,7 @@ from typing import TypeAlias, get_args
 
 from xdsl.ir import Operation
 
-from ..dialects import nn
-from ..dialects.definition import OPS
+from ..dialects import nn, quant
 from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
 from ..errors import Error
 from ..kernels.arrays import DType, is_float
@@ -126,8 +125,9 @@ def _types(setting: Setting, known: dict[str, DType]) -> tuple[DType, ...]:
 
 def _ops(setting: Setting) -> OpKinds:
     """Ops go by their ONNX names or by ours, with or without the dialect."""
-    graph_ops = {name: kind for name, kind in OPS.items() if issubclass(kind, nn.NN)}
-    known: dict[str, type[Operation]] = {"all": Operation, **graph_ops}
-    known |= {name.partition(".")[2]: kind for name, kind in graph_ops.items()}
-    known |= {kind.onnx: kind for kind in graph_ops.values() if kind.onnx}
+    known: dict[str, type[Operation]] = {"all": Operation}
+    for kind in (*nn.DIALECT.operations, *quant.DIALECT.operations):
+        onnx = kind.onnx if issubclass(kind, nn.NN) else None
+        for name in filter(None, (onnx, kind.name.partition(".")[2], kind.name)):
+            known.setdefault(name, kind)
     return tuple(item.choice("op", known) for item in setting.items())

@@ -9,7 +9,6 @@ from xdsl.ir import Operation
 from ..dialects import nn
 from ..dialects.nn.pooling import Pool
 from ..dialects.nn.shapes import product
-from ..dialects.nn.shapes import product
 from ..dialects.nn.windowed import Windowed
 from ..dialects.tensor_types import Dim, Shape, Value, rank, shape
 

@@ -1,30 +1,42 @@
-"""Every rule fires on its own example, and leaves its values alone."""
+"""Every built-in graph rule fires on its own example, passes the verifier and is documented."""
 
-import numpy as np
+from dataclasses import replace
+
 import pytest
-from npuc.dialects.function import main_function
 from npuc.rewrites.driver import apply_rules
-from npuc.rewrites.evaluate import evaluate_function
 from npuc.rewrites.examples import build_example
 from npuc.rewrites.library import RULES
 from npuc.rewrites.rule import Context
-from npuc.targets.files import load_target
+from npuc.targets.files import SHIPPED, load_target
+from rule_table import PAGE, render
 
-TOLERANCES = {"exact": 0, "real": 1e-5}
+REWRITES = [rule for rule in RULES.values() if rule.stage == "graph"]
+each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 
 
-@pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
-def test_example_fires_and_keeps_its_values(rule):
-    module = build_example(rule)
-    function, random = main_function(module), np.random.default_rng(0)
-    inputs = [random.standard_normal(t.shape).astype(t.dtype) for t in rule.example_inputs]
-    before = evaluate_function(function, inputs)
-
-    assert (
-        apply_rules(module, [rule], Context(target=load_target(rule.target))).applied[rule.name] > 0
-    )
-
+@each_rule
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_example_fires_and_is_verified(rule, seed):
+    module = build_example(rule, seed)
+    report = apply_rules(module, [rule], Context(target=load_target(rule.target)), verify=True)
+    assert (report.rejected, report.unverified) == ([], [])
+    assert report.applied[rule.name] > 0
+    assert report.verified == (0 if rule.stage == "marking" else report.applied[rule.name])
     module.verify()
-    tolerance = TOLERANCES[rule.exactness]
-    for got, want in zip(evaluate_function(function, inputs), before, strict=True):
-        np.testing.assert_allclose(got, want, tolerance, tolerance, strict=True)
+
+
+@each_rule
+def test_no_rule_is_active_together_with_its_inverse(rule):
+    """Two such rules would never settle, on the example or on what the rule makes of it."""
+    own = Context(target=load_target(rule.target))
+    contexts = [own, Context(opset=13), *(replace(own, target=load_target(t)) for t in SHIPPED)]
+    rewritten = build_example(rule)
+    apply_rules(rewritten, [rule], own)
+    for context in contexts:
+        for module in (build_example(rule), rewritten.clone()):
+            apply_rules(module, REWRITES, context)
+            assert not apply_rules(module, REWRITES, context).applied
+
+
+def test_the_list_of_rules_is_current():
+    assert PAGE.read_text(encoding="utf-8") == render(), "run `python tests/rule_table.py`"

@@ -19,6 +19,7 @@ from ..legality import (
     require_float,
     require_refused,
     runnable,
+    runnable_by_groups,
     sliced,
     static_extents,
 )
@@ -82,12 +83,7 @@ def decompose_convtranspose(op: nn.ConvTranspose, context: Context) -> Value:
     filters = np.concatenate([group.swapaxes(0, 1) for group in np.split(flipped, op.group)])
     w, pads = nn.constant(filters), (*before, *after)
     conv = nn.Conv(x, w, op.bias, group=op.group, dilations=op.dilations, pads=pads)
-    if op.group > 1 and filters.shape[1] > 1 and context.target.refusal(conv):
-        # Good enough if decompose-group-conv can finish the job.
-        group, own = sliced(x, 1, 0, filters.shape[1]).out, filters[: weights.shape[1]]
-        runnable(conv.replacing(x=group, w=nn.constant(own), bias=None, group=1), context)
-        return conv.out
-    return runnable(conv, context).out
+    return runnable_by_groups(conv, context).out
 
 
 class _Tiler:

@@ -59,15 +59,16 @@ def _square(x: Value) -> nn.NN:
 
 @rule(_square, (3, 4), target="npu")
 def replace_pow(op: nn.Pow, context: Context) -> Value:
-    """x ** 2 -> x * x, x ** 3 -> x * x * x, x ** 0.5 -> Sqrt(x), and 1 over any of them"""
+    """x ** 2 -> x * x, x ** 0.5 -> Sqrt(x), x ** -1 -> Reciprocal(x), and so on up to cubes"""
     require_refused(op, context)
     require_float(op.a)
     exponents = known_array(op.b, "the exponent")
     require(exponents.size == 1, "there are several exponents")
     require(exponents.ndim <= len(shape(op.a) or ()), "the exponent adds axes")
     x, exponent = op.a, float(exponents.item())
-    require(abs(exponent) in (0.5, 1, 2, 3), f"the exponent {exponent} has no cheaper form")
-    y = runnable(nn.Sqrt(x), context).out if abs(exponent) == 0.5 else x
+    # Not -0.5: the root of -0 keeps its sign, and its inverse would be the wrong infinity.
+    require(exponent in (0.5, 2, 3, -1, -2, -3), f"the exponent {exponent} has no cheaper form")
+    y = runnable(nn.Sqrt(x), context).out if exponent == 0.5 else x
     for _ in range(1, int(abs(exponent))):
         y = runnable(nn.Mul(y, x), context).out
     return y if exponent > 0 else runnable(nn.Reciprocal(y), context).out

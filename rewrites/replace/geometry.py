@@ -7,7 +7,14 @@ from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_types import Value
 from ..example_targets import limited
 from ..examples import rand
-from ..legality import known_window, own_weights, require_refused, runnable, static_extents
+from ..legality import (
+    known_window,
+    own_weights,
+    require_refused,
+    runnable,
+    runnable_by_groups,
+    static_extents,
+)
 from ..matching import known_rank, require
 from ..rule import Context, rule
 
@@ -25,7 +32,7 @@ def replace_auto_pad(op: nn.Conv | nn.MaxPool | nn.AveragePool, context: Context
     window = known_window(op.window)
     pads = tuple(max(pad, 0) for pad in window.pads)
     if isinstance(op, nn.Conv):
-        return [runnable(op.replacing(auto_pad="NOTSET", pads=pads), context).out]
+        return [runnable_by_groups(op.replacing(auto_pad="NOTSET", pads=pads), context).out]
     if isinstance(op, nn.AveragePool) and op.count_include_pad:
         stated = known_window(op.window_for(op.kernel_shape, known_shape(op.x)[2:]))
         within = all(pad <= limit for pad, limit in zip(pads, stated.pads, strict=True))
@@ -52,10 +59,11 @@ def replace_conv1d(op: nn.Conv | nn.MaxPool | nn.AveragePool, context: Context) 
         "pads": op.pads and (0, op.pads[0], 0, op.pads[1]),
     }
     if isinstance(op, nn.Conv):
-        image = op.replacing(w=nn.constant(own_weights(op.w)[:, :, None]), **planar)
+        w = nn.constant(own_weights(op.w)[:, :, None])
+        image = runnable_by_groups(op.replacing(w=w, **planar), context)
     else:
-        image = op.replacing(kernel_shape=(1, *op.kernel_shape), **planar)
-    return nn.Squeeze(runnable(image, context).out, row).out
+        image = runnable(op.replacing(kernel_shape=(1, *op.kernel_shape), **planar), context)
+    return nn.Squeeze(image.out, row).out
 
 
 def _dilated_conv(x: Value) -> nn.NN:
@@ -70,7 +78,7 @@ def replace_dilation(op: nn.Conv, context: Context) -> Value:
     window, weights = known_window(op.window), own_weights(op.w)
     stuffed = np.zeros((*weights.shape[:2], *window.spans), weights.dtype)
     stuffed[(..., *(slice(None, None, step) for step in window.dilations))] = weights
-    return runnable(op.replacing(w=nn.constant(stuffed), dilations=None), context).out
+    return runnable_by_groups(op.replacing(w=nn.constant(stuffed), dilations=None), context).out
 
 
 def _patch_embedding(x: Value) -> nn.NN:

@@ -95,6 +95,7 @@ def replace_linear_with_conv(op: nn.MatMul | nn.Gemm, context: Context) -> Value
     require(weights.ndim == 2, "the weights are not a matrix")
     filters = weights if isinstance(op, nn.Gemm) and op.transB else weights.T
     if isinstance(op, nn.Gemm):
+        require(context.has(nn.Gemm) or not context.has(nn.MatMul), "a MatMul will do")
         require(not op.transA and op.alpha == op.beta == 1, "it transposes its input or scales")
         if op.c is not None:
             addend = known_array(op.c, "the bias")
