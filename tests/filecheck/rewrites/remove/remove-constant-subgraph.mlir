@@ -38,3 +38,11 @@ func.func @runtime_operand(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
   %y = nn.add %c, %x : (tensor<2xf32>, tensor<2x2xf32>) -> tensor<2x2xf32> loc("runtime_operand")
   func.return %y : tensor<2x2xf32>
 }
+
+// CHECK-LABEL: @narrow_weight(
+// CHECK: nn.cast
+func.func @narrow_weight() -> tensor<2x2xf32> {
+  %w = nn.constant <[[1, 2], [3, 4]] : tensor<2x2xi8>>
+  %y = nn.cast %w to = f32 : (tensor<2x2xi8>) -> tensor<2x2xf32>
+  func.return %y : tensor<2x2xf32>
+}
