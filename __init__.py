@@ -1,6 +1,6 @@
 """npuc compiles ONNX models for edge NPUs and the CPUs beside them.
 
-The names exported here are the public interface; every submodule but `backend` is internal.
+The names exported here are the public interface; every submodule but `backend` and `rules` is internal.
 """
 
 from importlib import import_module
@@ -28,8 +28,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name == "backend":
-        return import_module(".backend", __name__)
+    if name in ("backend", "rules"):
+        return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_HOMES[name], __name__), name)

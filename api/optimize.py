@@ -3,15 +3,18 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ..errors import Error
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
+from ..rewrites.report import Report
 from ..rewrites.rule import Context
-from ..targets.files import load_target
-from .compare import compare
+from ..targets.files import TargetSource, load_target
+from .compare import Comparison, compare
 from .graph import Graph, InputShapes, Source, load
 from .options import disabled_names
+from .user_rules import RuleSource, load_rules
 
 _log = logging.getLogger("npuc")
 
@@ -19,39 +22,74 @@ _log = logging.getLogger("npuc")
 def optimize(
     source: Source,
     *,
-    target: str = "onnx",
+    target: TargetSource = "onnx",
     input_shapes: InputShapes | None = None,
     opset: int | None = None,
     verify: bool = True,
     disable: Iterable[str] = (),
-    rules: Iterable[object] = (),
+    rules: RuleSource | Iterable[RuleSource] = (),
 ) -> Graph:
-    """A new graph, with every rule applied but those that `disable` names.
+    """A new graph, with every rule that suits `target` applied but those that `disable` names.
 
-    `opset` is the one that the graph will export to. `verify` compares the result with the source
-    on seeded inputs: a difference is an `Error`, and what cannot be run is logged as not compared.
+    `target` is a shipped target's name or a YAML file. `opset` is the one that the graph will
+    export to. `rules` are your own, or modules or Python files of them; they are tried first.
+
+    `verify` evaluates each rewrite, and skips a wrong one with a warning. It then compares the
+    result with the source: a difference is an `Error`, and what cannot be run is logged as not
+    compared.
     """
-    if rules:
-        raise Error("rules: only the built-in rules are supported")
-    if opset is not None:
-        from ..formats.onnx.exporter import check_opset
-
-        check_opset(opset)
-    from ..formats.onnx.restore import own_opset
-
-    original = load(source, input_shapes=input_shapes)
-    graph = load(original) if verify else original
-    graph.opset = opset or graph.opset
-    written = graph.opset or max(own_opset(graph.module), 13)
-    context = Context(disabled_names(disable), load_target(target), written)
-    report = apply_rules(graph.module, RULES.values(), context)
-    graph.applied = dict(Counter(graph.applied) + report.applied)
-    if verify:
-        _verify(original, graph)
+    graph = load(source, input_shapes=input_shapes)
+    optimize_in_place(
+        graph, target=target, opset=opset, verify=verify, disable=disable, rules=rules
+    )
     return graph
 
 
-def _verify(original: Graph, optimized: Graph) -> None:
+class Outcome(NamedTuple):
+    report: Report
+    comparison: Comparison | None
+    """Of the whole model with its original, if that was asked for."""
+
+
+def optimize_in_place(
+    graph: Graph,
+    *,
+    target: TargetSource,
+    opset: int | None,
+    verify: bool,
+    disable: Iterable[str],
+    rules: RuleSource | Iterable[RuleSource],
+) -> Outcome:
+    """`optimize`, for callers that own `graph` and report on the work."""
+    own = load_rules(rules)
+    disabled = disabled_names(disable, [rule.name for rule in own])
+    context = Context(disabled, load_target(target), _output_opset(graph, opset))
+    original = load(graph) if verify else None
+    graph.opset = opset or graph.opset
+    report = apply_rules(graph.module, [*own, *RULES.values()], context, verify=verify)
+    graph.applied = dict(Counter(graph.applied) + report.applied)
+    if original is None:
+        return Outcome(report, None)
+    _log.info(
+        "rewrites: %d verified, %d could not be evaluated, %d rejected",
+        *(report.verified, len(report.unverified), len(report.rejected)),
+    )
+    return Outcome(report, _compare(original, graph))
+
+
+def _output_opset(graph: Graph, opset: int | None) -> int:
+    from ..formats.onnx.exporter import check_opset
+    from ..formats.onnx.restore import own_opset
+    from ..formats.onnx.schemas import OLDEST_OPSET
+
+    if opset is None:
+        return graph.opset or max(own_opset(graph.module), OLDEST_OPSET)
+    check_opset(opset)
+    return opset
+
+
+def _compare(original: Graph, optimized: Graph) -> Comparison:
+    _log.info("running the original and the optimized model")
     comparison = compare(original, optimized)
     if comparison.verdict == "different":
         raise Error(
@@ -60,3 +98,4 @@ def _verify(original: Graph, optimized: Graph) -> None:
         )
     level = logging.INFO if comparison.verdict == "same" else logging.WARNING
     _log.log(level, "the original and the optimized model: %s", comparison)
+    return comparison

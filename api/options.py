@@ -5,9 +5,12 @@ from difflib import get_close_matches
 
 from ..errors import Error
 from ..lowering.pipeline import OPTIONAL_PASSES
-from ..lowering.to_npu import EPILOGUE_RULES, KERNEL_RULES
+from ..lowering.to_npu import LOWERING_RULES
 from ..rewrites.library import RULES
 from ..targets.routes import ROUTES
+
+ALL_RULES = RULES | {rule.name: rule for rule in LOWERING_RULES}
+"""The built-in rules of every stage, by name."""
 
 
 def one_of(what: str, name: str, known: Collection[str]) -> str:
@@ -19,8 +22,8 @@ def one_of(what: str, name: str, known: Collection[str]) -> str:
     raise Error(f"unknown {what} {name!r}; {listed}")
 
 
-def disabled_names(disable: Iterable[str]) -> frozenset[str]:
-    known = {*RULES, *ROUTES, *OPTIONAL_PASSES, *(r.name for r in KERNEL_RULES + EPILOGUE_RULES)}
+def disabled_names(disable: Iterable[str], user_rules: Iterable[str] = ()) -> frozenset[str]:
+    known = {*ALL_RULES, *ROUTES, *OPTIONAL_PASSES, *user_rules}
     if not isinstance(disable, Iterable):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise Error(f"disable must list rules, routes or passes, not {disable!r}")
     names = [disable] if isinstance(disable, str) else disable

@@ -27,13 +27,14 @@ class OptimizeGraph(ModulePass):
     opset: int = ANY_OPSET
     disable: tuple[str, ...] = ()
     explain: bool = False
+    verify: bool = False
 
     def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
         for name in self.disable:
             if name not in RULES:
                 raise Error(f"{self.name}: cannot disable {name!r}: there is no such rule")
         context = Context(frozenset(self.disable), load_target(self.target), self.opset)
-        report = apply_rules(op, RULES.values(), context)
+        report = apply_rules(op, RULES.values(), context, verify=self.verify)
         if self.explain:  # A rule that fails its first guard was nowhere near.
             _explain(report, min_progress=1)
 

@@ -16,12 +16,25 @@ class Decline(NamedTuple):
     """How many guards the rule passed first. The more, the nearer the miss."""
 
 
+class Finding(NamedTuple):
+    """An application that the verifier could not pass."""
+
+    rule: str
+    nodes: tuple[str, ...]
+    reason: str
+
+
 @dataclass
 class Report:
     loops: list[Counter[str]] = field(default_factory=list[Counter[str]])
     """How often each rule fired, for each loop over the graph that changed it."""
     misses: dict[Operation, list[Decline]] = field(default_factory=dict[Operation, list[Decline]])
     """Why each rule left each surviving op alone: ops in order, their nearest misses first."""
+    verified: int = 0
+    unverified: list[Finding] = field(default_factory=list[Finding])
+    """Committed, although they could not be evaluated."""
+    rejected: list[Finding] = field(default_factory=list[Finding])
+    """Found wrong, and not committed."""
 
     @property
     def applied(self) -> Counter[str]:

@@ -39,6 +39,8 @@ units:
     ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
           Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
     types: *integers
+  requantize:
+    ops: [QuantizeLinear, DequantizeLinear, quant.rescale, quant.table]
   movement:
     ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad,
           Gather, Expand, Tile, Resize, DepthToSpace, SpaceToDepth, Cast]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..errors import Error
-from .commands import bench, demo, optimize, run, verify
+from .commands import bench, demo, optimize, rules, run, verify
 
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 
@@ -27,6 +27,7 @@ COMMANDS: dict[str, Command] = {
     "bench": bench,
     "optimize": optimize,
     "verify": verify,
+    "rules": rules,
 }
 
 

@@ -9,6 +9,7 @@ import pytest
 from builder import Builder, assert_matches, reference
 from npuc.api.compare import compare, difference
 from npuc.dialects import nn
+from npuc.rewrites.verify.verifier import Verdict, Verifier
 from npuc.tools.cli import main
 
 
@@ -32,6 +33,7 @@ def test_optimize_remembers_the_opset_and_leaves_its_source():
 
 def test_a_change_of_results_is_an_error(monkeypatch):
     monkeypatch.setattr(nn.BatchNorm, "compute", lambda self, x, *statistics: x)
+    monkeypatch.setattr(Verifier, "check", lambda self, application: Verdict("unverified"))
     with pytest.raises(npuc.Error, match=r"changed the results.*fuse-conv-batchnorm"):
         npuc.optimize(network()[0])
     assert npuc.optimize(network()[0], verify=False).applied

@@ -3,9 +3,17 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ...api.optimize import optimize
+from ...api.optimize import optimize_in_place
 from .. import options
-from ..output import Row, Table, log, print_tables
+from ..optimizer_tables import (
+    check_node,
+    measure,
+    miss_table,
+    rule_tables,
+    size_table,
+    verification_tables,
+)
+from ..output import log, print_tables
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,26 +21,52 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="OUT", help="an .onnx or .mlir file"
     )
-    parser.add_argument("--target", default="onnx", help="what to optimize for (default: onnx)")
+    parser.add_argument(
+        "--target", default="onnx", help="a shipped target or a .yaml file (default: onnx)"
+    )
     parser.add_argument(
         "--opset", type=int, metavar="N", help="the opset to write (default: the model's, or 13)"
     )
     parser.add_argument(
-        "--no-verify", action="store_true", help="do not compare the result with the original"
+        "--no-verify", action="store_true", help="check neither the rewrites nor the result"
+    )
+    parser.add_argument(
+        "--explain",
+        nargs="?",
+        const="",
+        metavar="NODE",
+        help="list the rules that nearly fired and why they did not, or all those tried on NODE",
+    )
+    parser.add_argument(
+        "--rules",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE.py",
+        help="also apply the rules in a Python file (repeatable)",
     )
     options.add_disable(parser)
     options.add_json(parser)
 
 
 def execute(args: Namespace) -> None:
-    graph = optimize(
-        options.load_model(args),
+    graph = options.load_model(args)
+    if args.explain:
+        check_node(graph, args.explain)
+    before = measure(graph, args.model)
+    outcome = optimize_in_place(
+        graph,
         target=args.target,
         opset=args.opset,
         verify=not args.no_verify,
         disable=args.disable,
+        rules=args.rules,
     )
     graph.save(args.output)
     log(f"wrote {args.output}")
-    rows: list[Row] = [{"rule": name, "applied": count} for name, count in graph.applied.items()]
-    print_tables(Table("rules", "Rules", rows), as_json=args.json)
+    loops, totals = rule_tables(outcome.report)
+    tables = [loops, totals] if args.json else [loops]
+    tables += [size_table(before, measure(graph, args.output)), *verification_tables(outcome)]
+    if args.explain is not None:
+        tables.append(miss_table(graph, outcome.report, args.explain))
+    print_tables(*tables, as_json=args.json)

@@ -1,0 +1,1 @@
+"""Checking each rewrite before it is committed, by evaluating only what it changes."""

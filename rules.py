@@ -1,0 +1,22 @@
+"""What a rule of your own is written with. See docs/add-a-rule.md."""
+
+from .dialects import nn
+from .dialects.tensor_types import Value, dtype, shape, tensor
+from .rewrites.examples import positive, rand
+from .rewrites.matching import known_array, producer, require
+from .rewrites.rule import Context, rule
+
+__all__ = [
+    "Context",
+    "Value",
+    "dtype",
+    "known_array",
+    "nn",
+    "positive",
+    "producer",
+    "rand",
+    "require",
+    "rule",
+    "shape",
+    "tensor",
+]

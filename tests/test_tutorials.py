@@ -1,0 +1,33 @@
+"""The code in the tutorials runs as it is printed."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from npuc.targets.files import parse_target
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    text = (DOCS / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", ["add-a-rule.md", "add-a-pass.md", "add-an-op.md"])
+def test_a_tutorial_prints_what_it_says(page, tmp_path):
+    """In a process of its own, since defining an op registers it for good."""
+    first, *_ = code = blocks(page, "python")
+    (tmp_path / "my_rules.py").write_text(first)
+    (tmp_path / "tutorial.py").write_text("\n".join(code))
+    done = subprocess.run(
+        [sys.executable, "tutorial.py"], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert (done.stderr, [done.stdout]) == ("", blocks(page, "text"))
+
+
+def test_the_documented_targets_load():
+    names = [parse_target(text).name for text in blocks("targets.md", "yaml")]
+    assert names == ["my-npu", "smaller-npu"]

@@ -1,0 +1,119 @@
+"""What `npuc optimize` prints."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from xdsl.ir import Operation
+
+from ..api.graph import Graph
+from ..api.optimize import Outcome
+from ..dialects import nn
+from ..dialects.names import node_names, nodes_of
+from ..errors import Error
+from ..rewrites.report import Report
+from ..yaml_reader import suggestion
+from .output import Row, Table
+
+if TYPE_CHECKING:
+    from onnx import GraphProto
+
+_NEAREST_MISSES = 30
+
+
+def rule_tables(report: Report) -> tuple[Table, Table]:
+    """The rules that fired: by loop, and in all."""
+    loops: list[Row] = [
+        {"loop": number, "rule": rule, "applied": count}
+        for number, fired in enumerate(report.loops, 1)
+        for rule, count in fired.most_common()
+    ]
+    totals: list[Row] = [{"rule": r, "applied": n} for r, n in report.applied.most_common()]
+    return Table("loops", "Rules", loops), Table("rules", "Rules in all", totals)
+
+
+def measure(graph: Graph, file: Path) -> dict[str, int | None]:
+    """The size of `graph`, which `file` holds. Constants do not count as nodes."""
+    ops = [op for op in graph.module.walk() if isinstance(op, nn.NN)]
+    tensors = [op.value.data for op in ops if isinstance(op, nn.Constant)]
+    nodes, stored = sum(not isinstance(op, nn.Constant) for op in ops), None
+    if file.is_file():
+        sidecar = ".weights" if file.suffix.lower() == ".mlir" else ".data"
+        parts = (file, file.with_name(file.name + sidecar))
+        stored = sum(part.stat().st_size for part in parts if part.is_file())
+    if file.is_file() and file.suffix.lower() == ".onnx":  # One op may be several nodes there.
+        from onnx import ModelProto
+
+        nodes = _count_nodes(ModelProto.FromString(file.read_bytes()).graph)
+    return {"nodes": nodes, "parameters": sum(x.size for x in tensors), "bytes": stored}
+
+
+def _count_nodes(graph: GraphProto) -> int:
+    nodes = [node for node in graph.node if node.op_type != "Constant"]
+    inner = (a.g for node in nodes for a in node.attribute if a.HasField("g"))
+    return len(nodes) + sum(map(_count_nodes, inner))
+
+
+def size_table(before: dict[str, int | None], after: dict[str, int | None]) -> Table:
+    rows: list[Row] = [{"measure": m, "before": before[m], "after": after[m]} for m in before]
+    return Table("size", "Size", rows, {"before": ",", "after": ","})
+
+
+def verification_tables(outcome: Outcome) -> list[Table]:
+    report, comparison = outcome
+    if comparison is None:
+        return []
+    summary: Row = {
+        "verified": report.verified,
+        "unverified": len(report.unverified),
+        "rejected": len(report.rejected),
+        "whole_model": comparison.verdict,
+    }
+    findings: list[Row] = [
+        {"outcome": kind, "rule": rule, "nodes": nodes, "reason": reason}
+        for kind, found in (("rejected", report.rejected), ("unverified", report.unverified))
+        for rule, nodes, reason in found
+    ]
+    return [
+        Table("verification", "Verification", [summary]),
+        Table("findings", "Rewrites rejected or unverified", findings),
+    ]
+
+
+def check_node(graph: Graph, node: str) -> None:
+    if node not in (known := nodes_of(graph.module.walk())):
+        raise Error(f"--explain: the model has no node {node!r}{suggestion(node, known)}")
+
+
+def miss_table(graph: Graph, report: Report, node: str) -> Table:
+    """Every miss on `node` and the near ones on its users; or, for "", the nearest of all."""
+    ops = [op for op in graph.module.walk() if node in node_names(op)]
+    # A fusion is tried from its last op, so the reason may be found on a user of the node.
+    users = {use.operation for op in ops for result in op.results for use in result.uses}
+    misses = [
+        (op, decline)
+        for op, declines in report.misses.items()
+        for decline in declines
+        if op in ops or ((op in users or not node) and decline.progress > 0)
+    ]
+    misses.sort(key=lambda miss: -miss[1].progress)
+    if node:
+        title = f"Rules tried on {node!r}" if ops else f"Node {node!r} was optimized away"
+        rows: list[Row] = [
+            {"node": _name(op), "op": op.name, "rule": miss.rule, "reason": miss.reason}
+            for op, miss in misses
+        ]
+        return Table("misses", title, rows)
+    alike: dict[tuple[str, str], list[str]] = {}
+    for op, miss in misses:
+        alike.setdefault((miss.rule, miss.reason), []).append(_name(op))
+    rows = [
+        {"node": names[0], "others": len(names) - 1, "rule": rule, "reason": reason}
+        for (rule, reason), names in list(alike.items())[:_NEAREST_MISSES]
+    ]
+    return Table("misses", "Nearest misses", rows)
+
+
+def _name(op: Operation) -> str:
+    return (node_names(op) or (op.name,))[-1]
