@@ -62,19 +62,19 @@ def known_range(value: Value) -> tuple[float, float]:
     return -inf, inf
 
 
-def is_decompressed(value: Value) -> bool:
+def is_decompressed(value: Value, depth: int = _MAX_DEPTH) -> bool:
     """Whether `value` is a narrow tensor on its way to floats, a form that later stages match."""
-    for _ in range(_MAX_DEPTH):
-        op = value.owner
-        if isinstance(op, Operation) and op.dialect_name() == "quant":
-            return True
-        if isinstance(op, nn.Cast) and dtype(op.x) not in (BOOL, UNKNOWN):
-            if bits(dtype(op.x)) < min(32, bits(op.to)):
-                return True
-        elif not isinstance(op, nn.Reshaping | nn.Transpose | nn.Sub | nn.Add | nn.Mul):
-            return False
-        value = op.operands[0]
-    return False
+    op = value.owner
+    if not isinstance(op, Operation) or not depth:
+        return False
+    if op.dialect_name() == "quant":
+        return True
+    if isinstance(op, nn.Cast) and dtype(op.x) not in (BOOL, UNKNOWN):
+        return bits(dtype(op.x)) < min(32, bits(op.to)) or is_decompressed(op.x, depth - 1)
+    if not isinstance(op, nn.Reshaping | nn.Transpose | nn.Sub | nn.Add | nn.Mul):
+        return False
+    sources = op.operands if isinstance(op, nn.Mul) else op.operands[:1]  # A scale may come first.
+    return any(is_decompressed(source, depth - 1) for source in sources)
 
 
 def feeds(value: Value, kind: type[Operation]) -> bool:

@@ -133,13 +133,14 @@ class GraphImporter:
     ) -> dict[str, Value]:
         """Build the ops for `node` into `ops`. `inputs` ends with what its subgraphs capture."""
         explicit, cls = inputs[: len(node.input)], class_of(node)
-        if cls is None and (function := self._source.functions.called_by(node)):
+        is_standard = cls is not None and not cls.onnx_domain
+        if not is_standard and (function := self._source.functions.called_by(node)):
             return self._inline(function, node, explicit, ops)
         if domain_of(node) not in self._place.opsets:
             raise Error(f"the model imports no opset for {domain_of(node)}; is the file truncated?")
         opset = self._place.opsets[domain_of(node)]
         schema = checked_schema(node, opset)
-        if (schema is None and not (cls and cls.onnx_domain)) or any(map(is_foreign, explicit)):
+        if (schema is None and (cls is None or is_standard)) or any(map(is_foreign, explicit)):
             return self._keep_opaque(node, schema, inputs)
         try:
             if cls is not None:

@@ -7,12 +7,11 @@ from ..examples import rand
 from ..matching import require
 from ..remove.constants import folded
 from ..rule import rule
+from .grids import example_pair
 
 
 def _quantized_weight(x: Value) -> nn.NN:
-    parameters = nn.constant(0.05), nn.constant(3, I8)
-    codes = quant.Quantize(rand(4, 5), *parameters).out
-    return nn.MatMul(x, quant.Dequantize(codes, *parameters).out)
+    return nn.MatMul(x, example_pair(rand(4, 5), 0.05, 3, I8))
 
 
 @rule(_quantized_weight, (3, 4), exactness="exact")

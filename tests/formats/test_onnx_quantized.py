@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches, reference
+from onnx.reference import ReferenceEvaluator
 
 U8, I8 = np.uint8, np.int8
 MICROSOFT = {"domain": "com.microsoft"}
@@ -207,3 +208,18 @@ def test_fake_quantize_as_a_pair(bounds, levels, opens):
     assert ("quant-fakequantize-to-qdq" in graph.applied) == opens
     literal = npuc.compile(model, engine="numpy", disable=["quant-fakequantize-to-qdq"])
     assert_matches(npuc.compile(graph, engine="numpy").run(feeds), literal.run(feeds))
+
+
+GGUF_BYTES = {"q4_0": 18, "q4_1": 20, "q5_0": 22, "q5_1": 24, "q8_0": 34, "q8_1": 36}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # Random scales may overflow.
+@pytest.mark.parametrize(("name", "size"), [*GGUF_BYTES.items(), ("iq4_nl", 18), ("mxfp4", 17)])
+def test_gguf_blocks(name, size):
+    g = Builder(opset=29)
+    x = g.input(value=g.ints(600 * size, 0, 256, U8))
+    model = g.unchecked_model(g.DequantizePacked(x, format=f"gguf:{name}", shape=[300, 64]))
+    program = npuc.compile(model, engine="numpy")
+    got = list(program.run(g.feeds).values())
+    np.testing.assert_equal(got, ReferenceEvaluator(model).run(None, g.feeds))
+    assert all(step.engine != "reference" for step in program.plan)
