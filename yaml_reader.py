@@ -24,7 +24,7 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 def suggestion(word: str, known: Collection[str]) -> str:
     """What to tell someone who wrote `word`: the nearest known one, or else all if they are few."""
-    by_spelling = {_folded(name): name for name in known}
+    by_spelling = {_folded(name): name for name in reversed(list(known))}  # The first wins.
     if close := get_close_matches(_folded(word), by_spelling, n=1):
         return f"; did you mean {by_spelling[close[0]]!r}?"
     return f"; choose from {', '.join(sorted(known))}" if len(known) < 20 else ""
