@@ -59,15 +59,17 @@ class TensorData(Data[Array]):  # pyright: ignore[reportInvalidTypeArguments]
         return digest_of(self.data)
 
     @cached_property
-    def _derived(self) -> WeakValueDictionary[Hashable, TensorData]:
-        return WeakValueDictionary()
+    def _lineage(self) -> tuple[WeakValueDictionary[Hashable, TensorData], tuple[Hashable, ...]]:
+        """All that is in use of what was derived from the original, and how this one was."""
+        return WeakValueDictionary(), ()
 
     def derive(self, key: Hashable, make: Callable[[Array], Array]) -> TensorData:
         """`make(data)`, shared while in use: programs for other shapes reuse packed weights."""
-        result = self._derived.get(key)
+        relatives, path = self._lineage[0], (*self._lineage[1], key)
+        result = relatives.get(path)
         if result is None:
-            result = self._derived[key] = TensorData.of(make(self.data))
-            vars(result)["_source"] = self  # Keeps a chain of derivations findable.
+            result = relatives[path] = TensorData.of(make(self.data))
+            vars(result)["_lineage"] = relatives, path
         return result
 
     def _sample(self) -> bytes:

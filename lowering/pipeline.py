@@ -1,6 +1,7 @@
 """The whole way from a graph with static shapes to planned loops."""
 
 from collections import Counter
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -20,6 +21,8 @@ OPTIONAL_PASSES = frozenset({"fuse-epilogues", "tile-loops", "pack-weights", "un
 
 def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
     """Lower `module` in place, and count the rules that fired."""
+    if machine.is_numpy or context.target.quantized:  # Its transforms pay only in vector code.
+        context = replace(context, disabled=context.disabled | {"winograd"})
     applied = select_quantized_kernels(module, context)
     applied += select_kernels(module, context)
     if "fuse-epilogues" not in context.disabled:

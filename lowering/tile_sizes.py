@@ -46,6 +46,14 @@ def streaming_tile(shape: Ints, cost: int, machine: Machine, granule: int = 1) -
     return leading_tile(shape, max(least, prod(shape) // wanted_tasks(machine)), granule)
 
 
+def rowwise_tile(rows: Ints, cost: int, held: int, machine: Machine) -> Ints:
+    """A tile of `rows`, each of which costs `cost` operations and holds `held` bytes meanwhile."""
+    if machine.is_numpy:
+        return leading_tile(rows, machine.l2_bytes // max(held, 1))
+    cache = machine.l1_bytes // 2 if held <= machine.l1_bytes // 2 else machine.l2_bytes // 2
+    return leading_tile(rows, min(prod(streaming_tile(rows, cost, machine)), cache // max(held, 1)))
+
+
 def matmul_tile(op: loop.MatMul, machine: Machine) -> tuple[Ints, int]:
     """The rows of a tile, and the width of the panels of `b` that pass over those rows."""
     out, a, b = op.layouts[:3]
@@ -55,8 +63,10 @@ def matmul_tile(op: loop.MatMul, machine: Machine) -> tuple[Ints, int]:
     if machine.is_numpy:  # NumPy gathers the patches of a tile into one matrix.
         budget = 2 * machine.l2_bytes // (itemsize * max(depth, columns))
         return leading_tile(tuple(rows), max(budget, 512)), columns
-    batch = len(b.shape) - len(inner) - 1
-    width = machine.panel_width(prod(rows[batch:]), columns, op.accumulator.itemsize)
+    matrices = prod(
+        n for n, stride in zip(b.shape[: -len(inner) - 1], b.strides, strict=False) if stride
+    )
+    width = machine.panel_width(prod(rows) // matrices, columns, op.accumulator.itemsize)
     row_bytes = _distinct_row_elements(a, len(rows)) * itemsize
     if (
         depth * columns * itemsize <= machine.l2_bytes // 4

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ..dialects import loop
 from ..dialects.definition import recording
@@ -18,7 +19,7 @@ from ..dialects.loop import View
 from ..dialects.tensor_types import Value
 from ..kernels.arrays import CACHE_LINE, Ints
 from ..targets.machine import Machine
-from .tile_sizes import compressed_tile, leading_tile, matmul_tile, streaming_tile, wanted_tasks
+from .tile_sizes import compressed_tile, matmul_tile, rowwise_tile, streaming_tile, wanted_tasks
 
 
 class _Run(NamedTuple):
@@ -131,16 +132,14 @@ def _tile_alone(op: loop.TileOp, machine: Machine) -> None:
         tile.emit()
 
 
-def _tile_together(step: loop.Step, machine: Machine) -> None:
-    """One loop runs all of the step's ops on a few rows, while those are in cache."""
-    works = [_Work.of(op) for op in step.body.block.ops if isinstance(op, loop.TileOp)]
-    private = [op for op in step.body.block.ops if isinstance(op, loop.Alloc)]
-    rows = works[0].shape[: step.rows]
-    cost = sum(prod(work.shape[step.rows :]) * work.cost for work in works)
+def _tile_together(rowwise: loop.Rowwise, machine: Machine) -> None:
+    """One loop runs all of the ops on a few rows, while those are in cache."""
+    works = [_Work.of(op) for op in rowwise.body.ops if isinstance(op, loop.TileOp)]
+    private = [op for op in rowwise.body.ops if isinstance(op, loop.Alloc)]
+    rows = works[0].shape[: rowwise.axes]
+    cost = sum(prod(work.shape[rowwise.axes :]) * work.cost for work in works)
     held = sum(loop.layout_of(alloc.results[0]).nbytes for alloc in private) // prod(rows)
-    cache = machine.l2_bytes if machine.is_numpy else machine.l1_bytes // 2
-    height = min(prod(streaming_tile(rows, cost, machine)), cache // max(held, 1))
-    sizes = leading_tile(rows, cache // max(held, 1) if machine.is_numpy else height)
+    sizes = rowwise_tile(rows, cost, held, machine)
     for tile in _tiles(loop.Parallel, works, dict(enumerate(sizes)), private):
         for work in tile:
             if isinstance(work.op, loop.MatMul):
@@ -150,18 +149,16 @@ def _tile_together(step: loop.Step, machine: Machine) -> None:
 
 
 def tile_loops(function: FuncOp, machine: Machine) -> None:
-    for step in function.body.block.ops:
-        if not isinstance(step, loop.Step):
-            continue
-        block = step.body.block
-        whole = [op for op in block.ops if isinstance(op, loop.TileOp)]
-        together = bool(step.rows and whole)
-        for op in whole[-1:] if together else whole:
+    steps = [op for op in function.body.ops if isinstance(op, loop.Step)]
+    for op in [op for step in steps for op in step.body.ops]:
+        if isinstance(op, loop.Rowwise | loop.TileOp):
             with recording() as loops:
-                _tile_together(step, machine) if together else _tile_alone(op, machine)
-            block.insert_ops_before(loops, op)
-        erase_with_operands(whole)
-        step.properties.pop("rows", None)
+                if isinstance(op, loop.Rowwise):
+                    _tile_together(op, machine)
+                else:
+                    _tile_alone(op, machine)
+            Rewriter.insert_op(loops, InsertPoint.before(op))
+            erase_with_operands([op])
 
 
 def erase_with_operands(ops: Sequence[Operation]) -> None:
@@ -170,5 +167,6 @@ def erase_with_operands(ops: Sequence[Operation]) -> None:
         sources = dict.fromkeys(operand.owner for operand in op.operands)
         op.detach()
         op.erase()
+        op.properties = {}  # Frees its weights now; the op itself waits for the collector.
         unused = [s for s in sources if isinstance(s, Operation) and not s.results[0].uses]
         erase_with_operands(unused)

@@ -1,15 +1,17 @@
 """Which kernel runs an op. Layout and dispatch both ask here, so they cannot disagree."""
 
 from collections.abc import Callable, Set
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ..dialects import nn
 from ..dialects.names import escape, unescape
-from ..dialects.tensor_types import extents, static_shape, type_of
+from ..dialects.tensor_types import Value, extents, static_shape, type_of
 from ..kernels.arrays import F16
 from .target import Target
+from .winograd import winograd_outputs
 
 _REFUSAL = "npu.refused"
 
@@ -62,17 +64,24 @@ CONV_ROUTES: dict[str, Callable[[nn.Conv], bool]] = {
     "igemm": _has_taps,  # Reads patches where they lie.
     "gemm": lambda op: op.group == 1,  # Copies patches into a matrix, unless they are one pixel.
 }
-ROUTES = frozenset(CONV_ROUTES)
+ROUTES = frozenset({"winograd", *CONV_ROUTES})
 """The routes that a user can switch off."""
 
 
-def conv_route(op: nn.Conv, disabled: Set[str]) -> str:
-    """The first route that supports `op`."""
+class ConvRoute(NamedTuple):
+    name: str
+    winograd: int = 0
+
+
+def conv_route(op: nn.Conv, weights: Value, disabled: Set[str]) -> ConvRoute:
+    """The first route that supports `op`, given the `weights` that its kernel would get."""
     _require_product(op)
+    if "winograd" not in disabled and (outputs := winograd_outputs(op, weights)):
+        return ConvRoute("winograd", outputs)
     able = [route for route, supports in CONV_ROUTES.items() if supports(op)]
     for route in able:
         if route not in disabled:
-            return route
+            return ConvRoute(route)
     raise Unsupported(f"every route that supports it is switched off: {', '.join(able)}")
 
 

@@ -4,7 +4,7 @@ from xdsl.ir import Dialect
 
 from ..definition import ops_of
 from .buffers import Alloc, Constant, Layout, ViewOp, layout_of, memref
-from .counters import For, Loop, Parallel, trip_count
+from .counters import For, Loop, Parallel, Rowwise, trip_count
 from .scalar_region import is_expressible
 from .statement import Assert, Call, Step, Yield
 from .tiles import Accumulating, CompressedMatMul, Copy, Depthwise, Map, MatMul, Reduce, TileOp

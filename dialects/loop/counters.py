@@ -69,6 +69,28 @@ class Parallel(Loop):
     """Iterations are independent; neighbours tend to run on the same thread."""
 
 
+@op("loop.rowwise")
+class Rowwise(FieldOp):
+    """Tile ops that can be tiled as one along their first `axes` axes.
+
+    They and the buffers made here share those axes, and no op looks beyond its own position.
+    """
+
+    traits = OpTraits(lambda: (NoTerminator(),))
+
+    axes: int
+    body: Region
+
+    @classmethod
+    @contextmanager
+    def along(cls, axes: int) -> Generator[None]:
+        """Build one from the ops that are constructed in this block."""
+        block = cls(axes, Region(Block())).body.block
+        with recording() as body:
+            yield
+        block.add_ops(body)
+
+
 def trip_count(counter: Value) -> int:
     if isinstance(counter, BlockArgument):
         loop = counter.block.parent_op()

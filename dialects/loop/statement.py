@@ -62,9 +62,6 @@ class Step(Statement):
     precision: str
     device: str = "cpu"
     reason: str | None = None
-    rows: int = 0
-    """If not 0, the step's tile ops and buffers share this many leading axes, and no op looks
-    beyond its own position along them. They can then all be tiled as one."""
 
 
 @op("loop.call")

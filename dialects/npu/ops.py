@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...errors import ShapeError
-from ...kernels.arrays import I16, I32, Array, DType, Ints, accumulator_type, is_integer
+from ...kernels.arrays import I16, I32, Array, DType, Ints, accumulator_type, is_float, is_integer
 from ...kernels.conv import conv, depthwise
 from ...kernels.elementwise import evaluate
 from ...kernels.matmul import matmul
@@ -78,6 +78,8 @@ class Conv(Windowed):
     zero_point: Value | None = None
     _: KW_ONLY
     groups: int = 1
+    winograd: int = 0
+    """On the route of that name, the side of a tile of outputs: 2 or 4."""
 
     @property
     def kernel_shape(self) -> Ints:
@@ -86,6 +88,10 @@ class Conv(Windowed):
     def core_type(self) -> Tensor:
         check(len(extents(self.w)) >= 3 and self.groups > 0, "bad weights or groups")
         *_, depth, features = extents(self.w)
+        plain = (self.kernel_shape, self.strides, self.dilations) == ((3, 3), (1, 1), (1, 1))
+        fixed = self.groups == 1 and constant_value(self.w) is not None
+        sizes = (2, 4) if is_float(dtype(self.w)) else (2,)
+        check(not self.winograd or (plain and fixed and self.winograd in sizes), "no Winograd form")
         result = self.slid(_sum_type(self.x, self.w, self.zero_point), features)
         same_dim(extents(self.x)[-1], depth * self.groups, "input channels against the weights")
         check(features % self.groups == 0, f"{features} filters do not form {self.groups} groups")

@@ -76,6 +76,8 @@ def _block(block: Block, places: Mapping[Value, Place]) -> _Closure:
 
 
 def _statement(op: Operation, places: Mapping[Value, Place]) -> _Closure:
+    if isinstance(op, loop.Rowwise):
+        return _block(op.body.block, places)
     if isinstance(op, loop.Loop):
         return _loop(op, places)
     arrays = [_array(View.of(operand), places) for operand in op.operands]

@@ -17,7 +17,9 @@ def add_dot_product(code: Code, total: Register, *factors: Register, element: DT
     if element == I16 and needs in cpu.features:
         if cpu.has_vnni:
             return code.call(f"llvm.x86.avx512.vpdpwssd.{32 * lanes}", total.type, total, a, b)
-        return builder.add(total, code.call(f"llvm.x86.{_PMADDWD[lanes]}", total.type, a, b))
+        total = builder.add(total, code.call(f"llvm.x86.{_PMADDWD[lanes]}", total.type, a, b))
+        # An empty statement that LLVM cannot see through. It would regroup the sums, and spill.
+        return builder.asm(ir.FunctionType(total.type, [total.type]), "", "=v,0", [total], False)
     products = builder.mul(*(builder.sext(x, value_type(I32, lanes * run)) for x in (a, b)))
     for first in range(run):
         picked = range(first, lanes * run, run)

@@ -14,8 +14,11 @@ from .tile import Axis, by_stride
 def emit_map(code: Code, start: Cursor) -> None:
     tile = start.tile
     *outer, inner = by_stride(tile.parallel, 0) or [tile.unit_axis]
-    lanes = code.machine.lanes(max(step.dtype.itemsize for step in tile.formula.instructions))
-    if len(tile.formula.instructions) < 32 and max(map(abs, inner.strides)) == 1:
+    sizes = [step.dtype.itemsize for step in tile.formula.instructions]
+    lanes, simple = code.machine.lanes(max(sizes)), len(sizes) < 32 and tile.first_argument == 1
+    if (simple or tile.operands[0].dtype.itemsize < max(sizes)) and max(
+        map(abs, inner.strides)
+    ) == 1:
         lanes *= 4 if tile.kind is loop.Copy else 2  # Independent vectors hide latency.
     for row in code.nest(start, outer):
         for at, count in code.blocks(row, inner, lanes):
@@ -32,6 +35,9 @@ def finish(
     tile, formula = at.tile, expanded(at.tile.formula)
     first = tile.first_argument
     values: list[Register] = []
+    stored_from: dict[int, list[int]] = {}
+    for output, result in enumerate(formula.results):
+        stored_from.setdefault(result, []).append(output)
     for primitive, dtype, args, literal in formula.instructions:
         if isinstance(literal, bytes) and args:
             values.append(lookup(code, literal, dtype, values[args[0]]))
@@ -49,8 +55,8 @@ def finish(
             values.append(
                 arithmetic.apply(code, primitive, [values[i] for i in args], source, dtype)
             )
-    for output, result in enumerate(formula.results):
-        at.store(output, values[result], along, lanes)
+        for output in stored_from.get(len(values) - 1, ()):  # At once, to free its register.
+            at.store(output, values[-1], along, lanes)
 
 
 def _gather(

@@ -20,7 +20,9 @@ def emit_matmul(code: Code, start: Cursor) -> None:
     width = machine.panel_width(row_count, columns.extent, itemsize)
     if columns.extent <= machine.lanes(itemsize) * (machine.registers // 8 + 1):
         width = columns.extent
-    looped, unrolled = unroll_inner(merged(tile.reduction), whole=4, most=4)
+    looped, unrolled = unroll_inner(
+        merged(tile.reduction), whole=4, most=2 if tile.dot_of is not None else 4
+    )
     for matrix in code.nest(start, batch):
         for panel, count in code.blocks(matrix, columns, width):
             height = machine.block_height(-(-count // machine.lanes(itemsize)))
@@ -28,15 +30,14 @@ def emit_matmul(code: Code, start: Cursor) -> None:
             long_rows = rows[-1].extent >= _LONG_ROW or rows[-1].extent % height == 0
             outer, blocked = (rows[:-1], rows[-1:]) if long_rows else ([], rows)
             steps = -(-row_count // height) * prod(axis.extent for axis in looped)
-            ahead = _prefetcher(code, panel, steps)
+            ahead = _prefetcher(code, panel, tile.prefetch // prod(a.extent for a in batch), steps)
             carried = ahead.position if ahead else []
             for line in code.nest(panel, outer, carried):
                 for block in row_blocks(code, line, blocked, height, carried):
                     Block(code, block, columns, count).emit(looped, unrolled, ahead)
 
 
-def _prefetcher(code: Code, panel: Cursor, steps: int) -> Prefetcher | None:
-    size = panel.tile.prefetch
+def _prefetcher(code: Code, panel: Cursor, size: int, steps: int) -> Prefetcher | None:
     if size < code.machine.l1_bytes // 8 or size > steps * 4 * CACHE_LINE:
         return None
     return Prefetcher(-(-size // steps), [code.address(panel.address(B), size, U8)])

@@ -62,7 +62,7 @@ def phases_of(step: loop.Step, places: Mapping[Value, Place]) -> Iterator[Phase]
     read: set[Value] = set()
     written: set[Value] = set()
     for op in step.body.block.ops:
-        if not isinstance(op, loop.Loop | loop.TileOp):
+        if not isinstance(op, loop.Loop | loop.Rowwise | loop.TileOp):
             continue
         tiles = [inner for inner in op.walk() if isinstance(inner, loop.TileOp)]
         reads = {View.of(v).buffer for tile in tiles for v in tile.operands[tile.written :]}
@@ -79,10 +79,10 @@ def phases_of(step: loop.Step, places: Mapping[Value, Place]) -> Iterator[Phase]
 
 
 def _node(op: Operation, counters: list[Value], buffers: dict[Value, int]) -> Node:
-    if isinstance(op, loop.Loop):
+    if isinstance(op, loop.Loop | loop.Rowwise):
         inner = [*counters, *op.body.block.args]
         body = (_node(o, inner, buffers) for o in op.body.block.ops if not o.results)
-        return Nest(op.counts, tuple(body))
+        return Nest(op.counts if isinstance(op, loop.Loop) else (), tuple(body))
     assert isinstance(op, loop.TileOp)
     tile, views = describe_tile(op)
     return TileCall(tile, tuple(_address(view, counters, buffers) for view in views))

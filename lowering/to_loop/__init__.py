@@ -2,7 +2,7 @@
 
 from xdsl.dialects.func import FuncOp
 
-from ...dialects import nn
+from ...dialects import nn, npu
 from ...dialects.function import returned
 from ...dialects.names import describe
 from ...dialects.tensor_types import Value
@@ -10,6 +10,7 @@ from ...errors import Error
 from ...targets.machine import Machine
 from . import compressed, conv_transpose, gather, kernels, movement, rows
 from .emitter import Emitter
+from .winograd import lower_winograd
 
 _LOWERINGS = {
     kind: lowering
@@ -26,6 +27,9 @@ def lower_to_loops(function: FuncOp, machine: Machine) -> None:
             continue
         if not isinstance(op, nn.NN):
             raise Error(f"{describe(op)} cannot be lowered to loops")
+        if isinstance(op, npu.Conv) and op.winograd:
+            lower_winograd(op, emitter)
+            continue
         found = (_LOWERINGS[cls] for cls in type(op).__mro__ if cls in _LOWERINGS)
         next(found, movement.call)(op, emitter)
     taken: set[Value] = set()

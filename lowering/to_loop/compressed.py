@@ -1,6 +1,5 @@
 """`npu.compressed_matmul` as its tile op: codes by group, word and column."""
 
-
 import numpy as np
 
 from ...dialects import loop, nn, npu

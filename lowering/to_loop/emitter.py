@@ -54,16 +54,6 @@ class Emitter:
                 self._views[inner] = self._place(inner)
         return self._views[value]
 
-    def needs_padding(self, value: Value) -> bool:
-        """Whether `destination(value)` might have to make a buffer with a halo."""
-        while value not in self._views:
-            if self._placement.halo(value):
-                return True
-            if not (host := self._placement.host(value)):
-                break
-            value = host.value
-        return False
-
     def _place(self, value: Value) -> View:
         host = self._placement.host(value)
         if host and (view := host.locate(self._views[host.value])):
@@ -106,7 +96,7 @@ class Emitter:
         return view
 
     @contextmanager
-    def step(self, op: Operation, route: str, *, rows: int = 0) -> Generator[None]:
+    def step(self, op: Operation, route: str) -> Generator[None]:
         """Make a step of the ops that are constructed in this block, if there are any."""
         with recording() as body:
             yield
@@ -122,7 +112,6 @@ class Emitter:
                 precision=precision.name,
                 device=kernel.device if kernel else "cpu",
                 reason=kernel.reason if kernel else refusal(op),
-                rows=rows,
             )
         step.location = op.location
 

@@ -53,7 +53,7 @@ def _converted(
     return out
 
 
-def _centred(op: npu.Product, channels: int, halo: Halo | None, emitter: Emitter) -> View:
+def centred(op: npu.Product, channels: int, halo: Halo | None, emitter: Emitter) -> View:
     x = op.operands[0]
     inputs, element = [emitter.view(x)], argument(0, dtype(x)).astype(I16)
     if (known := _known_zero_point(op)) is not None:
@@ -113,7 +113,7 @@ def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
         padding = halo and replace(halo, fill=zero)
         codes = _converted([emitter.view(x)], signed, depth * groups, padding, emitter)
     else:
-        codes, zero = _centred(op, depth * groups, halo, emitter), 0
+        codes, zero = centred(op, depth * groups, halo, emitter), 0
     rest = _less_zero_point(op, w, zero, len(extents(w)) - 1, I32, emitter)
     return Factors(codes, _weights(w, codes.dtype, depth, emitter), *rest, run)
 
@@ -124,7 +124,7 @@ def depthwise_factors(
     """Few enough products add up exactly in float32, whose multiply-add is the quickest."""
     zero, taps = _known_zero_point(op), prod(op.kernel_shape)
     if zero is None or not isinstance(op.w.owner, nn.Constant) or taps * 255**2 > 2**24:
-        x = _centred(op, extents(op.x)[-1], Halo.needed_by(op), emitter)
+        x = centred(op, extents(op.x)[-1], Halo.needed_by(op), emitter)
         return Factors(x, emitter.view(op.w), *_less_zero_point(op, op.w, 0, 0, I32, emitter))
     w = _derived(op.w, F32, lambda array: array.astype(F32), emitter)
     return Factors(padded(), w, *_less_zero_point(op, op.w, zero, w.rank - 1, F32, emitter))

@@ -28,7 +28,12 @@ class Halo:
     @classmethod
     def needed_by(cls, op: npu.Windowed) -> "Halo | None":
         window = op.window
-        return cls(window.before, window.after, op.fill) if any(window.pads) else None
+        after = window.after
+        if isinstance(op, npu.Conv) and op.winograd:  # The last tiles are whole too.
+            after = tuple(
+                pad + -n % op.winograd for pad, n in zip(after, extents(op.out)[1:], strict=False)
+            )
+        return cls(window.before, after, op.fill) if any(window.before + after) else None
 
     def joined(self, other: "Halo") -> "Halo":
         """One halo that serves both, or this one if their fills differ."""

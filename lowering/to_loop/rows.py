@@ -1,5 +1,6 @@
 """Softmax and norms: several tile ops that are later tiled together, a few rows at a time."""
 
+from contextlib import nullcontext
 from math import prod
 
 from ...dialects import loop, npu
@@ -31,30 +32,27 @@ def _finish(op: npu.Kernel, emitter: Emitter, out: View, inputs: list[View], cor
     loop.Map.of([out], [*inputs, *extras(op, emitter)], Formula.of(*op.formula(core, *more)))
 
 
-def _joint_rows(op: npu.Kernel, emitter: Emitter, axis: int) -> int:
-    """A step that has to fill its result's padding first cannot be tiled as one."""
-    return 0 if emitter.needs_padding(op.out) else axis
-
-
 def _softmax(op: npu.Softmax, emitter: Emitter) -> None:
     a, b = (argument(i, dtype(op.x)) for i in range(2))
     is_last = prod(extents(op.x)[op.axis + 1 :]) == 1
-    with emitter.step(op, op.route, rows=_joint_rows(op, emitter, op.axis if is_last else 0)):
+    with emitter.step(op, op.route):
         x, out, axes = emitter.view(op.x), emitter.destination(op.out), (op.axis,)
-        powers = _mapped([x, _statistic(x, axes, "max", a)], exp(a - b))
-        _finish(op, emitter, out, [powers, _statistic(powers, axes, "add", 1 / a)], a * b)
+        with loop.Rowwise.along(op.axis) if is_last else nullcontext():
+            powers = _mapped([x, _statistic(x, axes, "max", a)], exp(a - b))
+            _finish(op, emitter, out, [powers, _statistic(powers, axes, "add", 1 / a)], a * b)
 
 
 def _normalize(op: npu.Normalize, emitter: Emitter) -> None:
     a, b, c = (argument(i, dtype(op.x)) for i in range(3))
-    with emitter.step(op, op.route, rows=_joint_rows(op, emitter, op.axis)):
+    with emitter.step(op, op.route):
         x, out = emitter.view(op.x), emitter.destination(op.out)
         axes, count = tuple(range(op.axis, x.rank)), prod(x.shape[op.axis :])
-        inputs = [x, _statistic(x, axes, "add", a / count)] if op.centred else [x]
-        centred, gain = (a - b, c) if op.centred else (a, b)
-        squares = _mapped(inputs, centred * centred)
-        inputs.append(_statistic(squares, axes, "add", 1 / sqrt(a / count + op.epsilon)))
-        _finish(op, emitter, out, inputs, centred * gain)
+        with loop.Rowwise.along(op.axis):
+            inputs = [x, _statistic(x, axes, "add", a / count)] if op.centred else [x]
+            centred, gain = (a - b, c) if op.centred else (a, b)
+            squares = _mapped(inputs, centred * centred)
+            inputs.append(_statistic(squares, axes, "add", 1 / sqrt(a / count + op.epsilon)))
+            _finish(op, emitter, out, inputs, centred * gain)
 
 
 LOWERINGS: Lowerings = {npu.Softmax: _softmax, npu.Normalize: _normalize}

@@ -12,7 +12,13 @@ from ...kernels.arrays import F32, Ints
 from ...kernels.windows import Window
 from ...rewrites.matching import known_array, require
 from ...rewrites.rule import Context, rule
-from ...targets.routes import conv_route, refusal, require_kernel_operands, require_wide_accumulator
+from ...targets.routes import (
+    ConvRoute,
+    conv_route,
+    refusal,
+    require_kernel_operands,
+    require_wide_accumulator,
+)
 from .support import channels_first, channels_last, reshaped, supported, transposed
 
 
@@ -38,20 +44,20 @@ def conv_kernel(
     op: nn.Conv,
     x: Value,
     w: Value,
-    route: str,
+    route: ConvRoute,
     epilogue: npu.Epilogue,
     zero_point: Value | None = None,
 ) -> Value:
     """The convolution `op` of `x` and `w`, all channels-first, by a channels-last kernel."""
     features, _, *kernel = extents(w)
     x, w = channels_last(x), transposed(w, (*range(2, 2 + len(kernel)), 1, 0))
-    if route == "depthwise":
+    if route.name == "depthwise":
         build = partial(npu.DepthwiseConv, x, reshaped(w, (*kernel, features)))
     else:
-        build = partial(npu.Conv, x, w, groups=op.group)
+        build = partial(npu.Conv, x, w, groups=op.group, winograd=route.winograd)
     fields = geometry(op.window)
     return channels_first(
-        build(zero_point, route=route, reason=refusal(op), **fields, **epilogue.finish()).out
+        build(zero_point, route=route.name, reason=refusal(op), **fields, **epilogue.finish()).out
     )
 
 
@@ -62,15 +68,15 @@ def _depthwise(x: Value, w: Value) -> nn.NN:
 @rule(_depthwise, (1, 3, 5, 5), (6, 1, 3, 3), stage="lowering")
 def replace_depthwise_route(op: nn.Conv, context: Context) -> Value:
     """Conv(group = channels) -> T, npu.depthwise_conv, T"""
-    route = supported(conv_route, op, context.disabled)
-    require(route == "depthwise", f"it takes the {route} route")
+    route = supported(conv_route, op, op.w, context.disabled | {"winograd"})
+    require(route.name == "depthwise", f"it takes the {route.name} route")
     return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
 
 @rule(nn.Conv, (1, 3, 5, 5), (4, 3, 3, 3), (4,), stage="lowering")
 def layout_channels_last(op: nn.Conv, context: Context) -> Value:
     """Conv -> T, npu.conv, T"""
-    route = supported(conv_route, op, context.disabled | {"depthwise"})
+    route = supported(conv_route, op, op.w, context.disabled | {"depthwise"})
     return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
 

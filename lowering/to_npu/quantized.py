@@ -109,10 +109,11 @@ def _quantized_conv(x: Value) -> nn.NN:
 def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
     """Conv(DQ(x), DQ(w)) -> DQ(an int8 convolution)"""
     x, w = _factor(op.x, "the activations"), _factor(op.w, "the weights", channel_axis=0)
-    route = supported(conv_route, op, context.disabled)
     supported(require_integer_kernel, op, context.target)
+    weights = w.centred()
+    route = supported(conv_route, op, weights, context.disabled)
     epilogue, scale, bias = _dequantized(x, w, prod(extents(op.w)[1:]), op, op.bias)
-    y = conv_kernel(op, x.codes, w.centred(), route, epilogue, _scalar_zero_point(x))
+    y = conv_kernel(op, x.codes, weights, route, epilogue, _scalar_zero_point(x))
     y = y if scale is None else quant.Dequantize(y, scale, axis=1).out
     column = (extents(op.w)[0], *[1] * (len(extents(y)) - 2))
     return y if bias is None else nn.Add(y, reshaped(bias, column)).out

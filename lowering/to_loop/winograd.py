@@ -1,0 +1,121 @@
+"""A 3x3 convolution as transforms around one matmul for each point of a Winograd tile.
+
+Each transform runs down the columns and then along the rows, as two maps of a few views each.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+
+import numpy as np
+
+from ...dialects import loop, nn, npu
+from ...dialects.loop import View
+from ...dialects.tensor_types import extents
+from ...kernels.arrays import CACHE_LINE, DType, accumulator_type, is_float
+from ...kernels.scalar import Formula, Scalar, argument
+from ...kernels.winograd import INTEGER_GAIN, transform_data, transform_filters, transform_products
+from .emitter import Emitter, scratch
+from .integers import centred, is_narrow
+from .kernels import extras, grouped_matmul, padded_input
+from .placement import Halo
+
+_MIN_BANDS = 8
+"""With this many rows of tiles, threads can each take whole rows through all the stages."""
+
+
+def lower_winograd(op: npu.Conv, emitter: Emitter) -> None:
+    size, (batch, height, width, features) = op.winograd, extents(op.out)
+    side, bands, across = size + 2, -(-height // size), -(-width // size)
+    run = min(emitter.machine.dot_run, 2) if is_narrow(op) else 1
+    channels = -(-extents(op.x)[-1] // run) * run
+    with emitter.step(op, op.route):
+        x = (
+            centred(op, channels, Halo.needed_by(op), emitter)
+            if is_narrow(op)
+            else padded_input(op, emitter)
+        )
+        x = x.slice(1, -op.pads[0], bands * size + 2).slice(2, -op.pads[1], across * size + 2)
+        w, results = (
+            _filters(op, channels, emitter),
+            [emitter.destination(op.out), *extras(op, emitter)],
+        )
+        cached = w.layout.nbytes <= 2 * emitter.machine.l2_bytes
+        banded = cached and height % size == 0 and batch * bands >= _MIN_BANDS
+        with loop.Rowwise.along(2) if banded else nullcontext():
+            factors = _planes(x.dtype, (batch, bands, side, side, across, channels))
+            _transform_input(factors, x)
+            products = _planes(accumulator_type(x.dtype), (*factors.shape[:-1], features))
+            order = (0, 1, 2, 3, 4, 5) if banded else (2, 3, 0, 1, 4, 5)
+            w = w.broadcast_to((batch, bands, *w.shape)) if banded else w
+            same = Formula.of(argument(0, products.dtype))
+            grouped_matmul([products.permute(order)], factors.permute(order), w, 1, same, run)
+            _transform_output(results, products, op.formula)
+
+
+def _filters(op: npu.Conv, channels: int, emitter: Emitter) -> View:
+    assert isinstance(op.w.owner, nn.Constant)
+    widths, size = [(0, 0), (0, 0), (0, channels - extents(op.x)[-1]), (0, 0)], op.winograd
+    key, weights = ("winograd", size, channels), op.w.owner.value
+    return emitter.constant(
+        weights.derive(key, lambda w: transform_filters(np.pad(w, widths), size))
+    )
+
+
+def _planes(element: DType, shape: tuple[int, ...]) -> View:
+    """A buffer whose planes lie a cache line further apart than they need, so as not to collide."""
+    *outer, rows, columns = shape
+    roomy = scratch(element, (*outer, rows * columns + CACHE_LINE // element.itemsize))
+    return roomy.slice(-1, 0, rows * columns).split(-1, rows, columns)
+
+
+def _along(view: View, axis: int) -> list[View]:
+    return [view.pick(axis, index) for index in range(view.shape[axis])]
+
+
+def _transform(
+    outputs: list[View], inputs: list[View], transform: Callable[[Sequence[Scalar]], list[Scalar]]
+) -> None:
+    elements = [argument(i, view.dtype) for i, view in enumerate(inputs)]
+    loop.Map.of(outputs, inputs, Formula.of(*transform(elements)))
+
+
+def _transform_input(factors: View, x: View) -> None:
+    batch, bands, side, _, across, channels = factors.shape
+    columns = _planes(x.dtype, (batch, bands, side, x.shape[2], channels))
+    rows = [x.slice(1, row, bands, side - 2) for row in range(side)]
+    _transform(_along(columns, 2), rows, transform_data)
+    pixels = [columns.slice(3, pixel, across, side - 2) for pixel in range(side)]
+    _transform(_along(factors, 3), pixels, transform_data)
+
+
+def _transform_output(results: list[View], products: View, epilogue: Formula) -> None:
+    """`results` are the output and the extras. The last tiles may reach past their edges."""
+    batch, bands, side, _, across, features = products.shape
+    size, (_, height, width, _) = side - 2, results[0].shape
+    rows = _planes(products.dtype, (batch, bands, size, side, across, features))
+    _transform(_along(rows, 2), _along(products, 2), transform_products)
+    if height % size:
+        rows = rows.with_axes([rows.axes[0], (height, rows.strides[2]), *rows.axes[3:]])
+    else:
+        results = [view.split(1, bands, size) for view in results]
+    whole, rest = divmod(width, size)
+    for first, tiles, pixels in ((0, whole, size), (whole, int(rest > 0), rest)):
+        if tiles:
+            inputs = _along(rows.slice(-2, first, tiles), rows.rank - 3)
+            strips = [
+                [v.slice(-2, first * size + i, tiles, size) for v in results] for i in range(pixels)
+            ]
+            _finish(strips, inputs, epilogue)
+
+
+def _finish(strips: list[list[View]], inputs: list[View], epilogue: Formula) -> None:
+    """The last transform, with the epilogue on each pixel. A strip is an output and its extras."""
+    totals = transform_products([argument(i, view.dtype) for i, view in enumerate(inputs)])
+    numbers = {view: i for i, view in enumerate(inputs)}
+    values: list[Scalar] = []
+    for total, (_, *more) in zip(totals, strips, strict=False):
+        exact = total if is_float(total.dtype) else total >> INTEGER_GAIN.bit_length() - 1
+        values += epilogue(
+            exact, *(argument(numbers.setdefault(v, len(numbers)), v.dtype) for v in more)
+        )
+    loop.Map.of([strip[0] for strip in strips], list(numbers), Formula.of(*values))
