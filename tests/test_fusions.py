@@ -57,8 +57,8 @@ def test_conv_absorbs_a_chain(spatial, bias):
 
 def test_shared_weights_are_folded_apart():
     g = Builder()
-    x, w = g.input(1, 3, 6, 6), g.constant(g.normal(4, 3, 3, 3))
-    outputs = [g.batchnorm(g.Conv(x, w), 4) for _ in range(2)]
+    w = g.constant(g.normal(4, 3, 3, 3))
+    outputs = [g.batchnorm(g.Conv(g.input(1, 3, 6, 6), w), 4) for _ in range(2)]
     assert optimized(g, *outputs) == ["Conv", "Conv"]
 
 
