@@ -40,6 +40,7 @@ func.func @where_broadcasts(%x: tensor<4xf32>, %y: tensor<3x4xf32>) -> (tensor<3
 // CHECK-NEXT: else_branch
 // CHECK-NEXT: nn.neg {{.*}}-> tensor<3x4xf32>
 // CHECK-NEXT: nn.yield
+// CHECK-NEXT: }
 // CHECK-NEXT: func.return
 func.func @runtime_condition(%x: tensor<i1>, %y: tensor<3x4xf32>) -> (tensor<3x4xf32>) {
   %0 = nn.if %x : (tensor<i1>) -> tensor<3x4xf32> then_branch {

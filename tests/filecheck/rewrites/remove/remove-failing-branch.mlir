@@ -15,6 +15,7 @@
 // CHECK-NEXT: nn.constant <[0.0] : tensor<1xf32>>
 // CHECK-NEXT: nn.gather {{.*}}-> tensor<f32>
 // CHECK-NEXT: nn.yield
+// CHECK-NEXT: }
 // CHECK-NEXT: func.return
 func.func @ill_typed_else(%x: tensor<3x4xf32>) -> (tensor<3x4xf32>) {
   %0 = nn.tanh %x : (tensor<3x4xf32>) -> tensor<3x4xf32>
@@ -39,6 +40,7 @@ func.func @ill_typed_else(%x: tensor<3x4xf32>) -> (tensor<3x4xf32>) {
 // CHECK-NEXT: else_branch
 // CHECK-NEXT: nn.neg {{.*}}-> tensor<3x4xf32>
 // CHECK-NEXT: nn.yield
+// CHECK-NEXT: }
 // CHECK-NEXT: func.return
 func.func @both_fit(%x: tensor<i1>, %y: tensor<3x4xf32>) -> (tensor<3x4xf32>) {
   %0 = nn.if %x : (tensor<i1>) -> tensor<3x4xf32> then_branch {
