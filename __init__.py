@@ -1,6 +1,6 @@
 """npuc compiles ONNX models for edge NPUs and the CPUs beside them.
 
-The names exported here are the public interface; every submodule but `backend` and `rules` is internal.
+The names exported here, `npuc.backend` and `npuc.rules` are public; all else is internal.
 """
 
 from importlib import import_module

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, helper, numpy_helper
 from onnx.backend import base
 
-from .api.feeds import Signature
+from .api.compiler import signature_of
 from .api.graph import load
 from .api.program import compile
 from .dialects.function import main_function
@@ -23,7 +23,7 @@ _TEST_OPTIONS = ("rtol", "atol")
 class _Prepared(base.BackendRep):
     def __init__(self, model: ModelProto, **options: Any) -> None:
         graph = load(model)
-        self._signature = Signature.of(main_function(graph.module))
+        self._signature = signature_of(main_function(graph.module))
         self.program = compile(graph, **options)
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Array, ...]:

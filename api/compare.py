@@ -20,7 +20,7 @@ from ..dialects.tensor_types import Tensor, Value, static_shape
 from ..errors import Error
 from ..kernels.arrays import F64, Array, DType, is_float
 from ..rewrites.evaluate import evaluate
-from .feeds import Signature
+from .compiler import signature_of
 from .graph import Graph
 from .random_feeds import random_feeds
 
@@ -83,7 +83,7 @@ def _static_inputs(graph: Graph) -> int:
 
 def _run(function: FuncOp, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:
     """Each value with its array, in order. None is held past its last use."""
-    arrays = Signature.of(function).arrange(feeds)
+    arrays = signature_of(function).arrange(feeds)
     known: dict[Value, Array] = dict(zip(function.args, arrays, strict=True))
     yield from known.items()
     reads = {op: {*op.operands, *captured(op)} for op in function.body.block.ops}

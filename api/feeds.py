@@ -2,15 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from xdsl.dialects.builtin import MemRefType
-from xdsl.dialects.func import FuncOp
 
-from ..dialects.function import input_defaults, input_names, output_names
-from ..dialects.loop import layout_of
-from ..dialects.tensor_types import Tensor, Value, type_of
+from ..dialects.tensor_types import Tensor
 from ..errors import Error
 from ..kernels.arrays import Array
 
@@ -20,12 +15,6 @@ class Signature:
     inputs: dict[str, Tensor]
     defaults: dict[str, Array]
     outputs: list[str]
-
-    @classmethod
-    def of(cls, function: FuncOp) -> Self:
-        inputs = dict(zip(input_names(function), map(_declared, function.args), strict=True))
-        defaults = {name: value.data for name, value in input_defaults(function).items()}
-        return cls(inputs, defaults, output_names(function))
 
     def arrange(self, feeds: Mapping[str, Array]) -> list[Array]:
         """A dense array for each input, in order."""
@@ -50,14 +39,3 @@ class Signature:
         if given != declared and (given.dtype != declared.dtype or not declared.compatible(given)):
             raise Error(f"input {name!r} must be {declared}, not {given}")
         return array
-
-
-def is_lowered(function: FuncOp) -> bool:
-    """Whether `function` is in the `loop` dialect already."""
-    types = function.function_type
-    return any(isinstance(type, MemRefType) for type in (*types.inputs, *types.outputs))
-
-
-def _declared(argument: Value) -> Tensor:
-    lowered = isinstance(argument.type, MemRefType)
-    return Tensor(*layout_of(argument)[:2]) if lowered else type_of(argument)

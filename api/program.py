@@ -1,23 +1,37 @@
 """`compile`, and the `Program` that it returns."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from __future__ import annotations
 
-from ..dialects.function import main_function
-from ..engines.executable import build_executable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from io import BytesIO
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..engines import cache
+from ..engines.executable import FixedRunner
 from ..engines.native.host import host_cpu, usable_cpus
 from ..engines.plan import Step
-from ..engines.runner import FixedRunner, Runner
 from ..engines.trace import Trace
 from ..errors import Error
+from ..formats.files import reading
 from ..kernels.arrays import Array
-from ..rewrites.driver import apply_rules
-from ..rewrites.library import RULES
-from ..rewrites.rule import Context
-from ..targets.files import TargetSource, load_target
-from .feeds import Signature, is_lowered
-from .graph import Graph, InputShapes, Source, load
-from .options import disabled_names, one_of
+from ..targets import SHIPPED
+from .cached import CachedRunner, fetch_interface, store_interface
+from .feeds import Signature
+
+if TYPE_CHECKING:  # The compiler takes longer to import than a cached program takes to load.
+    from ..engines.runner import Runner
+    from ..targets.files import TargetSource
+    from .compiler import Compiled
+    from .graph import InputShapes, Source
+
+_EXTERNAL_DATA = b"\n\x08location"
+"""In every model that refers to other files, whose changes its own bytes would not show."""
 
 
 class Program:
@@ -27,12 +41,16 @@ class Program:
     """
 
     def __init__(
-        self, signature: Signature, runner: Runner | FixedRunner, applied: Mapping[str, int]
+        self,
+        signature: Signature,
+        runner: Runner | FixedRunner | CachedRunner,
+        applied: Counter[str],
     ) -> None:
-        self._signature, self._runner, self._applied = signature, runner, Counter(applied)
-        types = list(signature.inputs.values())
-        static = all(type.static_shape is not None for type in types)
-        self._latest = runner.prepare(types) if static else Trace()
+        self._signature, self._runner, self._applied = signature, runner, applied
+        self._latest, types = Trace(), list(signature.inputs.values())
+        if all(type.static_shape is not None for type in types):
+            self._runner = runner.specialized(types)
+            self._runner.prepare(types, self._latest)
 
     @property
     def plan(self) -> list[Step]:
@@ -60,16 +78,6 @@ class Program:
         return outputs
 
 
-def _program(graph: Graph, engine: str, threads: int, context: Context) -> Program:
-    function = main_function(graph.module)
-    if is_lowered(function):
-        runner = FixedRunner(build_executable(function, engine, threads))
-        return Program(Signature.of(function), runner, graph.applied)
-    applied = Counter(graph.applied) + apply_rules(graph.module, RULES.values(), context).applied
-    runner = Runner(function.body.block, engine, host_cpu().machine(threads), context)
-    return Program(Signature.of(function), runner, applied)
-
-
 def compile(
     source: Source,
     *,
@@ -84,9 +92,57 @@ def compile(
     `threads` defaults to the CPUs that the process may use. `disable` names rules, routes or
     passes. Dims that `input_shapes` leaves open are fixed by each run.
     """
-    one_of("engine", engine, ("native", "numpy"))
+    if engine not in ("native", "numpy"):
+        raise Error(f"unknown engine {engine!r}; choose from native, numpy")
     if threads is not None and (type(threads) is not int or not 1 <= threads <= 1024):
         raise Error(f"threads must be a whole number from 1 to 1024, not {threads!r}")
-    context = Context(disabled_names(disable), load_target(target))
-    graph = load(source, input_shapes=input_shapes)
-    return _program(graph, engine, threads or usable_cpus(), context)
+    disable = tuple(disable) if isinstance(disable, Iterator) else disable
+    options = _Options(target, engine, threads or usable_cpus(), input_shapes, disable)
+    if not isinstance(source, str | PathLike) or not options.may_cache(path := Path(source)):
+        return Program(*options.compile(source))
+    return _through_cache(path, options)
+
+
+@dataclass(frozen=True)
+class _Options:
+    target: TargetSource
+    engine: str
+    threads: int
+    input_shapes: InputShapes | None
+    disable: Iterable[str]
+
+    def may_cache(self, path: Path) -> bool:
+        shipped = isinstance(self.target, str) and self.target in SHIPPED
+        is_onnx = path.suffix.lower() == ".onnx" and path.is_file()
+        return self.engine == "native" and shipped and is_onnx and cache.capacity() > 0
+
+    def compile(self, source: Source, content: bytes | None = None) -> Compiled:
+        """`content`, if given, is what the file `source` held when it was read."""
+        from .compiler import compile_graph, context_for
+        from .graph import Graph, load
+
+        context = context_for(self.target, self.disable)
+        if content is not None:
+            from ..formats.onnx.importer import read_onnx
+
+            source = Graph(read_onnx(BytesIO(content), str(source)))
+        graph = load(source, input_shapes=self.input_shapes)
+        del source  # Its weights go as soon as the rules have replaced them.
+        return compile_graph(graph, self.engine, self.threads, context)
+
+
+def _through_cache(path: Path, options: _Options) -> Program:
+    with reading(path) as stream:
+        content = stream.read()
+    if _EXTERNAL_DATA in content:
+        return Program(*options.compile(path))
+    key = cache.key_of(content, options, host_cpu().identity)
+    if interface := fetch_interface(key):
+        signature, applied = interface
+        runner = CachedRunner(key, partial(deepcopy(options).compile, path, content))
+    else:
+        signature, _, applied = compiled = options.compile(path, content)
+        store_interface(key, signature, applied)
+        runner = CachedRunner(key, lambda: compiled)
+    del content
+    return Program(signature, runner, applied)

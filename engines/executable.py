@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
-from typing import TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
-from xdsl.dialects.func import FuncOp
-
-from ..dialects import loop
-from ..dialects.names import node_names
+from ..dialects.tensor_types import Tensor
+from ..errors import Error
 from ..kernels.arrays import Array
-from . import native
-from .interpreter import check_assertions, interpret_steps
-from .memory import Memory, assign_places
+from .memory import Memory, Place
 from .plan import Step
+
+if TYPE_CHECKING:
+    from .trace import Trace
+
+KEPT_SHAPES = 16
+"""How many specializations of a program, or of each of its segments, are kept."""
 
 Stage: TypeAlias = Callable[[Sequence[Array], list[float] | None], None]
 """Runs some consecutive steps on an array per slot, and appends their times if asked to."""
@@ -26,6 +27,8 @@ class Executable:
     stages: Sequence[Stage]
     plan: Sequence[Step]
     threads: int
+    checks: Sequence[tuple[Place, str]]
+    """Flags that native steps raise in place of errors, and the messages of those."""
     applied: Counter[str] = field(default_factory=Counter[str])
     """The rules that fired on the way from the graph."""
     _idle_workspaces: list[list[Array]] = field(default_factory=list[list[Array]])
@@ -40,38 +43,29 @@ class Executable:
         slots = [*workspace, *inputs, *outputs, *self.memory.constants]
         for stage in self.stages:
             stage(slots, seconds)
+        failed = [message for (slot, at), message in self.checks if slots[slot][at]]
         self._idle_workspaces.append(workspace)
+        if failed:
+            raise Error(failed[0])
         return outputs
 
 
-def build_executable(function: FuncOp, engine: str, threads: int) -> Executable:
-    """Steps that the native engine cannot compile run in the interpreter, and say why."""
-    memory, places = assign_places(function)
-    steps = [op for op in function.body.block.ops if isinstance(op, loop.Step)]
-    obstacles = {step: native.obstacle(step) for step in steps} if engine == "native" else {}
-    compiled = {step for step, obstacle in obstacles.items() if obstacle is None}
-    runs = [list(run) for _, run in groupby(steps, compiled.__contains__)]
-    native_runs = [run for run in runs if run[0] in compiled]
-    native_stages = iter(native.compile_steps(native_runs, memory, places, threads))
-    stages = [
-        next(native_stages) if run[0] in compiled else interpret_steps(run, places, threads)
-        for run in runs
-    ]
-    deferred = [
-        op for run in native_runs for s in run for op in s.body.ops if isinstance(op, loop.Assert)
-    ]
-    if deferred:
-        stages.append(check_assertions(deferred, places))
-    plan = [
-        Step(
-            step.kernel,
-            node_names(step),
-            step.route,
-            step.precision,
-            step.device,
-            "native" if step in compiled else "numpy",
-            step.reason or obstacles.get(step),
-        )
-        for step in steps
-    ]
-    return Executable(memory, stages, plan, threads)
+@dataclass(frozen=True)
+class FixedRunner:
+    """Runs a whole graph, for one set of shapes, as one executable."""
+
+    executable: Executable
+    inputs: Sequence[int]
+    """Which of the graph's inputs the executable takes."""
+    outputs: Sequence[int]
+    """Which of the executable's outputs the graph gives."""
+
+    def specialized(self, inputs: Sequence[Tensor]) -> Self:
+        return self
+
+    def prepare(self, inputs: Sequence[Tensor], trace: "Trace") -> None:
+        trace.note(self.executable, [])
+
+    def run(self, inputs: Sequence[Array], trace: "Trace") -> list[Array]:
+        results = trace.run(self.executable, [inputs[position] for position in self.inputs])
+        return [results[position] for position in self.outputs]

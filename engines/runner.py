@@ -15,9 +15,9 @@ from xdsl.traits import IsTerminator
 from ..dialects import nn
 from ..dialects.definition import recording
 from ..dialects.function import main_function
-from ..dialects.names import describe
+from ..dialects.names import describe, node_names
 from ..dialects.tensor_data import TensorData
-from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN, Tensor, Value
+from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN, Tensor, Value, dtype
 from ..errors import blaming
 from ..kernels.arrays import Array
 from ..limits import check_allocation
@@ -27,30 +27,16 @@ from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
 from ..rewrites.rule import Context
 from ..targets.machine import Machine
-from .executable import Executable, build_executable
+from .build import build_executable
+from .executable import KEPT_SHAPES, Executable, FixedRunner
+from .plan import Step
 from .trace import Trace
-
-KEPT_SHAPES = 16
-"""How many specializations of each segment are kept."""
 
 
 @dataclass(frozen=True)
 class _Compiled:
     segment: Segment
     executable: Executable
-
-
-@dataclass(frozen=True)
-class FixedRunner:
-    """Runs a graph that is one executable, for one set of shapes."""
-
-    executable: Executable
-
-    def prepare(self, inputs: Sequence[Tensor]) -> Trace:
-        return Trace.of(self.executable)
-
-    def run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
-        return trace.run(self.executable, inputs)
 
 
 class _Values:
@@ -82,10 +68,24 @@ class Runner:
         self._misses = Counter[Operation]()
         self._lock = Lock()
 
-    def prepare(self, inputs: Sequence[Tensor]) -> Trace:
+    def specialized(self, inputs: Sequence[Tensor]) -> "FixedRunner | Runner":
+        """For inputs of these types: a runner that needs no graph, if one segment does it all."""
+        compiled = self._first(inputs)
+        segment, args = compiled.segment, list[Value](self._graph.args)
+        results = list(segment.end.operands)
+        plain = len(set(results)) == len(results) and set(results) <= set(segment.outputs)
+        if segment.end is not self._graph.last_op or not plain:
+            return self
+        taken = [args.index(value) for value in segment.inputs]
+        return FixedRunner(compiled.executable, taken, [*map(segment.outputs.index, results)])
+
+    def prepare(self, inputs: Sequence[Tensor], trace: Trace) -> None:
         """Compile as much as the types of the inputs decide."""
+        trace.note(self._first(inputs).executable, [])
+
+    def _first(self, inputs: Sequence[Tensor]) -> _Compiled:
         types: dict[Value, Fact] = dict(zip(self._graph.args, inputs, strict=True))
-        return Trace.of(self._specialized(first_of(self._graph), types.__getitem__).executable)
+        return self._specialized(first_of(self._graph), types.__getitem__)
 
     def run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
         """The graph's results, none of which shares memory with anything else."""
@@ -132,7 +132,7 @@ class Runner:
             return self._run_block(region.block, inputs, _Values(values), trace, {})
 
         if isinstance(op, nn.ControlFlow):
-            trace.note(op, [0.0])
+            trace.note(_boundary_step(op), [0.0])
             return op.evaluate_with(partial(op.execute, run_region), operands)
         began = perf_counter()
         if isinstance(op, nn.Opaque):
@@ -143,7 +143,7 @@ class Runner:
             assert isinstance(op, nn.NN)
             _check_result_sizes(op, operands)
             results = op.evaluate(operands)
-        trace.note(op, [perf_counter() - began])
+        trace.note(_boundary_step(op), [perf_counter() - began])
         return results
 
     def _specialized(self, start: Operation, fact_of: Callable[[Value], Fact]) -> _Compiled:
@@ -190,3 +190,13 @@ def _check_result_sizes(op: nn.NN, operands: Sequence[Array]) -> None:
     with recording(), blaming(describe(op)):
         for type in op.with_operands([nn.constant(array) for array in operands]).inferred_types():
             check_allocation(type.static_shape or (), type.dtype.itemsize)
+
+
+def _boundary_step(op: Operation) -> Step:
+    engine, reason = "numpy", "its result shapes depend on data"
+    if isinstance(op, nn.Opaque):
+        engine, reason = "reference", "npuc has no op for it"
+    elif isinstance(op, nn.ControlFlow):
+        reason = "it only decides which steps run"
+    precision = dtype((*op.operands, *op.results)[0]).name
+    return Step(op.name, node_names(op), "generic", precision, "cpu", engine, reason)

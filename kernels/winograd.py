@@ -12,7 +12,7 @@ import numpy as np
 from .arrays import F32, F64, I16, Array, is_float
 from .scalar import Scalar
 
-_PAIRS = {2: (1,), 4: (0.625, 1.5)}
+_PAIRS: dict[int, tuple[float, ...]] = {2: (1,), 4: (0.625, 1.5)}
 """For F(4, 3) these lose about one bit less than the usual 1 and 2."""
 
 INTEGER_GAIN = 4

@@ -13,13 +13,13 @@ from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
 from ..errors import Error
 from ..kernels.arrays import DType, is_float
 from ..yaml_reader import Setting, parse_yaml, read_yaml, suggestion
+from . import SHIPPED
 from .limits import MEASURES, Limit
 from .target import OpKinds, Producer, Target, Unit
 
 TargetSource: TypeAlias = str | PathLike[str] | Target
 
 FORMAT_VERSION = 1
-SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.yaml"))}
 
 _KEYS = (
     *("name", "description", "extends", "quantized", "portable"),

@@ -1,6 +1,16 @@
-"""Lets a test in any folder import `builder`."""
+"""Lets a test in any folder import `builder`, and keeps tests out of the real cache."""
 
 import sys
 from pathlib import Path
 
+import pytest
+
 sys.path.insert(0, str(Path(__file__).parent))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Compiled programs go to a folder of the test run, never to the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("NPUC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -52,19 +52,6 @@ def interpret_steps(
     return run
 
 
-def check_assertions(
-    assertions: Sequence[loop.Assert], places: Mapping[Value, Place]
-) -> Callable[[Sequence[Array], list[float] | None], None]:
-    """For those in native steps, which cannot raise."""
-    closures = [_statement(assertion, places) for assertion in assertions]
-
-    def run(slots: Sequence[Array], seconds: list[float] | None) -> None:
-        for closure in closures:
-            closure(_Frame(slots))
-
-    return run
-
-
 def _block(block: Block, places: Mapping[Value, Place]) -> _Closure:
     closures = [_statement(op, places) for op in block.ops if not op.results]
 

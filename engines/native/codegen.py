@@ -9,6 +9,7 @@ from .code import Code, Cursor, Position
 from .compressed import emit_compressed_matmul
 from .elementwise import emit_map
 from .host import Cpu
+from .jit import task_symbol
 from .llvm import INDEX, POINTER, Register, ir
 from .matmul import emit_matmul
 from .phases import Nest, Node, Task
@@ -23,10 +24,6 @@ _EMITTERS: dict[type[loop.TileOp], Callable[[Code, Cursor], None]] = {
     loop.Depthwise: emit_depthwise,
     loop.Reduce: emit_reduce,
 }
-
-
-def task_symbol(number: int) -> str:
-    return f"task{number}"
 
 
 def generate(tasks: Sequence[Task], cpu: Cpu) -> str:

@@ -10,7 +10,7 @@ from ...kernels.arrays import F16, F64
 from ..memory import Memory, Place
 from .codegen import generate
 from .host import host_cpu
-from .jit import Library, compile_object
+from .jit import Library, cached_object
 from .phases import Task, phases_of
 from .stage import NativeStage, Tables
 
@@ -38,7 +38,7 @@ def compile_steps(
         return []
     numbers: dict[Task, int] = {}
     tables = [_tabulate(run, places, numbers) for run in runs]
-    library = Library(compile_object(generate(list(numbers), host_cpu()), host_cpu()))
+    library = Library(cached_object(generate(list(numbers), host_cpu()), host_cpu()))
     return [NativeStage(table, library, memory, threads) for table in tables]
 
 

@@ -19,6 +19,10 @@ class Cpu:
     l2_bytes: int = Machine.l2_bytes
 
     @property
+    def identity(self) -> str:
+        return repr((self.triple, self.name, sorted(self.features), self.l1_bytes, self.l2_bytes))
+
+    @property
     def is_x86(self) -> bool:
         return self.triple.startswith("x86_64")
 

@@ -2,8 +2,15 @@
 
 from typing import Any
 
+import numpy as np
+
+from .. import cache
 from .host import Cpu, host_cpu
 from .llvm import binding
+
+
+def task_symbol(number: int) -> str:
+    return f"task{number}"
 
 
 def _target_machine(cpu: Cpu) -> Any:
@@ -25,10 +32,20 @@ def compile_object(text: str, cpu: Cpu) -> bytes:
     return machine.emit_object(module)
 
 
+def cached_object(text: str, cpu: Cpu) -> bytes:
+    key = cache.key_of(text.encode(), cpu.identity)
+    if entry := cache.fetch(key):
+        return entry[1][0].tobytes()
+    code = compile_object(text, cpu)
+    cache.store(key, None, [np.frombuffer(code, np.uint8)])
+    return code
+
+
 class Library:
     """An object file loaded into this process. Its addresses are good for as long as it lives."""
 
     def __init__(self, object_file: bytes) -> None:
+        self.object_file = object_file
         # In the global context: the cycle collector could free a private one before the engine.
         empty = binding.parse_assembly("")
         self._engine = binding.create_mcjit_compiler(empty, _target_machine(host_cpu()))

@@ -1,20 +1,18 @@
 """A run of compiled steps, called from Python."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ...kernels.arrays import Array
 from ..memory import Memory
-from .codegen import task_symbol
-from .jit import Library
+from .jit import Library, task_symbol
 from .scheduler import HELPERS, run_phases, state_words
 
 
-@dataclass(frozen=True)
-class Tables:
+class Tables(NamedTuple):
     """What the scheduler needs to know, with no address in it."""
 
     phases: Array
@@ -27,7 +25,7 @@ class Tables:
 
 class NativeStage:
     def __init__(self, tables: Tables, library: Library, memory: Memory, threads: int) -> None:
-        self._library, self._step_starts = library, tables.step_starts
+        self.library, self.tables = library, tables
         self._private_bytes, self._changing = memory.private_bytes, memory.first_constant
         self._phases = tables.phases.copy()
         self._phases[:-1, 0] = [library.address(task_symbol(n)) for n in tables.phases[:-1, 0]]
@@ -50,7 +48,7 @@ class NativeStage:
             HELPERS.ask([partial(self._help, run, me, state) for me in range(1, self._threads)])
         run(0 if clock is None else clock.ctypes.data, 0)
         if seconds is not None and clock is not None:
-            moments = clock[self._step_starts] @ [10**9, 1]
+            moments = clock[self.tables.step_starts] @ [10**9, 1]
             seconds += (np.diff(moments) * 1e-9).tolist()
 
     def _help(self, run: "partial[None]", me: int, state: Array) -> None:

@@ -100,7 +100,7 @@ def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
     x, w = op.operands[:2]
     is_conv, depth = isinstance(op, npu.Conv), extents(w)[-2]
-    groups, halo = extents(x)[-1] // depth, Halo.needed_by(op) if is_conv else None
+    groups, halo = extents(x)[-1] // depth, Halo.needed_by(op) if isinstance(op, npu.Conv) else None
     zero, fixed = _known_zero_point(op), isinstance(w.owner, nn.Constant)
     bytewise = emitter.machine.dot_run == 4 and zero is not None and fixed and dtype(w) == I8
     bytewise = bytewise and dtype(x).itemsize == 1 and (is_conv or len(extents(w)) == 2)
