@@ -6,12 +6,12 @@ from functools import lru_cache
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from ..dialects.tensor_types import Tensor
+from ..dialects.tensor import Tensor
 from ..engines import cache
 from ..engines.executable import KEPT_SHAPES, FixedRunner
 from ..engines.native.stored import fetch_program, store_program
 from ..engines.trace import Trace
-from ..kernels.arrays import Array
+from ..kernels.arrays import Array, dtype_named
 from .feeds import Signature
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def fetch_interface(key: str) -> tuple[Signature, Counter[str]] | None:
         return None
     (inputs, defaulted, outputs, applied), defaults = entry
     types = {
-        name: Tensor(cache.dtype_named(element), None if shape is None else tuple(shape))
+        name: Tensor(dtype_named(element), None if shape is None else tuple(shape))
         for name, (element, shape) in inputs.items()
     }
     return Signature(types, dict(zip(defaulted, defaults, strict=True)), outputs), Counter(applied)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dialects.tensor_types import Tensor
+from ..dialects.tensor import Tensor
 from ..errors import Error
 from ..kernels.arrays import Array
 

@@ -1,28 +1,26 @@
-"""Tensor types as plain Python values, and their spelling as xDSL attributes."""
+"""Tensor types as xDSL attributes, and the types of values."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias, cast
+from typing import TypeAlias, cast
 
-import ml_dtypes
-import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 
 from ..errors import ShapeError
-from ..kernels.arrays import DType, Ints
+from ..kernels.arrays import DType, Ints, dtype_named
 from .names import escape, unescape
+from .tensor import UNKNOWN as UNKNOWN
+from .tensor import Dim as Dim
+from .tensor import Shape as Shape
+from .tensor import Tensor as Tensor
+from .tensor import best_known as best_known
+from .tensor import tensor as tensor
 
 Value: TypeAlias = SSAValue[Attribute]
-Dim: TypeAlias = int | str | None
-"""A static extent, the name of a symbolic one, or an unknown one."""
-Shape: TypeAlias = tuple[Dim, ...]
-
-UNKNOWN: DType = np.dtype(np.void)
-"""The element type of a value that nothing describes, such as the result of a foreign op."""
 
 
 @irdl_attr_definition
@@ -33,51 +31,6 @@ class ForeignType(ParametrizedAttribute, TypeAttribute):
 
     proto: builtin.StringAttr
     """ONNX's TypeProto in protobuf's text format, escaped."""
-
-
-class Tensor(NamedTuple):
-    """The type of a tensor. `shape` is None where even the rank is unknown."""
-
-    dtype: DType
-    shape: Shape | None
-
-    @property
-    def static_shape(self) -> Ints | None:
-        known = self.shape is not None and all(type(dim) is int for dim in self.shape)
-        return cast(Ints, self.shape) if known else None
-
-    def __str__(self) -> str:
-        dims = ["..."] if self.shape is None else ["?" if d is None else str(d) for d in self.shape]
-        return f"{'unknown' if self.dtype == UNKNOWN else self.dtype.name}[{', '.join(dims)}]"
-
-    def compatible(self, other: Tensor) -> bool:
-        """Whether one array could have both types."""
-        if self.dtype != other.dtype and UNKNOWN not in (self.dtype, other.dtype):
-            return False
-        if self.shape is None or other.shape is None:
-            return True
-        return len(self.shape) == len(other.shape) and all(
-            a == b or not (isinstance(a, int) and isinstance(b, int))
-            for a, b in zip(self.shape, other.shape, strict=True)
-        )
-
-    def refined(self, other: Tensor) -> Tensor:
-        """This type, with what it leaves open taken from the compatible type `other`."""
-        dtype = other.dtype if self.dtype == UNKNOWN else self.dtype
-        if self.shape is None or other.shape is None:
-            return Tensor(dtype, other.shape if self.shape is None else self.shape)
-        return Tensor(dtype, tuple(map(best_known, self.shape, other.shape)))
-
-
-def best_known(a: Dim, b: Dim) -> Dim:
-    """The more telling of two descriptions of one extent."""
-    return b if a is None or isinstance(b, int) else a
-
-
-def tensor(dtype: DType, shape: Iterable[Dim] | None) -> Tensor:
-    if shape is None:
-        return Tensor(dtype, None)
-    return Tensor(dtype, tuple(d if d is None or isinstance(d, str) else int(d) for d in shape))
 
 
 def _element_types() -> dict[DType, Attribute]:
@@ -102,7 +55,7 @@ def _element_types() -> dict[DType, Attribute]:
     for bits in (2, 4, 8, 16, 32, 64):
         by_name[f"int{bits}"] = builtin.IntegerType(bits)
         by_name[f"uint{bits}"] = builtin.IntegerType(bits, unsigned)
-    types = {np.dtype(getattr(ml_dtypes, name, name)): attr for name, attr in by_name.items()}
+    types = {dtype_named(name): attr for name, attr in by_name.items()}
     return types | {UNKNOWN: builtin.NoneType()}
 
 

@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite  # pyright: ignore[reportMissingTypeStubs]
-import ml_dtypes
 import numpy as np
 
 from ..errors import Error
 from ..formats.files import writing
-from ..kernels.arrays import CACHE_LINE, U8, Array, DType, aligned_empty
+from ..kernels.arrays import CACHE_LINE, U8, Array, aligned_empty, dtype_named
 
 DEFAULT_MEGABYTES = 2048
 _DIGEST_BYTES, _LENGTH_BYTES = 32, 8
@@ -59,10 +58,6 @@ def key_of(*parts: object) -> str:
         digest.update(len(data).to_bytes(_LENGTH_BYTES))
         digest.update(data)
     return digest.hexdigest()
-
-
-def dtype_named(name: str) -> DType:
-    return np.dtype(getattr(ml_dtypes, name, name))
 
 
 def _padding(size: int) -> int:

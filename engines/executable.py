@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self, TypeAlias
 
-from ..dialects.tensor_types import Tensor
+from ..dialects.tensor import Tensor
 from ..errors import Error
 from ..kernels.arrays import Array
 from .memory import Memory, Place

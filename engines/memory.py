@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..dialects.tensor_types import Tensor
+from ..dialects.tensor import Tensor
 from ..kernels.arrays import U8, Array, aligned_empty
 
 ARENA, PRIVATE = 0, 1

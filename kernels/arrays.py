@@ -1,9 +1,9 @@
 """Array and element-type vocabulary, including the narrow types that NumPy lacks."""
 
+from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,15 +18,25 @@ I8: DType = np.dtype(np.int8)
 U8: DType = np.dtype(np.uint8)
 I16: DType = np.dtype(np.int16)
 I32: DType = np.dtype(np.int32)
+U32: DType = np.dtype(np.uint32)
 I64: DType = np.dtype(np.int64)
 F16: DType = np.dtype(np.float16)
-BF16: DType = np.dtype(ml_dtypes.bfloat16)
 F32: DType = np.dtype(np.float32)
 F64: DType = np.dtype(np.float64)
 
 
+def _narrow_types() -> Any:
+    return import_module("ml_dtypes")  # On demand: it takes longer than loading a cached program.
+
+
+def dtype_named(name: str) -> DType:
+    return np.dtype(name if name in np.sctypeDict else getattr(_narrow_types(), name))
+
+
 def is_float(dtype: DType) -> bool:
-    return dtype.name.startswith(("float", "bfloat"))
+    return dtype.kind == "f" or (
+        dtype.isbuiltin != 1 and dtype.name.startswith(("float", "bfloat"))
+    )
 
 
 def is_integer(dtype: DType) -> bool:
@@ -38,7 +48,7 @@ def is_unsigned(dtype: DType) -> bool:
 
 
 def integer_range(dtype: DType) -> tuple[int, int]:
-    info = ml_dtypes.iinfo(dtype)
+    info = _narrow_types().iinfo(dtype)
     return int(info.min), int(info.max)
 
 

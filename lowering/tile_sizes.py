@@ -88,7 +88,11 @@ def compressed_tile(op: loop.CompressedMatMul, machine: Machine) -> tuple[Ints, 
     depth = prod(op.layouts[1].shape[-3:])
     if machine.is_numpy:
         return tuple(rows), min(columns, max(4 * machine.l2_bytes // (4 * depth), 64))
-    width = 4 * machine.lanes(4) if prod(rows) <= 2 else machine.panel_width(prod(rows), columns, 4)
+    width = (
+        machine.compressed_panel_width
+        if prod(rows) == 1
+        else machine.panel_width(prod(rows), columns, 4)
+    )
     height = max(machine.l2_bytes // 3 // (4 * depth), 4 * _MIN_PANEL_ROWS)
     return leading_tile(tuple(rows), height), min(width, columns)
 

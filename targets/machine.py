@@ -33,6 +33,11 @@ class Machine:
             vectors += 1
         return min(columns, vectors * lanes)
 
+    @property
+    def compressed_panel_width(self) -> int:
+        """How many columns of compressed weights one row unpacks in registers at once."""
+        return 8 * self.lanes(4)
+
     def block_height(self, vectors: int) -> int:
         """How many rows of accumulators fit beside one row of weights and one input."""
         return max(1, min(8, (self.registers - vectors - 1) // vectors))

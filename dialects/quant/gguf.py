@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from ...kernels.arrays import BF16, F16, F32, F64, I8, I32, U8, Array, DType, Ints
+from ...kernels.arrays import F16, F32, F64, I8, I32, U8, Array, DType, Ints, dtype_named
 from .. import nn
 from ..definition import op
 from ..nn.shapes import same_shape
@@ -82,7 +82,8 @@ class DequantizePacked(nn.NN):
         check(self.format in _FORMATS, f"format {self.format!r} is not supported")
         check(self.shape and self.shape[-1] % _BLOCK == 0, "the rows are not whole blocks")
         check(dtype(self.x) == U8, "expected bytes")
-        check(self.real_type in (F16, BF16, F32, F64), f"cannot give {self.real_type.name}")
+        floats = F16, dtype_named("bfloat16"), F32, F64
+        check(self.real_type in floats, f"cannot give {self.real_type.name}")
         same_shape(shape(self.x), (self.byte_count,), "bytes against the shape")
         return Tensor(self.real_type, self.shape)
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from ...kernels.arrays import BOOL, U8, DType, is_float
+from ...kernels.arrays import BOOL, CACHE_LINE, U8, DType, is_float
 from .host import Cpu
-from .llvm import BYTE, INDEX, WORD, Register, ir
+from .llvm import BYTE, INDEX, POINTER, WORD, Register, ir
 from .tile import Axis, Tile
 
 Position: TypeAlias = "int | Register"
@@ -165,6 +165,13 @@ class Code:
         if dtype == BOOL:
             value = self.builder.zext(value, vector_of(BYTE, lanes))
         self.builder.store(value, pointer, align=1)
+
+    def stack_array(self, dtype: DType, count: int) -> Register:
+        with self.builder.goto_entry_block():
+            self.builder.position_at_start(self.builder.block)
+            array = self.builder.alloca(ir.ArrayType(stored_type(dtype), count))
+        array.type, array.align = POINTER, CACHE_LINE
+        return array
 
     def prefetch(self, pointer: Register, distance: int) -> None:
         """Ask for the line `distance` bytes on to be in L2. Any address is safe."""

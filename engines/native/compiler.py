@@ -1,6 +1,7 @@
 """Steps to native stages."""
 
 from collections.abc import Mapping, Sequence
+from math import prod
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from .jit import Library, cached_object
 from .phases import Task, phases_of
 from .stage import NativeStage, Tables
 
+_MAX_GROUP = 1 << 15
+"""The kernel for compressed weights keeps a group of activations on the stack."""
+
 
 def obstacle(step: loop.Step) -> str | None:
     """Why `step` has to run in the interpreter, if it does."""
@@ -21,6 +25,8 @@ def obstacle(step: loop.Step) -> str | None:
     for op in step.walk():
         if isinstance(op, loop.Call):
             return f"{op.callee.name} has no tile form for these operands"
+        if isinstance(op, loop.CompressedMatMul) and prod(op.layouts[1].shape[-2:]) > _MAX_GROUP:
+            return f"its groups are longer than {_MAX_GROUP}"
         if isinstance(op, loop.TileOp):
             types = {instruction.dtype for instruction in op.formula.instructions}
             if F16 in types and cpu.is_x86 and not ("f16c" in cpu.features and F64 not in types):

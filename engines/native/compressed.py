@@ -5,11 +5,11 @@ scaled instead. The scale and the zero point are applied once a group, the latte
 of the group's activations.
 """
 
-from ...kernels.arrays import CACHE_LINE, F32, I32, DType
+from ...kernels.arrays import CACHE_LINE, F32, I32, U32, DType
 from . import arithmetic
 from .accumulate import Block, across_lanes, row_blocks
-from .code import Code, Cursor, lanes_of, moved_together
-from .llvm import WORD, Register
+from .code import Code, Cursor, moved_together
+from .llvm import Register
 from .tile import merged
 
 _A, _WORDS, _SCALE, _ZERO = 1, 2, 3, 4
@@ -19,7 +19,7 @@ _PREFETCH_BYTES = 16 * CACHE_LINE
 def emit_compressed_matmul(code: Code, start: Cursor) -> None:
     *leading, columns = start.tile.parallel
     rows = merged(leading) or [start.tile.unit_axis]
-    for panel, width in code.blocks(start, columns, 4 * code.machine.lanes(4)):
+    for panel, width in code.blocks(start, columns, code.machine.compressed_panel_width):
         height = max(1, code.machine.registers // 2 // -(-width // code.machine.lanes(4)))
         for block in row_blocks(code, panel, rows, height, []):
             _Unpacking(code, block, columns, width).emit_groups()
@@ -39,54 +39,59 @@ class _Unpacking(Block):
         return self.load(at.moved(self.columns, first), operand, lanes, dtype)
 
     def emit_groups(self) -> None:
-        groups, words, _ = self.tile.reduction
+        groups, words, fields = self.tile.reduction
+        scaled = [self.code.stack_array(F32, words.extent * fields.extent) for _ in self.rows]
         totals = self.start_values()
         with self.code.loop(groups.extent, totals) as group:
             rows = moved_together(self.rows, groups, group)
-            state = [*self.start_values(), *[arithmetic.number(0, F32)] * len(rows)]
-            with self.code.loop(words.extent, state) as word:
-                self.add_word(moved_together(rows, words, word), state)
+            sums = [self.scale_activations(*pair) for pair in zip(rows, scaled, strict=True)]
+            products = self.start_values()
+            with self.code.loop(words.extent, products) as word:
+                first = self.code.scaled(word, fields.extent)
+                activations = [self.code.address(row, first, F32) for row in scaled]
+                self.add_word(rows[0].moved(words, word), activations, products)
             for cell, (row, first, lanes) in enumerate(self.cells):
                 zero = self.vector(rows[0], _ZERO, first, lanes, F32)
                 zero = self.apply("add", zero, self.bias) if self.bias else zero
-                offset = self.apply("mul", zero, state[len(self.cells) + row])
-                centred = self.apply("sub", state[cell], offset)
-                scaled = self.apply("mul", centred, self.vector(rows[0], _SCALE, first, lanes, F32))
-                totals[cell] = self.apply("add", totals[cell], scaled)
+                centred = self.apply("sub", products[cell], self.apply("mul", zero, sums[row]))
+                scale = self.vector(rows[0], _SCALE, first, lanes, F32)
+                totals[cell] = self.apply("add", totals[cell], self.apply("mul", centred, scale))
         self.finish(totals)
 
-    def add_word(self, rows: list[Cursor], state: list[Register]) -> None:
-        """`state` is a sum of products for each cell, then a sum of activations for each row."""
-        bits, fields = self.tile.bits, self.tile.reduction[-1]
-        words = [self.vector(rows[0], _WORDS, *vector, I32) for vector in self.vectors]
+    def shifts(self) -> list[int]:
+        """How far up each field is left. One that holds the word's sign has to come down."""
+        bits, fields = self.tile.bits, self.tile.reduction[-1].extent
+        return [0 if (field + 1) * bits == 32 else field * bits for field in range(fields)]
+
+    def scale_activations(self, row: Cursor, scaled: Register) -> Register:
+        """Store a group's activations, each scaled against its field's shift; return their sum."""
+        code, (_, words, fields) = self.code, self.tile.reduction
+        factors = [arithmetic.number(2.0**-shift, F32) for shift in self.shifts()]
+        lanes, total = fields.extent, [code.splat(arithmetic.number(0, F32), fields.extent)]
+        with code.loop(words.extent, total) as word:
+            x = row.moved(words, word).load(_A, fields, lanes)
+            total[0] = self.apply("add", total[0], x)
+            x = self.apply("mul", x, code.per_lane(lanes, factors.__getitem__))
+            code.store(x, code.address(scaled, code.scaled(word, lanes), F32), F32, lanes, 1)
+        return across_lanes(code, total[0], "add", F32)
+
+    def add_word(self, at: Cursor, activations: list[Register], products: list[Register]) -> None:
+        code, bits, shifts = self.code, self.tile.bits, self.shifts()
+        words = [self.vector(at, _WORDS, *vector, U32) for vector in self.vectors]
         if self.bias:
-            flips = sum(self.bias << field * bits for field in range(fields.extent))
-            words = [self.apply("xor", word, flips, dtype=I32) for word in words]
+            flips = sum(self.bias << field * bits for field in range(len(shifts)))
+            words = [self.apply("xor", word, flips, dtype=U32) for word in words]
         if self.tile.prefetch:
             for line in range(0, 4 * sum(lanes for _, lanes in self.vectors), CACHE_LINE):
-                self.code.prefetch(rows[0].address(_WORDS), _PREFETCH_BYTES + line)
-        for field in range(fields.extent):
-            shift = field * bits % 16
-            if field and not shift:  # The upper half reuses the masks, and keeps clear of the sign.
-                words = [
-                    self.code.builder.lshr(w, self.code.splat(WORD(16), lanes_of(w))) for w in words
-                ]
-            masked = [
-                self.apply("and", word, (1 << bits) - 1 << shift, dtype=I32) for word in words
-            ]
-            codes = [arithmetic.cast(self.code, value, I32, F32) for value in masked]
-            for row, at in enumerate(rows):
-                x = at.moved(fields, field).load(_A, self.columns, 1)
-                x = (
-                    self.code.splat(x, self.vectors[0][1])
-                    if len({n for _, n in self.vectors}) == 1
-                    else x
-                )
-                x = self.apply("mul", x, 2.0**-shift) if shift else x
-                for position, value in enumerate(codes):
-                    cell = row * len(codes) + position
-                    state[cell] = self.apply("add", state[cell], self.apply("mul", value, x))
-        for row, at in enumerate(rows, len(self.cells)):
-            together = at.load(_A, fields, fields.extent)
-            total = across_lanes(self.code, together, "add", F32)
-            state[row] = self.apply("add", state[row], total)
+                code.prefetch(at.address(_WORDS), _PREFETCH_BYTES + line)
+        for field, shift in enumerate(shifts):
+            in_place = shift == field * bits
+            primitive, operand = (
+                ("and", (1 << bits) - 1 << shift) if in_place else ("shr", 32 - bits)
+            )
+            fields = (self.apply(primitive, word, operand, dtype=U32) for word in words)
+            codes = [arithmetic.cast(code, value, I32, F32) for value in fields]
+            for cell, (row, _, _) in enumerate(self.cells):
+                x = code.load(code.address(activations[row], field, F32), F32, 1, 0)
+                term = self.apply("mul", codes[cell % len(codes)], x)
+                products[cell] = self.apply("add", products[cell], term)

@@ -5,8 +5,8 @@ from dataclasses import astuple
 
 import numpy as np
 
-from ...dialects.tensor_types import Tensor
-from ...kernels.arrays import U8
+from ...dialects.tensor import Tensor
+from ...kernels.arrays import U8, dtype_named
 from .. import cache
 from ..executable import Executable, FixedRunner
 from ..memory import Memory, Place
@@ -38,7 +38,7 @@ def fetch_program(key: str) -> FixedRunner | None:
         return None
     header, (code, phases, buffers, starts, *constants) = entry
     arena, private, inputs = header["sizes"]
-    outputs = [Tensor(cache.dtype_named(name), tuple(shape)) for name, shape in header["outputs"]]
+    outputs = [Tensor(dtype_named(name), tuple(shape)) for name, shape in header["outputs"]]
     memory, threads = Memory(arena, private, inputs, outputs, constants), header["threads"]
     stage = NativeStage(Tables(phases, buffers, starts), Library(code.tobytes()), memory, threads)
     plan = [Step(op, tuple(nodes), *rest) for op, nodes, *rest in header["plan"]]
