@@ -1,0 +1,1 @@
+"""Post-training quantization: calibration, schemes, mixed precision and weight compression."""

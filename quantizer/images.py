@@ -1,0 +1,110 @@
+"""A folder of images as calibration data, prepared the way that the model's input asks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from pathlib import Path
+
+import numpy as np
+
+from ..dialects.tensor import Tensor
+from ..errors import Error
+from ..kernels.arrays import F32, U8, Array, is_float
+
+_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_MODES = {1: "L", 3: "RGB"}
+
+
+@dataclass(frozen=True)
+class ImageFolder:
+    """A float input gets `(pixel / 255 - mean) / std`; a uint8 input gets the pixels themselves."""
+
+    path: Path
+    resize: tuple[int, int] | None = None
+    """Height and width. By default the model's, or else each image's own."""
+    mean: Sequence[float] = (0.0,)
+    std: Sequence[float] = (1.0,)
+
+    def __post_init__(self) -> None:
+        if not all(map(isfinite, (*self.mean, *self.std))) or min(self.std, default=1) <= 0:
+            raise Error("mean and std must be finite, and std above zero")
+
+    def files(self) -> list[Path]:
+        """The images in the folder and those below it, bar hidden ones."""
+        found = sorted(
+            path
+            for path in self.path.rglob("*")
+            if path.suffix.lower() in _SUFFIXES
+            and not any(part.startswith(".") for part in path.relative_to(self.path).parts)
+            and path.is_file()
+        )
+        if not found:
+            raise Error(f"the folder holds no images ({', '.join(_SUFFIXES)})")
+        return found
+
+    def batches(self, files: Sequence[Path], declared: Tensor) -> Iterator[Array]:
+        """The images as values of an input. The last full batch is topped up from the first."""
+        layout = _Layout.of(declared)
+        size = self._size(layout)
+        self._check_scaling(declared, layout.channels)
+        for start in range(0, len(files), layout.batch):
+            chosen = (files[(start + i) % len(files)] for i in range(layout.batch))
+            images = [_pixels(path, layout.channels, size) for path in chosen]
+            if len({image.shape for image in images}) > 1:
+                raise Error("the images of a batch differ in size; give a size to resize them to")
+            batch = np.stack(images)
+            if is_float(declared.dtype):
+                batch = (batch / 255 - np.array(self.mean, F32)) / np.array(self.std, F32)
+            batch = batch if layout.channels_last else batch.transpose(0, 3, 1, 2)
+            yield (batch if layout.batched else batch[0]).astype(declared.dtype)
+
+    def _size(self, layout: "_Layout") -> tuple[int | None, int | None]:
+        for asked, fixed in zip(self.resize or (), layout.size, strict=False):
+            if fixed not in (None, asked):
+                raise Error(f"cannot resize to {asked} pixels where the model takes {fixed}")
+        return self.resize or layout.size
+
+    def _check_scaling(self, declared: Tensor, channels: int) -> None:
+        for name, values in ("mean", self.mean), ("std", self.std):
+            if len(values) not in (1, channels):
+                raise Error(f"{name} has {len(values)} values, for {channels}-channel images")
+        if declared.dtype == U8 and (any(self.mean) or set(self.std) != {1}):
+            raise Error(f"the input is {declared}, so it takes pixels without a mean or std")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    batched: bool
+    batch: int
+    channels: int
+    channels_last: bool
+    size: tuple[int | None, int | None]
+
+    @staticmethod
+    def of(declared: Tensor) -> "_Layout":
+        dims = [dim if isinstance(dim, int) else None for dim in declared.shape or ()]
+        if len(dims) in (3, 4) and (is_float(declared.dtype) or declared.dtype == U8):
+            batched, (batch, first, middle, last) = len(dims) == 4, [1, *dims][-4:]
+            if first in _MODES:
+                return _Layout(batched, batch or 1, first, False, (middle, last))
+            if last in _MODES:
+                return _Layout(batched, batch or 1, last, True, (first, middle))
+        raise Error(f"the input is {declared}, not an image of 1 or 3 channels; use an .npz file")
+
+
+def _pixels(path: Path, channels: int, size: tuple[int | None, int | None]) -> Array:
+    """Height x width x channels, from 0 to 255."""
+    try:
+        from PIL import Image, ImageOps
+    except ImportError:
+        raise Error("reading images needs Pillow: pip install 'npuc[images]'") from None
+    try:
+        with Image.open(path) as stored:
+            image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I;16"):  # Pillow would clip these to 255, not scale them.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(U8))
+        height, width = size[0] or image.height, size[1] or image.width
+        image = image.convert(_MODES[channels]).resize((width, height), Image.Resampling.BILINEAR)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise Error(f"cannot read the image {path}: {error}") from error
+    return np.asarray(image, F32).reshape(height, width, channels)
