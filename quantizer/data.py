@@ -69,7 +69,7 @@ def open_calibration(
         inputs = dict(zip(input_names(inputs), map(type_of, inputs.args), strict=True))
     model = _Inputs(inputs, [name for name in inputs if name not in optional])
     if isinstance(source, str | PathLike):
-        path = Path(cast("str | PathLike[str]", source))
+        path = Path(source)
         source = ImageFolder(path) if path.is_dir() else path
     if isinstance(source, Path):
         arrays = stored_arrays(source)
