@@ -13,7 +13,8 @@ from ..targets.files import load_target
 from ..targets.machine import Machine
 from .memory_plan import plan_memory
 from .packing import pack_weights
-from .pipeline import lower
+from .partition import partition
+from .pipeline import lower, lower_to_npu
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
 from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
@@ -52,6 +53,29 @@ class FuseEpilogues(ModulePass):
 
     def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
         fuse_epilogues(op, Context())
+
+
+@dataclass(frozen=True)
+class Partition(ModulePass):
+    """Group integer kernels into regions for an NPU, and say why the rest stays on the CPU."""
+
+    name = "partition"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        for function in functions(op):
+            partition(function, {})
+
+
+@dataclass(frozen=True)
+class LowerToNpu(ModulePass):
+    """Run every stage from `select-quantized-kernels` to `partition`, for `target`."""
+
+    name = "lower-to-npu"
+
+    target: str = "cpu"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        lower_to_npu(op, Context(target=load_target(self.target)))
 
 
 @dataclass(frozen=True)
@@ -125,6 +149,8 @@ PASSES: list[type[ModulePass]] = [
     SelectQuantizedKernels,
     SelectKernels,
     FuseEpilogues,
+    Partition,
+    LowerToNpu,
     LowerToLoops,
     TileLoops,
     PackWeights,

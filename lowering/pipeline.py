@@ -10,6 +10,7 @@ from ..rewrites.rule import Context
 from ..targets.machine import Machine
 from .memory_plan import plan_memory
 from .packing import pack_weights
+from .partition import limits_broken, partition
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
 from .to_npu import fuse_epilogues, select_kernels, select_quantized_kernels
@@ -19,14 +20,29 @@ OPTIONAL_PASSES = frozenset({"fuse-epilogues", "tile-loops", "pack-weights", "un
 """The passes that a program runs without, if more slowly."""
 
 
-def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
-    """Lower `module` in place, and count the rules that fired."""
-    if machine.is_numpy or context.target.quantized:  # Its transforms pay only in vector code.
-        context = replace(context, disabled=context.disabled | {"winograd"})
+def lower_to_npu(module: ModuleOp, context: Context) -> Counter[str]:
+    """The first half of `lower`: kernels, their epilogues and their devices."""
+    partitioned = functions(module) if context.target.quantized else []
+    broken = [limits_broken(function, context.target) for function in partitioned]
+    if partitioned:
+        context = _without_winograd(context)
     applied = select_quantized_kernels(module, context)
     applied += select_kernels(module, context)
     if "fuse-epilogues" not in context.disabled:
         applied += fuse_epilogues(module, context)
+    for function, limits in zip(partitioned, broken, strict=True):
+        partition(function, limits)
+    return applied
+
+
+def _without_winograd(context: Context) -> Context:
+    """Its transforms pay only in a CPU's vector code."""
+    return replace(context, disabled=context.disabled | {"winograd"})
+
+
+def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
+    """Lower `module` in place, and count the rules that fired."""
+    applied = lower_to_npu(module, _without_winograd(context) if machine.is_numpy else context)
     for function in functions(module):
         lower_to_loops(function, machine)
         if "tile-loops" not in context.disabled:

@@ -15,14 +15,14 @@ from ..kernels.arrays import DType, is_float
 from ..yaml_reader import Setting, parse_yaml, read_yaml, suggestion
 from . import SHIPPED
 from .limits import MEASURES, Limit
-from .target import OpKinds, Producer, Target, Unit
+from .target import OpKinds, Producer, Rounding, Target, Unit
 
 TargetSource: TypeAlias = str | PathLike[str] | Target
 
 FORMAT_VERSION = 1
 
 _KEYS = (
-    *("name", "description", "extends", "quantized", "portable"),
+    *("name", "description", "extends", "quantized", "rounding", "portable"),
     *("float_types", "units", "lacks", "fuses"),
 )
 _TYPES = {element.name: element for element in ELEMENT_TYPES if element != UNKNOWN}
@@ -74,7 +74,12 @@ def _target(document: Setting, default_name: str) -> Target:
     float_types = base.float_types
     if "float_types" in given:
         float_types = _types(given["float_types"], _FLOAT_TYPES)
+    rounding = base.rounding
+    if "rounding" in given:
+        modes: dict[str, Rounding] = {mode: mode for mode in get_args(Rounding)}
+        rounding = given["rounding"].choice("rounding", modes)
     return Target(
+        rounding=rounding,
         name=given["name"].text() if "name" in given else default_name,
         units=tuple(units.values()),
         description=given["description"].text() if "description" in given else "",

@@ -12,6 +12,7 @@ from ..kernels.arrays import DType, is_float
 from .limits import Limit
 
 Producer: TypeAlias = Literal["conv", "linear", "elementwise"]
+Rounding: TypeAlias = Literal["single", "double"]
 OpKinds: TypeAlias = tuple[type[Operation], ...]
 """Op classes, or their bases: `(Operation,)` is every op."""
 
@@ -39,6 +40,8 @@ class Target:
     """The float types that it computes in natively, the preferred one first."""
     quantized: bool = False
     """Whether it computes in integers, so that a float graph stands for its quantized self."""
+    rounding: Rounding = "single"
+    """How a fixed-point rescale rounds: half up, or at bit 31 first, as in TOSA."""
     portable: bool = False
     """Whether the graph is exported as it is, so that only the ops of its opset count."""
 

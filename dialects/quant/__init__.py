@@ -5,7 +5,7 @@ from xdsl.ir import Dialect
 from ..definition import ops_of
 from .fake import FakeQuantize
 from .gguf import DequantizePacked
-from .integer import Rescale, Table
+from .integer import FixedRescale, Rescale, Table
 from .linear import Centre, Dequantize, DynamicQuantize, Linear, Quantize, is_zero
 from .matmul_nbits import MatMulNBits
 from .operators import Operator

@@ -1,9 +1,9 @@
-"""Steps from codes to codes, with no real values in between. Both can join an epilogue."""
+"""Steps from codes to codes, with no real values in between. All can join an epilogue."""
 
 from dataclasses import KW_ONLY
 
-from ...kernels.arrays import F32, U8, DType, integer_range
-from ...kernels.scalar import Scalar, clamp, lookup, round_even
+from ...kernels.arrays import F32, I64, U8, DType, integer_range
+from ...kernels.scalar import Scalar, clamp, constant, lookup, round_even, select
 from .. import nn
 from ..definition import op
 from ..tensor_data import TensorData
@@ -29,6 +29,37 @@ class Rescale(nn.Elementwise):
 
     def formula(self, x: Scalar, multiplier: Scalar) -> Scalar:
         steps = round_even(x.astype(F32) * multiplier.astype(F32))
+        return clamp(steps + self.zero_point, *integer_range(self.to))
+
+
+@op("quant.fixed_rescale")
+class FixedRescale(nn.Elementwise):
+    """`saturate(((x - input_zero_point) * multiplier >> shift) + zero_point)`, as TOSA's RESCALE.
+
+    The shift rounds half up. With `double_round`, the product is first rounded at bit 31.
+    """
+
+    x: Value
+    multiplier: Value
+    shift: Value
+    _: KW_ONLY
+    to: DType
+    input_zero_point: int = 0
+    zero_point: int = 0
+    double_round: bool = False
+
+    def typed_operands(self) -> list[Value]:
+        return [self.x]
+
+    def result_dtype(self, operand_dtype: DType) -> DType:
+        return self.to
+
+    def formula(self, x: Scalar, multiplier: Scalar, shift: Scalar) -> Scalar:
+        value, shift = x.astype(I64) - self.input_zero_point, shift.astype(I64)
+        half = constant(1, I64) << shift - 1
+        if self.double_round:
+            half = select(shift > 31, select(value < 0, half - 2**30, half + 2**30), half)
+        steps = value * multiplier.astype(I64) + half >> shift
         return clamp(steps + self.zero_point, *integer_range(self.to))
 
 

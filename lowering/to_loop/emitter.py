@@ -17,6 +17,7 @@ from ...kernels.arrays import DType, Ints
 from ...kernels.scalar import Formula, constant
 from ...targets.machine import Machine
 from ...targets.routes import refusal
+from ..partition import region_number
 from .placement import Halo, Placement
 
 
@@ -110,7 +111,7 @@ class Emitter:
                 kernel=op.name,
                 route=route,
                 precision=precision.name,
-                device=kernel.device if kernel else "cpu",
+                device="cpu" if region_number(op) is None else "npu",
                 reason=kernel.reason if kernel else refusal(op),
             )
         step.location = op.location

@@ -14,6 +14,7 @@ from . import (
     composites,
     compressed,
     epilogues,
+    fixed_point,
     gathers,
     images,
     layout,
@@ -25,7 +26,7 @@ from . import (
 QUANTIZED_RULES = [
     *(
         rule
-        for rule in rules_in(quantized, compressed, codes)
+        for rule in rules_in(quantized, compressed, codes, fixed_point)
         if rule is not quantized.quant_float_fallback
     ),
     quantized.quant_float_fallback,  # The last resort.

@@ -1,5 +1,7 @@
 """Keep what lies between integer kernels in integers too."""
 
+from collections.abc import Callable
+
 import numpy as np
 from xdsl.ir import Operation
 
@@ -9,7 +11,9 @@ from ...dialects.tensor_types import Value, dtype, rank, static_shape
 from ...kernels.arrays import I8, U8
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
-from ...rewrites.rule import rule
+from ...rewrites.rule import Context, rule
+from ...targets.routes import require_integer_kernel
+from .support import supported
 
 
 def rounded(x: Value, scale: float = 0.05) -> Value:
@@ -31,13 +35,24 @@ def quant_drop_around_movement(
     | nn.Gather
     | nn.Expand
     | nn.Resize
-    | nn.MaxPool,
+    | nn.MaxPool
+    | nn.ReduceMax
+    | nn.ReduceMin
+    | nn.Pad,
+    context: Context,
 ) -> list[Value]:
     """move(DQ(q)) -> DQ(move(q)), where the next Quantize may cancel it"""
     source = producer(op.x, quant.Dequantize)
     require(source.is_per_tensor, "the parameters vary within the tensor")
     require(dtype(source.x).kind in "iu", "the codes are not whole bytes")
-    if isinstance(op, nn.MaxPool):
+    supported(require_integer_kernel, op, context.target)
+    if isinstance(op, nn.Pad) and op.mode == "constant":
+        require(quant.is_zero(op.constant_value), "it pads with something other than zero")
+        padded = op.replacing(
+            x=source.x, constant_value=source.zero_point and source.spread(source.zero_point)
+        )
+        return [source.replacing(x=padded.out).out]
+    if isinstance(op, nn.MaxPool | nn.Reduction):
         require(len(op.results) == 1, "the indices are wanted too")
         require(known_array(source.scale, "the scale").item() > 0, "the scale reverses the order")
     if isinstance(op, nn.Resize):
@@ -63,8 +78,14 @@ def _is_number(value: Value) -> bool:
     return known is not None and known.size == 1
 
 
-def _unary_chain(last: quant.Quantize) -> tuple[Value, list[Operation]]:
-    """The one 8-bit tensor that `last` is a function of, and the ops in between."""
+def _is_code(value: Value) -> bool:
+    return dtype(value) in (I8, U8)
+
+
+def unary_chain(
+    last: quant.Quantize, is_source: Callable[[Value], bool]
+) -> tuple[Value, list[Operation]]:
+    """The one source tensor that `last` is a function of, and the ops in between."""
     chain: list[Operation] = [last]
     sources: set[Value] = set()
     for op in chain:  # Grows as it goes.
@@ -72,9 +93,9 @@ def _unary_chain(last: quant.Quantize) -> tuple[Value, list[Operation]]:
         if isinstance(op, quant.Linear):
             require(all(map(_is_number, op.operands[1:])), "the parameters are not one constant")
         for value in (v for v in op.operands if not _is_number(v) and v.owner not in chain):
-            source, is_code = value.owner, dtype(value) in (I8, U8)
+            source = value.owner
             private = all(use.operation in chain for use in value.uses)
-            if is_code and not (isinstance(source, quant.Table) and private):
+            if is_source(value) and not (isinstance(source, quant.Table) and private):
                 sources.add(value)
             elif isinstance(source, nn.Elementwise | quant.Linear):
                 chain.append(source)
@@ -90,19 +111,19 @@ def _silu(x: Value) -> Value:
 
 
 @rule(_silu, (3, 4), exactness="exact", stage="lowering", target="cpu")
-def quant_activation_table(op: quant.Quantize) -> Value:
+def quant_activation_table(op: quant.Quantize, context: Context) -> Value:
     """DQ, any unary steps, Q -> one table of 256 entries"""
     require(op.code_type in (I8, U8), "the result is not 8-bit")
-    codes, chain = _unary_chain(op)
+    codes, chain = unary_chain(op, _is_code)
     require(static_shape(codes) == static_shape(op.out) and rank(codes), "the chain broadcasts")
-    cheap = quant.Linear | nn.Relu | nn.Clip
-    require(
-        not all(isinstance(step, cheap) for step in chain), "arithmetic is quicker than a table"
-    )
+    cheap = all(isinstance(step, quant.Linear | nn.Relu | nn.Clip) for step in chain)
+    require(context.target.quantized or not cheap, "arithmetic is quicker than a table")
     every_byte = np.arange(256, dtype=U8).view(dtype(codes))
     (entries,) = evaluate(
         [op.out], {codes: every_byte.reshape(*[1] * ((rank(codes) or 1) - 1), 256)}
     )
+    if dtype(codes) == op.code_type and np.array_equal(entries.reshape(256), every_byte):
+        return codes
     return quant.Table(codes, TensorData.of(entries.reshape(256))).out
 
 

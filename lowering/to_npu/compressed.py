@@ -1,13 +1,14 @@
 """A product with `(codes - zero point) * scale` becomes one `npu.compressed_matmul`.
 
-The decompression may be followed by any reshapes and transposes. They are not run but traced: each
-axis of the decompressed tensor is followed to where it ends up in the weight matrix.
+The decompression may be followed by any reshapes and transposes, and by a slice that trims the last
+group. They are not run but traced: each axis of the decompressed tensor is followed to where it
+ends up in the weight matrix.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import ml_dtypes
 import numpy as np
@@ -20,7 +21,15 @@ from ...rewrites.rule import Context, rule
 from ...targets.routes import matmul_route
 from .images import biased
 from .matrices import gemm_epilogue
-from .support import channels_first, channels_last, constant_result, reshaped, supported, transposed
+from .support import (
+    channels_first,
+    channels_last,
+    constant_result,
+    follows_from_constants,
+    reshaped,
+    supported,
+    transposed,
+)
 
 _Axes: TypeAlias = list[list[int]]
 """For each axis of a moved tensor, the original axes that it is made of, bar those of extent 1."""
@@ -35,6 +44,8 @@ class _Decompression:
     zero_point: Value | None
     blocked_axis: int | None = None
     block: int = 0
+    ragged_axis: int | None = None
+    """The axis of the codes whose last group is only partly used."""
 
 
 def _before_cast(value: Value) -> Value:
@@ -66,8 +77,8 @@ def _decompression(value: Value) -> _Decompression:
 
 
 def _trace(weights: Value) -> tuple[_Decompression, _Axes]:
-    moves: list[nn.Reshaping | nn.Transpose] = []
-    while isinstance(weights.owner, nn.Reshaping | nn.Transpose):
+    moves: list[nn.Reshaping | nn.Transpose | nn.Slice] = []
+    while isinstance(weights.owner, nn.Reshaping | nn.Transpose | nn.Slice):
         moves.append(weights.owner)
         weights = weights.owner.x
     found, dims = _decompression(weights), extents(weights)
@@ -76,9 +87,22 @@ def _trace(weights: Value) -> tuple[_Decompression, _Axes]:
     for move in reversed(moves):
         if isinstance(move, nn.Transpose):
             axes = [axes[axis] for axis in move.order(len(axes))]
+            continue
+        require(found.ragged_axis is None, "the weights are rearranged after a slice")
+        if isinstance(move, nn.Slice):
+            found = replace(found, ragged_axis=_ragged_axis(move, axes, dims))
         else:
             axes = _regrouped(axes, dims, extents(move.out))
     return found, axes
+
+
+def _ragged_axis(cut: nn.Slice, axes: _Axes, dims: Ints) -> int:
+    """The original axis of which `cut` drops the very end, if that is all that it does."""
+    require(cut.ranges == [*map(range, extents(cut.out))], "the weights are sliced")
+    lost = [before - after for before, after in zip(extents(cut.x), extents(cut.out), strict=True)]
+    shortened = [group[-1] for group, count in zip(axes, lost, strict=True) if count and group]
+    require(len(shortened) == 1 and sum(lost) < dims[shortened[0]], "the weights are sliced")
+    return shortened[0]
 
 
 def _regrouped(axes: _Axes, dims: Ints, shape: Sequence[int]) -> _Axes:
@@ -118,6 +142,10 @@ def _compressed(
         found.blocked_axis in (None, inner[0]) and not (found.block and len(inner) > 1),
         "the blocks do not run along the inner axis",
     )
+    if found.ragged_axis is not None:
+        require(found.ragged_axis == inner[-1], "the weights are sliced")
+        unused = prod(dims[axis] for axis in inner) - extents(a)[-1]
+        a = nn.Pad(a, nn.ints([*[0] * (2 * len(extents(a)) - 1), unused])).out
     letters = dict(zip(inner, "GS" if len(inner) > 1 else "K", strict=True)) | {columns[0]: "N"}
     grouped = letters | {inner[0]: "G"} if found.block else letters
     scale, scale_order = _lettered(found.scale, grouped, len(dims))
@@ -158,12 +186,28 @@ def _grouped_weights(x: Value, scale: Value) -> nn.NN:
     return nn.MatMul(x, nn.Transpose(nn.Reshape(weights, nn.ints([3, 16])).out).out)
 
 
-@rule(_grouped_weights, (4, 16), (3, 2, 1), stage="lowering", target="cpu")
+def _constant_weights(x: Value) -> nn.NN:
+    return _grouped_weights(x, nn.constant(np.arange(1, 7).reshape(3, 2, 1), F32))
+
+
+@rule(_constant_weights, (4, 16), stage="lowering", target="cpu")
 def quant_compressed_linear(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
-    """x @ ((codes - zero point) * scale) -> npu.compressed_matmul; the parameters may be inputs"""
+    """x @ ((codes - zero point) * scale) -> npu.compressed_matmul"""
+    return _compressed_linear(op, context, at_run_time=False)
+
+
+@rule(_grouped_weights, (4, 16), (3, 2, 1), stage="lowering", target="cpu")
+def quant_runtime_parameters(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
+    """The same where the codes, scale or zero point are model inputs, which become its operands"""
+    return _compressed_linear(op, context, at_run_time=True)
+
+
+def _compressed_linear(op: nn.MatMul | nn.Gemm, context: Context, *, at_run_time: bool) -> Value:
     require(not isinstance(op.b.owner, nn.Constant), "the weights are not compressed")
     supported(matmul_route, op, context.disabled)
     found, axes = _trace(op.b)
+    varies = not follows_from_constants(op.b)
+    require(varies == at_run_time, f"the weights are {'not ' * varies}constant")
     require(len(axes) == 2 and extents(op.a), "the weights are not one matrix")
     if isinstance(op, nn.MatMul):
         return _compressed(op.a, found, axes[0], axes[1], npu.Epilogue(F32))
@@ -190,3 +234,23 @@ def quant_compressed_conv(op: nn.Conv, context: Context) -> Value:
     return channels_first(
         _compressed(channels_last(op.x), found, inner, columns, biased(op.x, op.bias))
     )
+
+
+def _transposed_scale(x: Value, scale: Value) -> Value:
+    codes, scale = nn.constant(np.arange(48).reshape(16, 3), U8), nn.Transpose(scale).out
+    orders = {"codes_order": "KN", "scale_order": "GN"}
+    fields: dict[str, Any] = {**orders, **npu.Epilogue(F32).finish()}
+    return npu.CompressedMatMul(
+        x, codes, scale, bits=8, group_size=8, route="compressed", **fields
+    ).out
+
+
+@rule(_transposed_scale, (4, 16), (3, 2), exactness="exact", stage="lowering", target="cpu")
+def layout_track_scale_order(op: npu.CompressedMatMul) -> Value:
+    """A transpose of the codes, scale or zero point -> a change to the order that the op records"""
+    for name in ("scale", "zero_point", *([] if op.packed else ["codes"])):
+        operand, order = getattr(op, name), getattr(op, f"{name}_order")
+        if operand is not None and isinstance(source := operand.owner, nn.Transpose):
+            before = "".join(order[axis] for axis in np.argsort(source.order(len(order))))
+            return op.replacing(**{name: source.x, f"{name}_order": before}).out
+    raise Miss("no operand is transposed")

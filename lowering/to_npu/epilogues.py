@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ...dialects import nn, npu
+from ...dialects import nn, npu, quant
 from ...dialects.loop import is_expressible
 from ...dialects.tensor_types import Value, dtype, extents, static_shape
+from ...kernels.arrays import I8, I32
 from ...kernels.scalar import Formula, argument
 from ...rewrites.matching import Miss, require
-from ...rewrites.rule import rule
+from ...rewrites.rule import Context, rule
 from ...targets.routes import Unsupported, require_kernel_operands
+from ..partition import npu_obstacle
 
 MAX_GROUP = 256
 """A longer chain continues in a second kernel, which keeps compile time linear."""
@@ -57,7 +59,7 @@ def _obstacle(op: nn.Elementwise) -> str | None:
     return None if is_expressible(Formula.of(op.scalar(elements))) else "it has no scalar form"
 
 
-def _group_ending_at(last: nn.Elementwise) -> _Group:
+def _group_ending_at(last: nn.Elementwise, context: Context) -> _Group:
     if reason := _obstacle(last):
         raise Miss(reason)
     members, kernels = [last], list[npu.Kernel]()
@@ -70,6 +72,8 @@ def _group_ending_at(last: nn.Elementwise) -> _Group:
                 continue
             if static_shape(value) != extents(last.out) or _used_more(value, uses_inside[value]):
                 continue
+            if context.target.quantized and bool(npu_obstacle(source)) != bool(npu_obstacle(last)):
+                continue  # They run on different devices.
             if isinstance(source, npu.Kernel):
                 kernels.append(source)
             elif (
@@ -94,10 +98,27 @@ def _silu(a: Value, b: Value) -> nn.NN:
     return nn.Mul(y, nn.Sigmoid(y).out)
 
 
+def _requantized(a: Value) -> nn.NN:
+    codes = quant.Quantize(a, nn.constant(0.05), nn.constant(0, I8)).out
+    total = npu.MatMul(
+        codes, nn.constant([[3, -7]] * 4, I8), route="gemm", **npu.Epilogue(I32).finish()
+    )
+    return quant.Rescale(nn.Relu(total.out).out, nn.constant(0.1), to=I8)
+
+
+@rule(_requantized, (3, 4), exactness="exact", stage="lowering", target="cpu")
+def quant_conv_epilogue(op: nn.Elementwise, context: Context) -> Value:
+    """An int8 kernel, any post-ops, quantize -> one kernel from codes to codes"""
+    require(dtype(op.out).itemsize <= 2 and dtype(op.out).kind in "iu", "its result is not codes")
+    group = _group_ending_at(op, context)
+    require(group.kernel is not None and group.kernel.precision == I8, "no int8 kernel feeds it")
+    return group.fused()
+
+
 @rule(_silu, (3, 4), (4, 5), exactness="exact", stage="lowering")
-def fuse_conv_activation(op: nn.Elementwise) -> Value:
+def fuse_conv_activation(op: nn.Elementwise, context: Context) -> Value:
     """kernel, elementwise ops -> the kernel with a longer epilogue"""
-    group = _group_ending_at(op)
+    group = _group_ending_at(op, context)
     require(group.kernel is None or not group.has_residual, "it has a residual operand")
     return group.fused()
 
@@ -107,9 +128,9 @@ def _residual(a: Value, b: Value, skip: Value) -> nn.NN:
 
 
 @rule(_residual, (3, 4), (4, 5), (3, 5), exactness="exact", stage="lowering")
-def fuse_conv_residual(op: nn.Elementwise) -> Value:
+def fuse_conv_residual(op: nn.Elementwise, context: Context) -> Value:
     """kernel + y, elementwise ops -> the kernel, reading y in its epilogue"""
-    group = _group_ending_at(op)
+    group = _group_ending_at(op, context)
     require(group.has_residual, "it has no residual operand")
     return group.fused()
 
@@ -119,7 +140,7 @@ def _chain(x: Value, y: Value) -> nn.NN:
 
 
 @rule(_chain, (3, 4), (4,), exactness="exact", stage="lowering")
-def fuse_elementwise_chain(op: nn.Elementwise) -> Value:
+def fuse_elementwise_chain(op: nn.Elementwise, context: Context) -> Value:
     """elementwise ops -> npu.elementwise"""
-    epilogue = _group_ending_at(op).epilogue(None)
+    epilogue = _group_ending_at(op, context).epilogue(None)
     return npu.Elementwise(shape=extents(op.out), route="map", **epilogue.finish()).out

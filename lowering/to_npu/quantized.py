@@ -11,7 +11,7 @@ import numpy as np
 
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import Value, dtype, extents, static_shape
-from ...kernels.arrays import F16, F32, F64, I8, I16, I32, U8, Array, integer_range
+from ...kernels.arrays import F16, F32, F64, I8, I16, I32, U8, Array, Ints, integer_range
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, Rule, rule
 from ...targets.routes import conv_route, matmul_route, refusal, require_integer_kernel, set_refusal
@@ -151,34 +151,52 @@ def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Conte
     supported(require_integer_kernel, op, context.target)
     require(x.scale is not None and static_shape(op.x), "it is not quantized")
     assert x.scale is not None
-    fields, spatial = npu.Epilogue(I32), extents(op.x)[2:]
-    require(prod(spatial) < 2**23, "the sum might overflow int32")
+    spatial = extents(op.x)[2:]
     if isinstance(op, nn.AveragePool):
-        centred, window = channels_last(nn.cast(x.centred(), I16)), geometry(op.window)
+        centred, cells = channels_last(nn.cast(x.centred(), I16)), op.divisors(spatial)
+        window, fields = geometry(op.window), npu.Epilogue(I32).finish()
         total = npu.Pool(
-            centred,
-            kernel=op.kernel_shape,
-            combiner="add",
-            route="window",
-            **window,
-            **fields.finish(),
-        )
-        cells = op.divisors(spatial)
-    else:
-        if x.zero_point is not None:
-            fields.then(
-                nn.Sub, nn.Mul(nn.cast(x.zero_point, I32), nn.constant(prod(spatial), I32)).out
-            )
-        axes, cells = tuple(range(1, len(spatial) + 1)), np.array(prod(spatial))
-        total = npu.Reduce(
-            channels_last(x.codes), axes=axes, combiner="add", route="reduce", **fields.finish()
-        )
-    if np.ptp(cells):
-        return nn.Div(
-            quant.Dequantize(channels_first(total.out), x.scale).out, nn.constant(cells, F32)
+            centred, kernel=op.kernel_shape, combiner="add", route="window", **window, **fields
         ).out
-    mean_scale = nn.Div(x.scale, nn.constant(cells.max(), F32)).out
-    return quant.Dequantize(channels_first(total.out), mean_scale).out
+    else:
+        axes = tuple(range(1, len(spatial) + 1))
+        total, cells = _sum_of_codes(channels_last(x.codes), x.zero_point, axes)
+    if np.ptp(cells):
+        sums = quant.Dequantize(channels_first(total), x.scale).out
+        return nn.Div(sums, nn.constant(cells, F32)).out
+    mean_scale = nn.Div(x.scale, nn.constant(np.max(cells), F32)).out
+    return quant.Dequantize(channels_first(total), mean_scale).out
+
+
+def _quantized_mean(x: Value) -> nn.NN:
+    return nn.ReduceMean(rounded(x), nn.ints([1]))
+
+
+@rule(_quantized_mean, (3, 4), stage="lowering", target="cpu")
+def quant_integer_reduce(op: nn.ReduceSum | nn.ReduceMean, context: Context) -> Value:
+    """ReduceSum or ReduceMean(DQ(x)) -> DQ(a sum of codes)"""
+    x, axes = _factor(op.x, "the activations"), tuple(sorted(op.reduced_axes or ()))
+    supported(require_integer_kernel, op, context.target)
+    if x.scale is None or not axes:
+        raise Miss("it sums no real values")
+    total, cells = _sum_of_codes(x.codes, x.zero_point, axes)
+    scale = (
+        nn.Div(x.scale, nn.constant(cells, F32)).out if isinstance(op, nn.ReduceMean) else x.scale
+    )
+    return quant.Dequantize(reshaped(total, extents(op.out)), scale).out
+
+
+def _sum_of_codes(codes: Value, zero_point: Value | None, axes: Ints) -> tuple[Value, int]:
+    """The sum of the centred codes, and how many each has."""
+    cells, epilogue = prod(extents(codes)[axis] for axis in axes), npu.Epilogue(I32)
+    require(cells < 2**23, "the sum might overflow int32")
+    if zero_point is not None:
+        offset = nn.Mul(nn.cast(zero_point, I32), nn.constant(cells, I32)).out
+        known = constant_result(offset)
+        epilogue.then(nn.Sub, offset if known is None else nn.constant(known))
+    return npu.Reduce(
+        codes, axes=axes, combiner="add", route="reduce", **epilogue.finish()
+    ).out, cells
 
 
 def _requantized(x: Value) -> nn.NN:
@@ -221,9 +239,7 @@ def quant_float_fallback(
     require(quantized or weights is not None, "its weights are not constant")
     reason = _why_not_integer(op, context) if quantized else "only its weights are compressed"
     half = quantized and F16 in context.target.float_types and not isinstance(op, nn.ConvTranspose)
-    half = (
-        half and weights is not None and np.abs(weights).max() < 6e4 and _stays_small(op, weights)
-    )
+    half = half and weights is not None and _fits_half(op, weights)
     operands = [x, w if weights is None else nn.constant(weights)]
     operands += [b if (known := constant_result(b)) is None else nn.constant(known) for b in bias]
     fallback = op.with_operands([nn.cast(v, F16) for v in operands] if half else operands)
@@ -231,18 +247,28 @@ def quant_float_fallback(
     return nn.cast(fallback.out, dtype(op.out))
 
 
-def _stays_small(op: nn.NN, weights: Array) -> bool:
-    """Whether no activation, and no sum of products, can overflow float16."""
+def _fits_half(op: nn.NN, weights: Array) -> bool:
+    """Whether the operands and the result can neither overflow float16 nor vanish in it."""
     source = producer(op.operands[0], quant.Dequantize)
     scale, codes = constant_result(source.scale), dtype(source.x)
-    if scale is None or codes.kind not in "iu":
+    bias = constant_result(op.operands[2]) if len(op.operands) > 2 else np.zeros(())
+    if scale is None or bias is None or codes.kind not in "iu":
         return False
-    low, high = integer_range(codes)
-    largest, depth = (
-        (high - low) * np.abs(scale).max(),
-        weights.size / extents(op.out)[1 if isinstance(op, nn.Conv) else -1],
+    (low, high), magnitudes = integer_range(codes), np.abs(weights)
+    gemm = op if isinstance(op, nn.Gemm) else None
+    if isinstance(op, nn.Conv) or (gemm and gemm.transB):
+        sums = magnitudes.reshape(len(weights), -1).sum(axis=1)
+    else:
+        sums = magnitudes.sum(axis=max(weights.ndim - 2, 0))
+    alpha, beta = (abs(gemm.alpha), abs(gemm.beta)) if gemm else (1, 1)
+    step, offset = float(np.abs(scale).max()), float(np.abs(bias).max(initial=0))
+    gain, weight = float(sums.max(initial=0)), float(magnitudes.max(initial=0))
+    largest = (high - low) * step
+    peaks = largest, weight, offset, largest * gain * max(alpha, 1) + offset * beta
+    limits = np.finfo(F16)
+    return all(peak < float(limits.max) for peak in peaks) and (
+        min(step, weight, step * gain * alpha) >= float(limits.smallest_normal)
     )
-    return bool(max(largest, largest * np.abs(weights).mean() * depth) < 6e4)
 
 
 def _why_not_integer(op: nn.NN, context: Context) -> str:

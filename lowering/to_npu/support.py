@@ -52,17 +52,17 @@ def channels_first(x: Value) -> Value:
     return transposed(x, (0, last, *range(1, last)))
 
 
-def constant_result(value: Value) -> Array | None:
-    """The elements of `value` if they follow from constants by a few ops, foldable or not."""
-    sources, seen = [value.owner], 0
-    while sources:
-        source, seen = sources.pop(), seen + 1
-        if (
-            not isinstance(source, nn.NN)
-            or isinstance(source, nn.Opaque)
-            or source.regions
-            or seen > 32
-        ):
-            return None
+def follows_from_constants(value: Value) -> bool:
+    """Whether a few ops, foldable or not, compute `value` from constants alone."""
+    sources = [value.owner]
+    for source in sources:  # Grows as it goes.
+        if not isinstance(source, nn.NN) or isinstance(source, nn.Opaque) or source.regions:
+            return False
         sources += (operand.owner for operand in source.operands)
-    return evaluate([value], {})[0]
+        if len(sources) > 32:
+            return False
+    return True
+
+
+def constant_result(value: Value) -> Array | None:
+    return evaluate([value], {})[0] if follows_from_constants(value) else None
