@@ -78,6 +78,11 @@ class Program:
         return outputs
 
 
+def signature_of(program: Program) -> Signature:
+    """For the commands, which make up inputs without opening the model."""
+    return program._signature  # pyright: ignore[reportPrivateUsage]
+
+
 def compile(
     source: Source,
     *,

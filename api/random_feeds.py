@@ -1,6 +1,6 @@
 """Seeded inputs for a model, for when the user brings none or only some."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import numpy as np
 
@@ -14,14 +14,24 @@ from .graph import Graph
 def random_feeds(
     graph: Graph, given: Mapping[str, Array] | None = None, *, seed: int = 0, open_extent: int = 1
 ) -> dict[str, Array]:
+    """`complete_feeds` for the inputs of `graph`."""
+    function = main_function(graph.module)
+    types = dict(zip(input_names(function), map(type_of, function.args), strict=True))
+    return complete_feeds(types, input_defaults(function), given or {}, seed, open_extent)
+
+
+def complete_feeds(
+    types: Mapping[str, Tensor],
+    defaults: Container[str],
+    given: Mapping[str, Array],
+    seed: int = 0,
+    open_extent: int = 1,
+) -> dict[str, Array]:
     """`given`, with a random array for every other input that has no default.
 
     A symbolic dim takes the extent that it has in `given`, or else `open_extent`; a batch takes 1.
     """
-    given = given or {}
-    function = main_function(graph.module)
-    types = dict(zip(input_names(function), map(type_of, function.args), strict=True))
-    defaults, extents = input_defaults(function), _symbol_extents(types, given)
+    extents = _symbol_extents(types, given)
     batches = {type.shape[0] for type in types.values() if type.shape}
     extents = dict.fromkeys(batches - {None}, 1) | extents
     feeds = dict(given)

@@ -18,6 +18,7 @@ from .interpreter import interpret_steps
 from .memory import ARENA, PRIVATE, Memory, Place
 from .native import compiler as native
 from .plan import Step
+from .work import work_of
 
 
 def build_executable(function: FuncOp, engine: str, threads: int) -> Executable:
@@ -50,6 +51,7 @@ def build_executable(function: FuncOp, engine: str, threads: int) -> Executable:
             step.device,
             "native" if step in compiled else "numpy",
             step.reason or obstacles.get(step),
+            *work_of(step),
         )
         for step in steps
     ]

@@ -21,3 +21,7 @@ class Step:
     """One of "native", "numpy", or "reference" for a foreign node that `onnx.reference` runs."""
     reason: str | None
     """Why it fell back to float, the CPU or the interpreter."""
+    multiply_adds: int = 0
+    """Those that its matmul and depthwise tiles execute, so with padding and after Winograd."""
+    bytes_touched: int = 0
+    """What it reads or writes, each byte once, apart from the threads' own scratch space."""

@@ -3,13 +3,13 @@
 import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from ..api.graph import Graph, load
-from ..api.program import Program, compile
-from ..api.random_feeds import random_feeds
+from ..api.graph import Graph, InputShapes, Source, load
+from ..api.program import Program, compile, signature_of
+from ..api.random_feeds import complete_feeds
 from ..dialects.tensor_types import tensor
 from ..errors import Error, blaming
 from ..kernels.arrays import Array, Ints
@@ -56,9 +56,9 @@ def given_feeds(args: Namespace) -> dict[str, Array]:
     return {name: read_array(path, name) for name, path in files.items()}
 
 
-def read_feeds(args: Namespace, graph: Graph) -> dict[str, Array]:
-    given = given_feeds(args)
-    feeds = random_feeds(graph, given)
+def feeds_for(program: Program, given: Mapping[str, Array]) -> dict[str, Array]:
+    signature = signature_of(program)
+    feeds = complete_feeds(signature.inputs, signature.defaults, given)
     for name, array in feeds.items():
         if name not in given:
             log(f"input {name!r}: random {tensor(array.dtype, array.shape)}")
@@ -93,10 +93,27 @@ def add_disable(parser: ArgumentParser) -> None:
     )
 
 
-def compile_model(args: Namespace, graph: Graph, engine: str) -> Program:
+def compile_source(
+    args: Namespace, source: Source, engine: str, shapes: InputShapes | None = None
+) -> Program:
     return compile(
-        graph, target=args.target, engine=engine, threads=args.threads, disable=args.disable
+        source,
+        target=args.target,
+        engine=engine,
+        threads=args.threads,
+        input_shapes=shapes,
+        disable=args.disable,
     )
+
+
+def compile_model(args: Namespace) -> Program:
+    """From the path, not from a graph, so that the program can come from the disk cache."""
+    try:
+        return compile_source(
+            args, args.model, args.engine, _by_name("--shape", args.shape) or None
+        )
+    except Error as error:
+        raise Error(re.sub("^input_shapes:", "--shape:", str(error))) from error
 
 
 def add_json(parser: ArgumentParser) -> None:

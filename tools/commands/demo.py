@@ -30,7 +30,7 @@ def execute(args: Namespace) -> None:
     log(f"Compiling {MODEL} ({MODEL.stat().st_size // 1000} KB)")
     log("The images are from Fashion-MNIST, by Zalando Research (MIT licence).\n")
     graph = load(MODEL)
-    programs = {engine: options.compile_model(args, graph, engine) for engine in options.ENGINES}
+    programs = {engine: options.compile_source(args, graph, engine) for engine in options.ENGINES}
     rows = [{"engine": name, **_measure(p, images, labels)} for name, p in programs.items()]
     title = f"Results on {len(images)} test images, one at a time"
     print_tables(

@@ -21,9 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    graph = options.load_model(args)
-    feeds = options.read_feeds(args, graph)
-    outputs = options.compile_model(args, graph, args.engine).run(feeds)
+    given = options.given_feeds(args)
+    program = options.compile_model(args)
+    outputs = program.run(options.feeds_for(program, given))
     if args.output is not None:
         write_arrays(args.output, outputs)
         log(f"wrote {args.output}")
