@@ -120,5 +120,5 @@ def _region(ops: list[Operation]) -> Region:
     inside = set(ops)
     read = dict.fromkeys(v for op in ops for v in op.operands if nn.constant_value(v) is None)
     made = (value for op in ops for value in op.results)
-    outputs = [v for v in made if any(use.operation not in inside for use in v.uses)]
+    outputs: list[Value] = [v for v in made if any(use.operation not in inside for use in v.uses)]
     return Region(ops, [value for value in read if value.owner not in inside], outputs)

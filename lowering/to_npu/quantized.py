@@ -92,6 +92,24 @@ def _bias_in_steps(bias: Value, scale: Value, depth: int, op: nn.NN) -> Array | 
     return nearest.astype(I32) if hidden or np.allclose(nearest, exact, 1e-6, 1e-3) else None
 
 
+def _with_room_for(bias: Value | None, x: _Factor, w: _Factor, axis: int) -> _Factor:
+    """`w`, coarser in each channel whose bias would not fit int32: an NPU cannot add it later.
+
+    Beside such a bias the weights hardly count, so nothing is lost.
+    """
+    if bias is None or x.scale is None or w.scale is None:
+        return w
+    real, scale, own, codes = map(constant_result, (bias, x.scale, w.scale, w.centred()))
+    if real is None or scale is None or own is None or codes is None or real.ndim > 1:
+        return w
+    with np.errstate(all="ignore"):
+        factor = np.maximum(np.abs(real.astype(F64) / (scale * own)) / 2**30, 1)
+    if not 1 < factor.max() < np.inf:
+        return w
+    coarser = np.rint(codes / factor.reshape(-1, *[1] * (codes.ndim - axis - 1)))
+    return _Factor(nn.constant(coarser, codes.dtype), None, nn.constant(own * factor, F32))
+
+
 def _scalar_zero_point(x: _Factor) -> Value | None:
     return None if x.zero_point is None else reshaped(x.zero_point, ())
 
@@ -110,6 +128,7 @@ def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
     """Conv(DQ(x), DQ(w)) -> DQ(an int8 convolution)"""
     x, w = _factor(op.x, "the activations"), _factor(op.w, "the weights", channel_axis=0)
     supported(require_integer_kernel, op, context.target)
+    w = _with_room_for(op.bias, x, w, axis=0) if context.target.quantized else w
     weights = w.centred()
     route = supported(conv_route, op, weights, context.disabled)
     epilogue, scale, bias = _dequantized(x, w, prod(extents(op.w)[1:]), op, op.bias)
@@ -129,7 +148,9 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     x, gemm = _factor(op.a, "the activations"), op if isinstance(op, nn.Gemm) else None
     route = supported(matmul_route, op, context.disabled)
     require(min(len(extents(op.a)), len(extents(op.b))) >= 2, "an operand is a vector")
-    w = _factor(op.b, "the weights", 0 if gemm and gemm.transB else len(extents(op.b)) - 1)
+    axis = 0 if gemm and gemm.transB else len(extents(op.b)) - 1
+    w = _factor(op.b, "the weights", axis)
+    w = _with_room_for(gemm.c, x, w, axis) if gemm and context.target.quantized else w
     require(not gemm or gemm.alpha == gemm.beta == 1, "alpha or beta is not 1")
     supported(require_integer_kernel, op, context.target)
     a = transposed(x.codes, (1, 0)) if gemm and gemm.transA else x.codes
