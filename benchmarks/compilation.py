@@ -1,12 +1,12 @@
 """Time and peak memory from a model's file to its first result, in a process of its own."""
 
 import json
+import os
 import re
 import resource
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,18 +18,22 @@ class Cost(NamedTuple):
     """Resident memory of the whole process, Python included."""
 
 
-def measure(path: Path, engine: str, shapes: Mapping[str, Sequence[int]]) -> Cost:
-    command = [sys.executable, __file__, path, engine, json.dumps(shapes)]
-    return Cost(*json.loads(subprocess.check_output(command)))
+def measure(path: Path, engine: str, feeds: Path, cache: Path) -> Cost:
+    """`feeds` is an .npz file, and `cache` the folder for compiled programs."""
+    environment = os.environ | {"NPUC_CACHE_DIR": str(cache)}
+    environment.pop("NPUC_CACHE_MB", None)
+    command = [sys.executable, __file__, path, engine, feeds]
+    return Cost(*json.loads(subprocess.check_output(command, env=environment)))
 
 
-def _compile_and_run(path: str, engine: str, shapes: Mapping[str, Sequence[int]]) -> Cost:
+def _compile_and_run(path: str, engine: str, feeds_file: str) -> Cost:
     start = time.perf_counter()
     import npuc
     import numpy as np
 
-    program = npuc.compile(path, engine=engine, input_shapes=shapes)
-    program.run({name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+    feeds = dict(np.load(feeds_file))
+    shapes = {name: array.shape for name, array in feeds.items()}
+    npuc.compile(path, engine=engine, input_shapes=shapes).run(feeds)
     return Cost(time.perf_counter() - start, _peak_bytes())
 
 
@@ -41,5 +45,4 @@ def _peak_bytes() -> int:
 
 
 if __name__ == "__main__":
-    path, engine, shapes = sys.argv[1:]
-    print(json.dumps(_compile_and_run(path, engine, json.loads(shapes))))
+    print(json.dumps(_compile_and_run(*sys.argv[1:])))

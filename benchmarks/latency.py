@@ -1,79 +1,64 @@
-"""Latency of both engines beside ONNX Runtime and OpenVINO, all at fixed shapes in float32."""
+"""Latency of both engines, ONNX Runtime and OpenVINO, all at fixed shapes and never in bfloat16."""
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from statistics import median
 
 import npuc
-import numpy as np
 import onnx
 from npuc.tools.timing import latencies
 
-from . import zoo
+from . import accuracy, zoo
 
-Runner = Callable[[dict[str, np.ndarray]], np.ndarray]
-"""Gives a model's logits."""
+Run = Callable[[], object]
 
-NATIVE, INTERPRETER, ORT, OPENVINO = "npuc native", "npuc numpy", "ONNX Runtime", "OpenVINO"
-_SETTLE_SECONDS = 0.2  # Lets the last contender's threads stop spinning.
+_SETTLE_SECONDS = 0.1  # Lets the last contender's threads stop spinning.
 
 
-def measure(path: Path, threads: int, rounds: int, seconds: float) -> dict[str, float]:
+def race(runs: Sequence[Run], rounds: int, seconds: float) -> list[float]:
     """Each contender's best median, in seconds. They take turns, so that noise hits all alike."""
-    runners = {
-        NATIVE: _npuc(path, threads, "native"),
-        INTERPRETER: _npuc(path, threads, "numpy"),
-        ORT: _onnx_runtime(path, threads),
-        OPENVINO: _openvino(path, threads),
-    }
-    feeds = zoo.feeds()
-    expected = runners[ORT](feeds)
-    for name, run in runners.items():  # The time of a wrong answer means nothing.
-        tolerance = 1e-4 * np.abs(expected).max()
-        np.testing.assert_allclose(run(feeds), expected, rtol=0, atol=tolerance, err_msg=name)
-
-    medians: dict[str, list[float]] = {name: [] for name in runners}
+    medians: list[list[float]] = [[] for _ in runs]
     for _ in range(rounds):
-        for name, run in runners.items():
+        for run, own in zip(runs, medians, strict=True):
             time.sleep(_SETTLE_SECONDS)
-            medians[name].append(median(latencies(partial(run, feeds), seconds)))
-    return {name: min(values) for name, values in medians.items()}
+            own.append(median(latencies(run, seconds)))
+    return list(map(min, medians))
 
 
-def _npuc(path: Path, threads: int, engine: str) -> Runner:
-    program = npuc.compile(path, engine=engine, threads=threads, input_shapes=zoo.INPUT_SHAPES)
-    return lambda feeds: program.run(feeds)["logits"]
+def with_npuc(name: str, threads: int, engine: str = "native", batch: int = 1) -> Run:
+    feeds, shapes = zoo.feeds(name, batch), zoo.shapes(name, batch)
+    path = zoo.model_path(name)
+    program = npuc.compile(path, engine=engine, threads=threads, input_shapes=shapes)
+    accuracy.check(name, feeds, program.run(feeds))
+    return partial(program.run, feeds)
 
 
-def _onnx_runtime(path: Path, threads: int) -> Runner:
+def with_onnx_runtime(name: str, threads: int) -> Run:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(
-        _with_fixed_shapes(path), options, providers=["CPUExecutionProvider"]
+        _with_fixed_shapes(name), options, providers=["CPUExecutionProvider"]
     )
-    return lambda feeds: session.run(None, feeds)[0]
+    return partial(session.run, None, zoo.feeds(name))
 
 
-def _openvino(path: Path, threads: int) -> Runner:
+def with_openvino(name: str, threads: int) -> Run:
     sys.modules["openvino_telemetry"] = None  # OpenVINO then sends no usage statistics.
     import openvino
 
     core = openvino.Core()
     settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
-    compiled = core.compile_model(core.read_model(_with_fixed_shapes(path)), "CPU", settings)
-    request = compiled.create_infer_request()
-    return lambda feeds: request.infer(feeds)[0]
+    compiled = core.compile_model(core.read_model(_with_fixed_shapes(name)), "CPU", settings)
+    return partial(compiled.create_infer_request().infer, zoo.feeds(name))
 
 
-def _with_fixed_shapes(path: Path) -> bytes:
-    model = onnx.load(path)
+def _with_fixed_shapes(name: str) -> bytes:
+    model, shapes = onnx.load(zoo.model_path(name)), zoo.shapes(name)
     for value in model.graph.input:
-        dims = value.type.tensor_type.shape.dim
-        for dim, extent in zip(dims, zoo.INPUT_SHAPES[value.name], strict=True):
+        for dim, extent in zip(value.type.tensor_type.shape.dim, shapes[value.name], strict=True):
             dim.dim_value = extent
     return model.SerializeToString()

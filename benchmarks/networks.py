@@ -89,19 +89,23 @@ class Network:
         x = self.op("Flatten", self.op("GlobalAveragePool", x))
         weight = self.parameter("fc.weight", CLASSES, x.channels)
         self.op("Gemm", x, weight, self.parameter("fc.bias", CLASSES), transB=1)
+        return self.model(name, ["batch", *INPUT_SHAPE[1:]], ["batch", CLASSES])
+
+    def model(
+        self, name: str, takes: Sequence[int | str], gives: Sequence[int | str]
+    ) -> onnx.ModelProto:
+        """The nodes so far, from an `input` of one shape to `logits` of another."""
         self.nodes[-1].output[0] = "logits"
         graph = helper.make_graph(
             self.nodes,
             name,
-            [
-                helper.make_tensor_value_info(
-                    "input", TensorProto.FLOAT, ["batch", *INPUT_SHAPE[1:]]
-                )
-            ],
-            [helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", CLASSES])],
+            [helper.make_tensor_value_info("input", TensorProto.FLOAT, takes)],
+            [helper.make_tensor_value_info("logits", TensorProto.FLOAT, gives)],
             list(self.initializers.values()),
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        domains = sorted({"", *(node.domain for node in self.nodes)})
+        opsets = [helper.make_opsetid(domain, 1 if domain else 17) for domain in domains]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         onnx.checker.check_model(model, full_check=True)
         return model
 

@@ -4,7 +4,7 @@ import npuc
 import pytest
 from builder import assert_matches, reference
 
-from benchmarks import zoo
+from benchmarks import accuracy, zoo
 
 pytestmark = pytest.mark.models
 
@@ -15,7 +15,10 @@ def test_matches_onnx_runtime(name, engine):
     path = zoo.model_path(name)
     program = npuc.compile(path, engine=engine)
     for batch in (1, 3):
-        feeds = zoo.feeds(batch)
-        assert_matches(program.run(feeds), reference(path, feeds))
-    convolutions = [step for step in program.plan if "conv" in step.op]
-    assert {step.engine for step in convolutions} == {engine}
+        feeds = zoo.feeds(name, batch)
+        if zoo.MODELS[name].float_twin:
+            accuracy.check(name, feeds, program.run(feeds))
+        else:
+            assert_matches(program.run(feeds), reference(path, feeds))
+    products = [step for step in program.plan if "conv" in step.op or "matmul" in step.op]
+    assert {step.engine for step in products} == {engine}
