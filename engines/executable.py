@@ -33,13 +33,18 @@ class Executable:
     """The rules that fired on the way from the graph."""
     _idle_workspaces: list[list[Array]] = field(default_factory=list[list[Array]])
 
-    def run(self, inputs: Sequence[Array], seconds: list[float] | None = None) -> list[Array]:
-        """`inputs` must be dense and of the function's types. Any number of threads may call."""
+    def run(
+        self,
+        inputs: Sequence[Array],
+        seconds: list[float] | None = None,
+        into: Sequence[Array] = (),
+    ) -> list[Array]:
+        """The arrays must be dense and of the function's types. Any number of threads may call."""
         try:
             workspace = self._idle_workspaces.pop()
         except IndexError:
             workspace = self.memory.new_workspace(self.threads)
-        outputs = self.memory.new_outputs()
+        outputs = list(into) or self.memory.new_outputs()
         slots = [*workspace, *inputs, *outputs, *self.memory.constants]
         for stage in self.stages:
             stage(slots, seconds)

@@ -14,19 +14,21 @@ from xdsl.traits import IsTerminator
 
 from ..dialects import nn
 from ..dialects.definition import recording
-from ..dialects.function import main_function
+from ..dialects.function import functions
 from ..dialects.names import describe, node_names
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN, Tensor, Value, dtype
 from ..errors import blaming
 from ..kernels.arrays import Array
 from ..limits import check_allocation
-from ..lowering.pipeline import lower
+from ..lowering.batching import split_batch
+from ..lowering.pipeline import context_for, lower_to_npu, schedule
 from ..lowering.segments import Fact, Segment, branch_exit, cut_segment, first_of, following
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
 from ..rewrites.rule import Context
 from ..targets.machine import Machine
+from .batched import join_executables
 from .build import build_executable
 from .executable import KEPT_SHAPES, Executable, FixedRunner
 from .plan import Step
@@ -166,10 +168,14 @@ class Runner:
             applied += apply_rules(module, RULES.values(), self._context).applied
         numpy = interpret or engine == "numpy"
         machine = replace(self._machine, vector_bytes=0, dot_run=1) if numpy else self._machine
-        applied += lower(module, machine, self._context)
-        executable = build_executable(
-            main_function(module), "numpy" if numpy else engine, machine.threads
-        )
+        applied += lower_to_npu(module, context_for(machine, self._context))
+        split = None if "split-batch" in self._context.disabled else split_batch(module, machine)
+        schedule(module, machine, self._context)
+        built = [
+            build_executable(f, "numpy" if numpy else engine, machine.threads)
+            for f in functions(module)
+        ]
+        executable = join_executables(split, *built) if split else built[0]
         if interpret and engine != "numpy":
             executable.plan = [
                 replace(s, reason="its shapes keep changing") for s in executable.plan

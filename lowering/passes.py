@@ -11,6 +11,7 @@ from ..rewrites.passes import rule_pass
 from ..rewrites.rule import Context
 from ..targets.files import load_target
 from ..targets.machine import Machine
+from .batching import split_batch
 from .memory_plan import plan_memory
 from .packing import pack_weights
 from .partition import partition
@@ -76,6 +77,16 @@ class LowerToNpu(ModulePass):
 
     def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
         lower_to_npu(op, Context(target=load_target(self.target)))
+
+
+@dataclass(frozen=True)
+class SplitBatch(Machine, ModulePass):
+    """Outline the layers that a large batch should pass through a few samples at a time."""
+
+    name = "split-batch"
+
+    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        split_batch(op, self)
 
 
 @dataclass(frozen=True)
@@ -151,6 +162,7 @@ PASSES: list[type[ModulePass]] = [
     FuseEpilogues,
     Partition,
     LowerToNpu,
+    SplitBatch,
     LowerToLoops,
     TileLoops,
     PackWeights,

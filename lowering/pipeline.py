@@ -16,7 +16,9 @@ from .to_loop import lower_to_loops
 from .to_npu import fuse_epilogues, select_kernels, select_quantized_kernels
 from .unpacking import unpack_tiles
 
-OPTIONAL_PASSES = frozenset({"fuse-epilogues", "tile-loops", "pack-weights", "unpack-tiles"})
+OPTIONAL_PASSES = frozenset(
+    {"fuse-epilogues", "tile-loops", "pack-weights", "unpack-tiles", "split-batch"}
+)
 """The passes that a program runs without, if more slowly."""
 
 
@@ -31,7 +33,7 @@ def lower_to_npu(module: ModuleOp, context: Context) -> Counter[str]:
     if "fuse-epilogues" not in context.disabled:
         applied += fuse_epilogues(module, context)
     for function, limits in zip(partitioned, broken, strict=True):
-        partition(function, limits)
+        partition(function, limits, context.target.export)
     return applied
 
 
@@ -42,7 +44,17 @@ def _without_winograd(context: Context) -> Context:
 
 def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
     """Lower `module` in place, and count the rules that fired."""
-    applied = lower_to_npu(module, _without_winograd(context) if machine.is_numpy else context)
+    applied = lower_to_npu(module, context_for(machine, context))
+    schedule(module, machine, context)
+    return applied
+
+
+def context_for(machine: Machine, context: Context) -> Context:
+    return _without_winograd(context) if machine.is_numpy else context
+
+
+def schedule(module: ModuleOp, machine: Machine, context: Context) -> None:
+    """The second half of `lower`: from kernels to planned loops."""
     for function in functions(module):
         lower_to_loops(function, machine)
         if "tile-loops" not in context.disabled:
@@ -52,4 +64,3 @@ def lower(module: ModuleOp, machine: Machine, context: Context) -> Counter[str]:
         if "unpack-tiles" not in context.disabled and not machine.is_numpy:
             unpack_tiles(function)
         plan_memory(function)
-    return applied
