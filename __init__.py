@@ -10,10 +10,11 @@ if TYPE_CHECKING:
     from .api.graph import Graph, load
     from .api.optimize import optimize
     from .api.program import Program, compile
+    from .api.quantize import quantize
     from .engines.plan import Step
     from .errors import Error
 
-__all__ = ["Error", "Graph", "Program", "Step", "compile", "load", "optimize"]
+__all__ = ["Error", "Graph", "Program", "Step", "compile", "load", "optimize", "quantize"]
 
 # Served on first use, so that `import npuc` costs nothing.
 _HOMES = {
@@ -24,6 +25,7 @@ _HOMES = {
     "compile": ".api.program",
     "load": ".api.graph",
     "optimize": ".api.optimize",
+    "quantize": ".api.quantize",
 }
 
 

@@ -23,6 +23,8 @@ from .passes import new_context
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+    from ..quantizer.report import QuantizationReport
+
 Source: TypeAlias = "str | PathLike[str] | ModelProto | Graph"
 InputShapes: TypeAlias = Mapping[str, Sequence[int]]
 
@@ -36,6 +38,8 @@ class Graph:
     """How many times each rule has fired on it."""
     opset: int | None = None
     """The opset that it exports to by default. None stands for the model's own, at least 13."""
+    quantization: QuantizationReport | None = field(default=None, repr=False)
+    """If `quantize` made it: the error of each layer and output, as plain data."""
 
     def to_onnx(self, *, opset: int | None = None) -> ModelProto:
         """The graph as an ONNX model.

@@ -1,0 +1,86 @@
+"""Convolutions and products with constant weights, all seen as matrices."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ..dialects import nn
+from ..dialects.nn.windowed import channels_last
+from ..dialects.tensor_types import Value
+from ..kernels.arrays import F32, Array
+
+Product = nn.Conv | nn.ConvTranspose | nn.Gemm | nn.MatMul
+
+
+@dataclass(frozen=True)
+class Layer:
+    op: Product
+    weights: Array
+    axis: int
+    """The axis of the weights that runs over output channels."""
+
+    @property
+    def x(self) -> Value:
+        return self.op.operands[0]
+
+    @property
+    def groups(self) -> int:
+        return self.op.group if isinstance(self.op, nn.Conv) else 1
+
+    @property
+    def channel_axis(self) -> int:
+        """Of the result."""
+        return -1 if isinstance(self.op, nn.MatMul) else 1
+
+    @property
+    def bias(self) -> Array | None:
+        """One per output channel, and zeros if absent. None if the op cannot have such a bias."""
+        op, channels = self.op, self.weights.shape[self.axis]
+        scaled = isinstance(op, nn.Gemm) and not op.alpha == op.beta == 1
+        grouped = isinstance(op, nn.ConvTranspose) and op.group > 1
+        if isinstance(op, nn.MatMul) or scaled or grouped:
+            return None
+        bias = nn.constant_value(op.operands[2]) if len(op.operands) > 2 else np.zeros((), F32)
+        if bias is None or prod(bias.shape[:-1]) != 1:
+            return None
+        return np.broadcast_to(bias.reshape(-1), channels)
+
+    @property
+    def matrix(self) -> Array:
+        """The weights as `[group, output, depth]`."""
+        rows = np.moveaxis(self.weights, self.axis, 0)
+        return rows.reshape(self.groups, len(rows) // self.groups, -1)
+
+    def from_matrix(self, matrix: Array) -> Array:
+        rows = matrix.reshape(np.moveaxis(self.weights, self.axis, 0).shape)
+        return np.ascontiguousarray(np.moveaxis(rows, 0, self.axis))
+
+    def input_rows(self, x: Array, count: int, seed: int) -> Array:
+        """Up to `count` of the vectors that `matrix` multiplies, as `[group, row, depth]`."""
+        op, kernel = self.op, self.weights.shape[2:]
+        if isinstance(op, nn.Conv):
+            window = op.window_for(kernel, x.shape[2:])
+            assert window is not None
+            vectors = np.moveaxis(window.patches(channels_last(x)), -1, x.ndim - 1)
+        else:
+            vectors = np.atleast_2d(x.T if isinstance(op, nn.Gemm) and op.transA else x)
+        places = vectors.shape[: vectors.ndim - len(kernel) - 1]
+        total = prod(places)
+        chosen = np.random.default_rng(seed).choice(total, min(count, total), replace=False)
+        rows = vectors[np.unravel_index(chosen, places)]
+        depth = self.weights.size // self.weights.shape[self.axis]
+        return rows.reshape(len(chosen), self.groups, depth).swapaxes(0, 1)
+
+
+def layer_of(op: Operation) -> Layer | None:
+    if not isinstance(op, Product):
+        return None
+    weights = nn.constant_value(op.operands[1])
+    if weights is None or weights.dtype != F32 or not weights.size:
+        return None
+    if isinstance(op, nn.MatMul):
+        return Layer(op, weights, 1) if weights.ndim == 2 else None
+    outputs_first = op.transB if isinstance(op, nn.Gemm) else isinstance(op, nn.Conv)
+    return Layer(op, weights, 0 if outputs_first else 1)

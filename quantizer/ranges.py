@@ -1,0 +1,75 @@
+"""What values a tensor takes, in fixed memory, and which range of them to keep."""
+
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import TypeAlias
+
+import numpy as np
+
+from ..kernels.arrays import F32, F64, Array
+
+Range: TypeAlias = tuple[float, float]
+
+_DROPPED_BITS = 17
+"""A float's leading bits are its bin. So bins are at most 1.6% wide, and need no range."""
+_BINS = 1 << (32 - _DROPPED_BITS)
+_TAIL = 1e-5
+"""The share of the values that the percentile method clips at each end."""
+_SHRINKS = np.geomspace(1, 1 / 16, 48)
+
+
+class Histogram:
+    def __init__(self) -> None:
+        self.low, self.high = inf, -inf
+        self.counts = np.zeros(_BINS, np.int64)
+
+    def add(self, x: Array) -> None:
+        if x.size:
+            flat = x.ravel("K")
+            self.low = float(np.minimum(self.low, flat.min()))  # Unlike `min`, it keeps a NaN.
+            self.high = float(np.maximum(self.high, flat.max()))
+            self.counts += np.bincount(flat.view(np.uint32) >> _DROPPED_BITS, minlength=_BINS)
+
+    @property
+    def span(self) -> float:
+        """The width of the range that holds every value and 0."""
+        return max(self.high, 0.0) - min(self.low, 0.0)
+
+
+def min_max(histograms: Sequence[Histogram]) -> Range:
+    return min(0.0, *(h.low for h in histograms)), max(0.0, *(h.high for h in histograms))
+
+
+def percentile(histograms: Sequence[Histogram]) -> Range:
+    values, shares = _distribution(histograms)
+    low, high = values[np.searchsorted(np.cumsum(shares), [_TAIL, 1 - _TAIL])]
+    return min(float(low), 0.0), max(float(high), 0.0)
+
+
+def least_squares(histograms: Sequence[Histogram]) -> Range:
+    """The range at which clipping and rounding to 8 bits add up to the least squared error."""
+    values, shares = _distribution(histograms)
+    lows, highs = (end * _SHRINKS for end in min_max(histograms))
+    below = np.square(np.maximum(lows[:, None] - values, 0)) @ shares
+    above = np.square(np.maximum(values - highs[:, None], 0)) @ shares
+    inexact = shares[np.abs(values) > np.finfo(F32).tiny].sum()  # Zero is on every grid.
+    rounding = np.square((highs - lows[:, None]) / 255) / 12 * inexact
+    row, column = divmod(int(np.argmin(below[:, None] + above + rounding)), len(_SHRINKS))
+    return float(lows[row]), float(highs[column])
+
+
+RANGE_METHODS: dict[str, Callable[[Sequence[Histogram]], Range]] = {
+    "minmax": min_max,
+    "percentile": percentile,
+    "mse": least_squares,
+}
+
+
+def _distribution(histograms: Sequence[Histogram]) -> tuple[Array, Array]:
+    """The middles of the bins in rising order, and their shares. Each tensor counts the same."""
+    shares = np.sum([h.counts / max(h.counts.sum(), 1) for h in histograms], axis=0)
+    shares[0] += not shares.any()  # Empty tensors hold, as it were, a zero.
+    bins = np.flatnonzero(shares).astype(np.uint32)
+    middles = (bins << _DROPPED_BITS | 1 << (_DROPPED_BITS - 1)).view(F32).astype(F64)
+    order = np.argsort(middles)
+    return middles[order].clip(*min_max(histograms)), shares[bins][order] / shares.sum()
