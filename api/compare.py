@@ -5,7 +5,6 @@ very rules that a comparison is there to check.
 """
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -22,10 +21,7 @@ from ..kernels.arrays import F64, Array, DType, is_float
 from ..rewrites.evaluate import evaluate
 from .compiler import signature_of
 from .graph import Graph
-from .random_feeds import random_feeds
-
-_OPEN_EXTENT = 32
-"""For lengths and image sizes that a model leaves open: 1 would hide faults, or be too small."""
+from .trial_feeds import compared_values, plausible_feeds
 
 
 @dataclass(frozen=True)
@@ -47,8 +43,20 @@ def compare(
         ours, theirs = (sorted(names(main_function(graph.module))) for graph in (first, second))
         if ours != theirs:
             return Comparison("different", f"the {what} are {ours} and {theirs}")
+    stricter = max(first, second, key=_static_inputs)  # Only one may have fixed shapes.
+    given = given or {}
+    trials: list[Comparison] = []
+    for choice in ({}, *compared_values(stricter, given)):
+        trial = _compare_on(first, second, plausible_feeds(stricter, {**given, **choice}, seed))
+        if trial.verdict == "different":
+            return trial
+        trials.append(trial)
+    return next((trial for trial in trials if trial.verdict == "same"), trials[0])
+
+
+def _compare_on(first: Graph, second: Graph, candidates: Iterator[dict[str, Array]]) -> Comparison:
     try:
-        feeds, want = _first_run(first, second, given or {}, seed)
+        feeds, want = _first_run(first, candidates)
     except Error as error:
         return Comparison("not compared", f"the first model cannot be run: {error}")
     try:
@@ -66,15 +74,16 @@ def compare(
 
 
 def _first_run(
-    first: Graph, second: Graph, given: Mapping[str, Array], seed: int
+    graph: Graph, candidates: Iterator[dict[str, Array]]
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """Inputs that suit both models, of which one may have fixed shapes, and the first's outputs."""
-    stricter = max(first, second, key=_static_inputs)
-    with suppress(Error):
-        feeds = random_feeds(stricter, given, seed=seed, open_extent=_OPEN_EXTENT)
-        return feeds, _outputs(first, feeds)
-    feeds = random_feeds(stricter, given, seed=seed)
-    return feeds, _outputs(first, feeds)
+    """The first of `candidates` on which `graph` runs, and its outputs."""
+    errors: list[str] = []
+    for feeds in candidates:
+        try:
+            return feeds, _outputs(graph, feeds)
+        except Error as error:
+            errors.append(str(error))
+    raise Error(errors[0])
 
 
 def _static_inputs(graph: Graph) -> int:

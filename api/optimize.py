@@ -2,18 +2,22 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from ..dialects.function import main_function
 from ..errors import Error
+from ..kernels.arrays import Array
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
 from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.files import TargetSource, load_target
 from .compare import Comparison, compare
+from .compiler import signature_of
 from .graph import Graph, InputShapes, Source, load
 from .options import disabled_names
+from .random_feeds import random_feeds
 from .user_rules import RuleSource, load_rules
 
 _log = logging.getLogger("npuc")
@@ -59,8 +63,14 @@ def optimize_in_place(
     verify: bool,
     disable: Iterable[str],
     rules: RuleSource | Iterable[RuleSource],
+    feeds: Mapping[str, Array] | None = None,
 ) -> Outcome:
-    """`optimize`, for callers that own `graph` and report on the work."""
+    """`optimize`, for callers that own `graph` and report on the work.
+
+    The whole model is compared on `feeds`, and on seeded values for the other inputs.
+    """
+    if feeds:  # A mistake in them must not pass for a model that cannot be run.
+        signature_of(main_function(graph.module)).arrange(random_feeds(graph, feeds))
     own = load_rules(rules)
     disabled = disabled_names(disable, [rule.name for rule in own])
     context = Context(disabled, load_target(target), _output_opset(graph, opset))
@@ -74,7 +84,7 @@ def optimize_in_place(
         "rewrites: %d verified, %d could not be evaluated, %d rejected",
         *(report.verified, len(report.unverified), len(report.rejected)),
     )
-    return Outcome(report, _compare(original, graph))
+    return Outcome(report, _compare(original, graph, feeds))
 
 
 def _output_opset(graph: Graph, opset: int | None) -> int:
@@ -88,9 +98,9 @@ def _output_opset(graph: Graph, opset: int | None) -> int:
     return opset
 
 
-def _compare(original: Graph, optimized: Graph) -> Comparison:
+def _compare(original: Graph, optimized: Graph, feeds: Mapping[str, Array] | None) -> Comparison:
     _log.info("running the original and the optimized model")
-    comparison = compare(original, optimized)
+    comparison = compare(original, optimized, feeds)
     if comparison.verdict == "different":
         raise Error(
             f"optimizing changed the results: {comparison.detail}; "

@@ -12,6 +12,7 @@ from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import Array, Ints, is_float
 from ..kernels.windows import Window
 from .matching import Miss, known_array, require
+from .pieces import cut_out
 from .rule import Context
 
 _Op = TypeVar("_Op", bound=nn.NN)
@@ -39,8 +40,8 @@ def runnable_by_groups(conv: nn.Conv, context: Context) -> nn.Conv:
     weights = nn.constant_value(conv.w)
     if weights is None or 1 in (conv.group, weights.shape[1]) or not context.target.refusal(conv):
         return runnable(conv, context)
-    x, w = sliced(conv.x, 1, 0, weights.shape[1]), weights[: len(weights) // conv.group]
-    runnable(conv.replacing(x=x.out, w=nn.constant(w), bias=None, group=1), context)
+    x, w = cut_out(conv.x, 1, 0, weights.shape[1]), weights[: len(weights) // conv.group]
+    runnable(conv.replacing(x=x, w=nn.constant(w), bias=None, group=1), context)
     return conv
 
 
@@ -75,11 +76,6 @@ def known_window(window: Window | None) -> Window:
     if window is None:
         raise Miss("the window depends on an unknown extent")
     return window
-
-
-def sliced(x: Value, axis: int, start: int, end: int, step: int = 1) -> nn.Slice:
-    steps = None if step == 1 else nn.ints([step])
-    return nn.Slice(x, nn.ints([start]), nn.ints([end]), nn.ints([axis]), steps)
 
 
 def pieces(x: Value, axis: int, sizes: Sequence[int]) -> Sequence[Value]:

@@ -1,4 +1,4 @@
-"""Reading and building slices, for the rules that merge them with splits and concatenations."""
+"""Building slices, and reading which piece of a tensor a Slice or a Split takes."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,10 +6,11 @@ from typing import NamedTuple
 from xdsl.ir import OpResult
 
 from ..dialects.nn import Slice, Split, constant_ints, ints
+from ..dialects.nn.extents import known_shape
 from ..dialects.nn.shapes import normalize_axes, normalize_axis
 from ..dialects.tensor_types import Value
-from .matching import Miss, known_rank
-from .viewing import known_extent, known_shape
+from .matching import Miss, known_rank, producer, require
+from .viewing import known_extent
 
 _TO_THE_END = 2**31 - 1
 
@@ -69,7 +70,8 @@ def sliced(x: Value, cuts: Mapping[int, Cut]) -> Value:
         return x
     axes = sorted(cuts)
     starts, ends, steps = zip(*(cuts[axis] for axis in axes), strict=True)
-    return Slice(x, ints(starts), ints(ends), ints(axes), ints(steps)).out
+    strides = None if set(steps) == {1} else ints(steps)
+    return Slice(x, ints(starts), ints(ends), ints(axes), strides).out
 
 
 def cut_out(x: Value, axis: int, start: int, end: int, step: int = 1) -> Value:
@@ -91,3 +93,29 @@ def piece_of(value: Value) -> Piece | None:
     except Miss:
         pass
     return None
+
+
+class Share(NamedTuple):
+    """Number `position` among `total` equal pieces of `whole` along `axis`."""
+
+    whole: Value
+    axis: int
+    position: int
+    total: int
+
+
+def share_of(value: Value) -> Share:
+    producer(value, (Slice, Split))
+    if (piece := piece_of(value)) is None:
+        raise Miss("it is not one stretch of a static axis")
+    size, extent = known_extent(value, piece.axis), known_extent(piece.source, piece.axis)
+    require(size and piece.start % size == extent % size == 0, "the pieces are not equal")
+    return Share(piece.source, piece.axis, piece.start // size, extent // size)
+
+
+def joined_halves(first: Value, second: Value) -> tuple[Value, int]:
+    """The tensor of which these are the halves, in this order, and the axis that was cut."""
+    a, b = share_of(first), share_of(second)
+    halves = a == (a.whole, a.axis, 0, 2) and b == (a.whole, a.axis, 1, 2)
+    require(halves, "these are not the first and the second half of one tensor")
+    return a.whole, a.axis

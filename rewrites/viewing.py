@@ -1,16 +1,10 @@
 """Building the one op that shows a value under another shape, symbolic extents included."""
 
 from ..dialects.nn import Reshape, Squeeze, Unsqueeze, ints
+from ..dialects.nn.extents import known_shape
 from ..dialects.tensor_types import Dim, Shape, Value, shape
 from ..kernels.arrays import Ints
 from .matching import Miss
-
-
-def known_shape(value: Value) -> Shape:
-    dims = shape(value)
-    if dims is None:
-        raise Miss("the rank is unknown")
-    return dims
 
 
 def known_extent(value: Value, axis: int) -> int:
@@ -18,6 +12,13 @@ def known_extent(value: Value, axis: int) -> int:
     extent = dims[axis] if -len(dims) <= axis < len(dims) else None
     if not isinstance(extent, int):
         raise Miss(f"the extent of axis {axis} is not static")
+    return extent
+
+
+def positive_extent(value: Value, axis: int) -> int:
+    """`known_extent`, for a rule that divides by it or puts it in a shape, where 0 means "copy"."""
+    if not (extent := known_extent(value, axis)):
+        raise Miss(f"axis {axis} is empty")
     return extent
 
 

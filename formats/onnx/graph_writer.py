@@ -16,12 +16,11 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import UNKNOWN, Value, type_of
 from ...errors import Error
 from ...kernels.arrays import DType
-from .foreign_nodes import rename_in_subgraphs
 from .legalize import LegalFunction
 from .nodes import DEFAULT_DOMAIN, domain_of
 from .opaque import stored_model
 from .schemas import schema_at
-from .unique_names import UniqueNames
+from .unique_names import UniqueNames, rename_in_subgraphs
 from .value_types import type_proto
 from .weights import SMALL, Weights, element_code
 

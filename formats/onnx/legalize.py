@@ -13,7 +13,7 @@ from ...dialects.definition import discard, recording
 from ...dialects.names import describe, node_names, set_origin, tensor_names
 from ...dialects.nn.onnx_spelling import Spelling
 from ...errors import Error, ShapeError, blaming
-from .foreign_nodes import check_foreign
+from .opaque import check_foreign
 from .schemas import NEWEST_OPSET, Unfit, fit, is_defined
 
 _log = logging.getLogger("npuc")

@@ -23,6 +23,7 @@ from ...dialects.tensor_types import UNKNOWN, Tensor, Value, from_attribute, sha
 from ...errors import Error, ShapeError
 from .functions import Functions
 from .nodes import DEFAULT_DOMAIN, domain_of
+from .schemas import check_unchanged
 from .structure import captures, nested_nodes, subgraphs
 from .tensors import TensorReader, text
 from .value_types import retype, type_proto, value_type
@@ -40,6 +41,15 @@ def stored_model(op: nn.Opaque) -> ModelProto:
     if len(model.graph.node) != 1:
         raise Error(f"it holds {len(model.graph.node)} ONNX nodes, not 1")
     return model
+
+
+def check_foreign(op: nn.Opaque, opset: int) -> None:
+    """Raise unless `op`, with all nodes in its subgraphs, keeps its meaning at `opset`."""
+    model = stored_model(op)
+    own = next((e.version for e in model.opset_import if domain_of(e) == DEFAULT_DOMAIN), opset)
+    for node in nested_nodes(model.graph.node):
+        if domain_of(node) == DEFAULT_DOMAIN:
+            check_unchanged(node.op_type, own, opset)
 
 
 def names_read(node: NodeProto) -> list[str]:

@@ -20,10 +20,10 @@ from ..legality import (
     require_refused,
     runnable,
     runnable_by_groups,
-    sliced,
     static_extents,
 )
 from ..matching import known_array, require
+from ..pieces import cut_out
 from ..rule import Context, rule
 
 _MAX_TILES = 64
@@ -76,7 +76,7 @@ def decompose_convtranspose(op: nn.ConvTranspose, context: Context) -> Value:
         x = x if stride == 1 else _spread(x, 2 + i, stride)
         head, tail = span - 1 - window.before[i], span - stride - window.after[i]
         if min(head, tail) < 0:
-            x = sliced(x, 2 + i, max(-head, 0), tail if tail < 0 else np.iinfo(np.int64).max).out
+            x = cut_out(x, 2 + i, max(-head, 0), tail if tail < 0 else np.iinfo(np.int64).max)
         before.append(max(head, 0))
         after.append(max(tail, 0))
     flipped = np.flip(weights, tuple(range(2, weights.ndim)))
@@ -115,7 +115,7 @@ class _Tiler:
     def fits(self, outputs: int, inputs: int) -> bool:
         """Whether the target takes the largest tile of such a grid."""
         rows, columns = ceil(len(self.weights) / outputs), ceil(self.weights.shape[1] / inputs)
-        x = sliced(self.op.operands[0], self.axis, 0, columns).out
+        x = cut_out(self.op.operands[0], self.axis, 0, columns)
         return not self.context.target.refusal(self.tile(x, self.weights[:rows, :columns], None))
 
     def grid(self, outputs: int, inputs: int) -> Value:

@@ -16,10 +16,10 @@ from ..legality import (
     require_absent,
     require_refused,
     runnable,
-    sliced,
     static_extents,
 )
 from ..matching import Miss, known_rank, require
+from ..pieces import cut_out
 from ..rule import Context, rule
 
 _REPEATING = {
@@ -43,7 +43,7 @@ def decompose_split(op: nn.Split, context: Context) -> list[Value]:
     require_absent(op, context)
     axis = normalize_axis(op.axis, known_rank(op.x))
     sizes = [static_extents(y, slice(axis, axis + 1), "each piece")[0] for y in op.results]
-    return [sliced(op.x, axis, *ends).out for ends in pairwise(accumulate(sizes, initial=0))]
+    return [cut_out(op.x, axis, *ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
 
 def _max_chain(x: Value, window: Window, limit: int, context: Context) -> Value:
@@ -115,7 +115,7 @@ def decompose_resize(op: nn.Resize, context: Context) -> Value:
         old, new = (static_extents(x, slice(None), "the shape") for x in (op.x, op.out))
         factors = [b / a for a, b in zip(old, new, strict=True)]
     else:
-        factors = [float(factor) for factor in stated]
+        factors = [float(factor) for factor in stated.flat]
     whole = all(f >= 1 and f.is_integer() and int(f).bit_count() == 1 for f in factors)
     require(whole and max(factors) > 2, "the factors are not powers of two beyond 2")
     x = op.x

@@ -11,6 +11,9 @@ from ...dialects.tensor_types import Value
 from ...kernels.arrays import F64, Array
 from ..matching import Miss, known_array, require
 
+_MAX_COPIED_BYTES = 4096
+"""A larger weight that is shared, such as a tied embedding, is never held twice."""
+
 
 @dataclass(frozen=True)
 class Channels:
@@ -65,6 +68,8 @@ def scale_grouped(weights: Value, scale: Array, groups: int) -> Value:
 def _scaled(weights: Value, scale: Array) -> Value:
     require(np.isfinite(scale).all(), "the scale is not finite")
     array = known_array(weights, "the weight")
+    cheap = array.ndim < 2 or array.nbytes <= _MAX_COPIED_BYTES
+    require(cheap or weights.has_one_use(), "the weight is shared, and too large to copy")
     with _refusing_overflow():  # With `out`, NumPy widens only a small buffer at a time.
         scaled = np.multiply(array, scale, np.empty_like(array), dtype=F64, casting="unsafe")
     return constant(scaled)

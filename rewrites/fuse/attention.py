@@ -8,13 +8,13 @@ import numpy as np
 
 from ...dialects import nn
 from ...dialects.nn import NN, Add, MatMul, Transpose, Where, constant, constant_like, ints
+from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_types import Dim, Value, dtype
 from ...kernels.arrays import F32, is_float
 from ..matching import Miss, known_rank, producer, require
 from ..rule import Context, rule
-from ..viewing import known_shape
+from ..viewing import positive_extent
 from .formulas import require_kernel, scalar, scalar_step
-from .pieces import static_extent
 
 _SWALLOWS_SCORES = -1e30
 """Adding a score to a number below this leaves that number, so selecting it equals adding it."""
@@ -109,7 +109,7 @@ def _heads_in_batch(q: Value, masks: tuple[_Mask, ...]) -> int | None:
         views = [q.owner.x]
     if all(known_rank(view) == known_rank(q) for view in views):
         return None
-    heads = static_extent(views[0], 1)
+    heads = positive_extent(views[0], 1)
     alike = all(known_rank(view) == 4 and known_shape(view)[1] == heads for view in views)
     require(alike, "the masks see the heads in different ways")
     return heads
@@ -192,7 +192,11 @@ def _attention(q: Value, k: Value, v: Value, mask: Value) -> NN:
 
 @rule(_attention, (2, 3, 4, 8), (2, 3, 5, 8), (2, 3, 5, 6), (2, 1, 1, 5))
 def fuse_attention(op: MatMul, context: Context) -> Value:
-    """Softmax(q @ k.T * scale + mask) @ v -> Attention(q, k, v, mask)"""
+    """Softmax(q @ k.T * scale + mask) @ v -> Attention(q, k, v, mask)
+
+    A query whose keys are all masked by -inf gets zeros, as ONNX defines Attention. The formula is
+    undefined there and gives NaN, so the two are still equal over the reals.
+    """
     softmax = _softmax_behind(op.a)
     scores = _scores(softmax.x)
     if scores is None:

@@ -3,8 +3,8 @@
 from ...dialects.nn import GLU, NN, Mul, Sigmoid, Split
 from ...dialects.tensor_types import Value
 from ..matching import producer, require
+from ..pieces import joined_halves
 from ..rule import Context, rule
-from .pieces import joined_halves
 
 
 def _gated_halves(x: Value) -> NN:

@@ -2,12 +2,12 @@
 
 from ...dialects import nn
 from ...dialects.nn import NN, Attention, Reshape, Reshaping, Transpose, ints
-from ...dialects.nn.extents import reshape
+from ...dialects.nn.extents import known_shape, reshape
 from ...dialects.tensor_types import Value, rank, shape
 from ..matching import known_array, producer, require
+from ..pieces import share_of
 from ..rule import rule
-from ..viewing import known_shape
-from .pieces import piece_of, static_extent
+from ..viewing import positive_extent
 
 _SWAP_HEADS = (0, 2, 1, 3)
 """Between `[batch, sequence, heads, size]` and `[batch, heads, sequence, size]`."""
@@ -45,8 +45,8 @@ def _stack_entry(value: Value) -> tuple[Value, int]:
     if isinstance(pick, nn.Gather):
         index = known_array(pick.indices, "the index")
         require(pick.axis == 0 and index.ndim == 0, "no single entry is taken")
-        return pick.x, int(index) % static_extent(pick.x, 0)
-    piece = piece_of(pick.x)
+        return pick.x, int(index) % positive_extent(pick.x, 0)
+    piece = share_of(pick.x)
     single = piece.axis == 0 and shape(pick.x) == (1, *known_shape(value))
     require(single and None not in known_shape(value), "no single entry is taken")
     return piece.whole, piece.position
@@ -54,16 +54,16 @@ def _stack_entry(value: Value) -> tuple[Value, int]:
 
 def _merged_heads(value: Value) -> Value:
     """`[batch, heads, sequence, size]` as the `[batch, sequence, heads * size]` it came from."""
-    features = static_extent(value, 1) * static_extent(value, 3)
+    features = positive_extent(value, 1) * positive_extent(value, 3)
     if isinstance(value.owner, Transpose):
         return _flat_features(_swapped_heads(value), features)
     if isinstance(value.owner, nn.RotaryEmbedding):
         rotary = producer(value, nn.RotaryEmbedding, only_use=True)
-        return rotary.replacing(x=_merged_heads(rotary.x), num_heads=static_extent(value, 1)).out
+        return rotary.replacing(x=_merged_heads(rotary.x), num_heads=positive_extent(value, 1)).out
     stack, index = _stack_entry(value)
     unpack = producer(stack, Transpose)
     require(unpack.perm == _UNPACK_HEADS, "the transpose does not unpack heads")
-    packed = _flat_features(unpack.x, static_extent(stack, 0) * features)
+    packed = _flat_features(unpack.x, positive_extent(stack, 0) * features)
     return nn.Slice(packed, ints([index * features]), ints([(index + 1) * features]), ints([2])).out
 
 
@@ -83,8 +83,8 @@ def fuse_attention_heads(op: Reshape) -> Value:
     attention = producer(_swapped_heads(op.x), Attention, only_use=True)
     _require_plain(attention)
     q, k, v = (_merged_heads(x) for x in (attention.q, attention.k, attention.v))
-    heads, shared = static_extent(attention.q, 1), static_extent(attention.k, 1)
-    size = static_extent(attention.v, 3)
+    heads, shared = positive_extent(attention.q, 1), positive_extent(attention.k, 1)
+    size = positive_extent(attention.v, 3)
     y = attention.replacing(q=q, k=k, v=v, q_num_heads=heads, kv_num_heads=shared).out
     if _same_tokens(op.out, op.x, heads * size):
         return y
@@ -96,9 +96,9 @@ def _without_group_axis(value: Value) -> Value:
     view = producer(value, (Reshaping, Transpose))
     if isinstance(view, Reshaping):
         return view.x
-    swaps_heads = view.perm in ((0, 2, 3, 1, 4), (0, 3, 2, 1, 4)) and static_extent(value, 2) == 1
+    swaps_heads = view.perm in ((0, 2, 3, 1, 4), (0, 3, 2, 1, 4)) and positive_extent(value, 2) == 1
     require(swaps_heads, "the transpose does not swap heads and sequence")
-    return _split_heads(view.x, static_extent(value, 1), static_extent(value, 4))
+    return _split_heads(view.x, positive_extent(value, 1), positive_extent(value, 4))
 
 
 def _unrepeated(value: Value) -> Value:
@@ -107,7 +107,7 @@ def _unrepeated(value: Value) -> Value:
     x = _without_group_axis(copies.x)
     require(rank(x) == 4 and rank(copies.out) == 5, "what is repeated is not a tensor of heads")
     batch, _, *rest = known_shape(x)
-    heads, group = static_extent(x, 1), static_extent(copies.out, 2)
+    heads, group = positive_extent(x, 1), positive_extent(copies.out, 2)
     require(
         None not in (batch, *rest)
         and shape(copies.x) == (batch, heads, 1, *rest)
@@ -131,7 +131,7 @@ def fuse_attention_groups(op: Attention) -> Value:
     """Attention(q, repeat(k), repeat(v)) -> Attention(q, k, v), whose query heads share them"""
     _require_plain(op)
     k, v = _unrepeated(op.k), _unrepeated(op.v)
-    require(static_extent(k, 1) == static_extent(v, 1), "keys and values differ in their heads")
+    require(positive_extent(k, 1) == positive_extent(v, 1), "keys and values differ in their heads")
     return op.replacing(k=k, v=v, q_num_heads=None, kv_num_heads=None).out
 
 
@@ -143,5 +143,5 @@ def _rotated_heads(x: Value, cos: Value, sin: Value) -> NN:
 def fuse_rotary_heads(op: nn.RotaryEmbedding) -> Value:
     """RotaryEmbedding(split(x)) -> split(RotaryEmbedding(x, heads)), for attention to absorb"""
     producer(_swapped_heads(op.x), Reshape, only_use=True)
-    heads, size = static_extent(op.x, 1), static_extent(op.x, 3)
+    heads, size = positive_extent(op.x, 1), positive_extent(op.x, 3)
     return _split_heads(op.replacing(x=_merged_heads(op.x), num_heads=heads).out, heads, size)

@@ -7,12 +7,13 @@ import numpy as np
 
 from ...dialects import nn
 from ...dialects.nn import NN, Add, Div, Mul, Sub, constant, constant_like, ints
+from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_types import Value, dtype, shape
 from ...kernels.arrays import F32, F64, Array, Ints, is_float
 from ..examples import positive, rand
 from ..matching import known_array, known_rank, producer, require
 from ..rule import Context, rule
-from ..viewing import known_shape, same_extents
+from ..viewing import positive_extent, same_extents
 from .affine import Channels, scale_of, shift_of
 from .formulas import (
     about,
@@ -24,7 +25,6 @@ from .formulas import (
     single_axis,
     squared,
 )
-from .pieces import static_extent
 
 
 class _Mean(NamedTuple):
@@ -40,7 +40,7 @@ class _Mean(NamedTuple):
         reduction = producer(source, (nn.ReduceMean, nn.ReduceSum), only_use=True)
         axes, rank = kept_axes(reduction), known_rank(source)
         require(axes[0] == rank - len(axes), "the mean is not over the last axes")
-        window = tuple(static_extent(reduction.x, axis) for axis in axes)
+        window = tuple(positive_extent(reduction.x, axis) for axis in axes)
         count = prod(window) if isinstance(reduction, nn.ReduceSum) else 1
         require(about(slope * count, 1, value), "the mean is scaled")
         return cls(reduction.x, window, offset)
@@ -107,7 +107,7 @@ def _parameters(norm: nn.LayerNorm | nn.RMSNorm | nn.GroupNorm | nn.InstanceNorm
 def _channels_of(norm: nn.LayerNorm | nn.RMSNorm | nn.GroupNorm | nn.InstanceNorm) -> Channels:
     rank = known_rank(norm.x)
     axis = rank - 1 if isinstance(norm, nn.LayerNorm | nn.RMSNorm) else 1
-    return Channels(static_extent(norm.x, axis), axis, rank)
+    return Channels(positive_extent(norm.x, axis), axis, rank)
 
 
 def _scaled_norm(x: Value) -> NN:
@@ -167,7 +167,7 @@ def fuse_groupnorm(op: nn.Reshape, context: Context) -> Value:
     measured = isinstance(measure, nn.Shape) and measure.x is x and known_rank(op.out) == len(dims)
     restored = measured or same_extents(dims, shape(op.out))
     require(restored and len(dims) > 2, "the second reshape does not restore the shape")
-    channels, groups = static_extent(x, 1), static_extent(norm.x, 1)
+    channels, groups = positive_extent(x, 1), positive_extent(norm.x, 1)
     copied = (nn.constant_ints(producer(norm.x, nn.Reshape).shape) or ())[:1] == (0,)
     same_batch = copied or same_extents(known_shape(norm.x)[:1], dims[:1])
     require(same_batch and channels % groups == 0, "the instances are not groups of channels")

@@ -4,14 +4,14 @@ import numpy as np
 
 from ...dialects import nn
 from ...dialects.nn import NN, Add, Concat, Mul, constant, constant_value, ints
-from ...dialects.nn.extents import reshape
+from ...dialects.nn.extents import known_shape, reshape
 from ...dialects.tensor_types import Shape, Value
 from ...kernels.arrays import F32
 from ..matching import Miss, known_rank, producer, require
+from ..pieces import joined_halves
 from ..rule import Context, rule
-from ..viewing import known_shape
+from ..viewing import positive_extent
 from .formulas import line_of, require_kernel, scalar_step
-from .pieces import joined_halves, static_extent
 
 
 def _quarter_turned(value: Value) -> Value:
@@ -42,7 +42,7 @@ def _one_half(table: Value) -> Value:
         return op.with_operands([_one_half(op.x), *op.operands[1:]]).out
     if isinstance(op, Mul) and (step := scalar_step(table)):
         return op.with_operands([_one_half(x) if x is step.x else x for x in op.operands]).out
-    if isinstance(op, nn.Unsqueeze) and static_extent(table, -1) > 1:
+    if isinstance(op, nn.Unsqueeze) and positive_extent(table, -1) > 1:
         return op.replacing(x=_one_half(op.x)).out
     if isinstance(op, nn.Slice) and _spares_last_axis(op):
         return op.replacing(x=_one_half(op.x)).out
@@ -99,7 +99,8 @@ def fuse_rotary(op: Add, context: Context) -> Value:
     require_kernel(context, nn.RotaryEmbedding, x)
     if _padded_shape(cos)[1] == 1 and _padded_shape(cos)[2] == known_shape(x)[2]:
         return nn.RotaryEmbedding(x, _cache(cos, x, 1), _cache(sin, x, 1)).out
-    heads, size = static_extent(x, 2), static_extent(x, 3)  # The sequence comes before the heads.
+    # The sequence comes before the heads.
+    heads, size = positive_extent(x, 2), positive_extent(x, 3)
     flat = reshape(x, 0, 0, heads * size)
     y = nn.RotaryEmbedding(flat, _cache(cos, x, 2), _cache(sin, x, 2), num_heads=heads)
     return reshape(y.out, 0, 0, heads, size)

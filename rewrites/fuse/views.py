@@ -15,6 +15,7 @@ from ...dialects.nn import (
     constant_ints,
     ints,
 )
+from ...dialects.nn.extents import known_shape
 from ...dialects.nn.shapes import normalize_axes
 from ...dialects.tensor_types import Value, dtype, shape
 from ...kernels.arrays import F32
@@ -22,7 +23,7 @@ from ...targets.files import load_target
 from ..legality import require_refused, runnable
 from ..matching import Miss, known_rank, producer, require
 from ..rule import Context, rule
-from ..viewing import known_extent, known_shape, same_extents, view
+from ..viewing import known_extent, same_extents, view
 
 
 def _three_views(x: Value) -> NN:

@@ -3,6 +3,7 @@
 from math import prod
 
 from ...dialects import nn
+from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_types import Value, dtype, static_shape
 from ...kernels.arrays import Array, Ints, is_float
 from ..examples import rand
@@ -11,7 +12,7 @@ from ..fuse.linear import feature_axis
 from ..legality import runnable
 from ..matching import Miss, known_array, known_rank, producer, require
 from ..rule import Context, rule
-from ..viewing import known_shape, view
+from ..viewing import view
 from .sinking import untransposed
 from .transposes import inverse, perm_of
 

@@ -4,6 +4,7 @@ from itertools import accumulate
 
 from ...dialects.definition import Values
 from ...dialects.nn import NN, Concat, Relu, Slice, Split, ints
+from ...dialects.nn.extents import known_shape
 from ...dialects.nn.shapes import normalize_axis
 from ...dialects.tensor_types import Value, shape
 from ..examples import rand
@@ -11,7 +12,7 @@ from ..legality import runnable
 from ..matching import Miss, known_rank, producer, require
 from ..pieces import Cut, cut_out, cuts_of, piece_of, sliced
 from ..rule import Context, rule
-from ..viewing import known_extent, known_shape
+from ..viewing import known_extent
 
 
 def _empty_input(x: Value) -> NN:

@@ -2,6 +2,7 @@
 
 from ...dialects import nn
 from ...dialects.nn.elementwise import Binary, Variadic
+from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, shape, static_shape
 from ...kernels.arrays import Array, is_float, is_integer
@@ -11,7 +12,7 @@ from ..legality import runnable
 from ..matching import Miss, known_array, producer, require
 from ..pieces import cut_out, cuts_of
 from ..rule import Context, rule
-from ..viewing import known_shape, same_extents, view
+from ..viewing import same_extents, view
 
 _MAX_CHAIN = 4
 

@@ -14,12 +14,13 @@ from ...dialects.nn import (
     ints,
     known_dims,
 )
+from ...dialects.nn.extents import known_shape
 from ...dialects.nn.partial_values import Measuring, Rearranging, known_ints
 from ...dialects.tensor_types import Value, best_known, dtype, extents, shape
 from ...kernels.arrays import I32, I64
 from ..matching import Miss, require
 from ..rule import rule
-from ..viewing import constant_target, known_shape
+from ..viewing import constant_target
 
 
 def _static_extent(x: Value) -> NN:

@@ -17,10 +17,10 @@ from ..legality import (
     require_float,
     require_refused,
     runnable,
-    sliced,
     static_extents,
 )
-from ..matching import Miss, known_array, known_rank, require
+from ..matching import Miss, known_array, known_rank, producer, require
+from ..pieces import cut_out
 from ..rule import Context, rule
 
 
@@ -91,6 +91,7 @@ def _token_projection(x: Value) -> nn.NN:
 def replace_linear_with_conv(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     """x @ W + b -> 1x1 Conv(x, W, b), with each row of x as an image of one pixel"""
     require_refused(op, context)
+    require_float(op.out)
     weights, bias = own_weights(op.b), None
     require(weights.ndim == 2, "the weights are not a matrix")
     filters = weights if isinstance(op, nn.Gemm) and op.transB else weights.T
@@ -181,5 +182,6 @@ def replace_gather_with_slice(op: nn.Gather, context: Context) -> Value:
     step = taken[1] - taken[0] if len(taken) > 1 else 1
     evenly = step > 0 and taken == list(range(taken[0], taken[-1] + 1, step))
     require(evenly, "the indices do not rise evenly")
-    window = runnable(sliced(op.x, axis, taken[0], taken[-1] + 1, step), context).out
+    window = cut_out(op.x, axis, taken[0], taken[-1] + 1, step)
+    runnable(producer(window, nn.Slice), context)
     return window if indices.ndim else nn.Squeeze(window, nn.ints([axis])).out

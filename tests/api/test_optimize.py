@@ -78,3 +78,41 @@ def test_commands(tmp_path, capsys):
     assert "'Sub_3_out0'" in capsys.readouterr().out
     assert main(["verify", a, b, "--input", f"z={tmp_path / 'x.npy'}"]) == 1
     assert "not compared" in capsys.readouterr().out
+
+
+def test_open_extents_grow_until_the_model_runs():
+    g = Builder()
+    x = g.input(1, 1, 100, declared=["N", 1, "T"])
+    graph = npuc.load(g.model(g.Conv(x, g.normal(2, 1, 100))))
+    assert compare(graph, graph).verdict == "same"
+
+
+def test_a_branch_that_only_one_value_takes_is_compared():
+    def choosing(gain):
+        g = Builder()
+        x, wide_band = g.input(3), g.Equal(g.input(value=8000), 16000)
+        return npuc.load(g.model(g.Where(wide_band, g.Mul(x, gain), x)))
+
+    assert compare(choosing(2.0), choosing(2.0)).verdict == "same"
+    assert compare(choosing(2.0), choosing(3.0)).verdict == "different"
+
+
+def test_optimize_compares_on_given_inputs(tmp_path, capsys):
+    g = Builder()
+    onnx.save(g.model(g.Reshape(g.input(7, declared=["N"]), [7, 1])), tmp_path / "in.onnx")
+    np.save(tmp_path / "x.npy", g.feeds["x0"])
+    command = ["optimize", str(tmp_path / "in.onnx"), "-o", str(tmp_path / "out.onnx")]
+    assert main([*command, "--input", f"z={tmp_path / 'x.npy'}"]) == 1
+    assert "no input 'z'" in capsys.readouterr().err
+    assert main(command) == 0
+    assert "not compared" in capsys.readouterr().out
+    assert main([*command, "--input", f"x0={tmp_path / 'x.npy'}"]) == 0
+    assert "not compared" not in capsys.readouterr().out
+
+
+def test_a_tied_weight_is_not_copied():
+    g = Builder()
+    tied = g.constant(g.normal(64, 64))
+    hidden = g.Gather(tied, g.input(value=[1, 2]))
+    graph = npuc.optimize(g.model(g.Mul(g.MatMul(hidden, tied), 0.5)))
+    assert [w.dims for w in graph.to_onnx().graph.initializer].count([64, 64]) == 1

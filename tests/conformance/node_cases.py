@@ -11,8 +11,6 @@ from onnx.backend.test.case.node import collect_testcases
 
 RANDOM = ("bernoulli", "training_dropout", "random")
 """Their expected values come from one particular random generator."""
-DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
-"""It averages over the cells that `ceil_mode` adds. ONNX Runtime does not, and nor does npuc."""
 
 
 def _is_judged(case):
@@ -23,7 +21,7 @@ def _is_judged(case):
     return not (
         types & {onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING}
         or beyond_float16
-        or any(word in case.name for word in (*RANDOM, DISPUTED, "image_decoder"))
+        or any(word in case.name for word in (*RANDOM, "image_decoder"))
     )
 
 

@@ -22,8 +22,7 @@ What becomes of the node tests of onnx {version} in the NumPy engine, by operato
 A wrong result fails the tests, so it has no column. A test that spells out an operator's function
 body counts for that operator. Left out are the tests with strings, sequences or optionals as inputs
 or outputs, those with random results, image decoding, and the spelled-out LogSoftmax tests whose
-expected values float16 cannot reach. So is one AveragePool test that counts the cells which
-`ceil_mode` adds as padding: npuc, like ONNX Runtime, does not count them, and would fail it.
+expected values float16 cannot reach.
 
 | Operator | Compiled | Reference | Refused |
 |---|--:|--:|--:|

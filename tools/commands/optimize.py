@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ...api.optimize import optimize_in_place
+from ...errors import Error
 from .. import options
 from ..optimizer_tables import (
     check_node,
@@ -45,11 +46,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="FILE.py",
         help="also apply the rules in a Python file (repeatable)",
     )
+    options.add_inputs(parser)
     options.add_disable(parser)
     options.add_json(parser)
 
 
 def execute(args: Namespace) -> None:
+    if args.input and args.no_verify:
+        raise Error("--input is for verification, which --no-verify switches off")
     graph = options.load_model(args)
     if args.explain:
         check_node(graph, args.explain)
@@ -61,6 +65,7 @@ def execute(args: Namespace) -> None:
         verify=not args.no_verify,
         disable=args.disable,
         rules=args.rules,
+        feeds=options.given_feeds(args),
     )
     graph.save(args.output)
     log(f"wrote {args.output}")

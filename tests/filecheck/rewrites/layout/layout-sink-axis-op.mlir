@@ -29,7 +29,6 @@ func.func @pad(%x: tensor<2x3x4xf32>) -> (tensor<4x3x5xf32>) {
 // CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[3] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[2] : tensor<1xi64>>
-// CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.slice {{.*}}-> tensor<2x3x2xf32>
 // CHECK-NEXT: nn.transpose {{.*}} perm = [2, 0, 1] {{.*}}-> tensor<2x2x3xf32>
 // CHECK-NEXT: nn.transpose {{.*}} perm = [1, 2, 0] {{.*}}-> tensor<2x3x2xf32>

@@ -4,7 +4,6 @@
 // CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[3] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
-// CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.slice {{.*}}-> tensor<3x2xf32>
 // CHECK-NEXT: func.return
 func.func @inside_second_input(%x: tensor<3x4xf32>) -> (tensor<3x2xf32>) {

@@ -18,7 +18,6 @@ func.func @halves_and_more(%x: tensor<3x4xf32>) -> (tensor<3x6xf32>) {
 // CHECK-NEXT: nn.constant <[0] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[3] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
-// CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.slice {{.*}}-> tensor<3x3xf32>
 // CHECK-NEXT: func.return
 func.func @adjacent_slices(%x: tensor<3x4xf32>) -> (tensor<3x3xf32>) {

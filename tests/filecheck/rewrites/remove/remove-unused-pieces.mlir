@@ -4,7 +4,6 @@
 // CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[4] : tensor<1xi64>>
 // CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
-// CHECK-NEXT: nn.constant <[1] : tensor<1xi64>>
 // CHECK-NEXT: nn.slice {{.*}}-> tensor<3x3xf32>
 // CHECK-NEXT: func.return
 func.func @one_piece_used(%x: tensor<3x4xf32>) -> (tensor<3x3xf32>) {
