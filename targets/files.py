@@ -14,16 +14,17 @@ from ..errors import Error
 from ..kernels.arrays import DType, is_float
 from ..yaml_reader import Setting, parse_yaml, read_yaml, suggestion
 from . import SHIPPED
+from .hardware import read_hardware
 from .limits import MEASURES, Limit
-from .target import OpKinds, Producer, Rounding, Target, Unit
+from .target import Export, OpKinds, Producer, Rounding, Target, Unit
 
 TargetSource: TypeAlias = str | PathLike[str] | Target
 
 FORMAT_VERSION = 1
 
 _KEYS = (
-    *("name", "description", "extends", "quantized", "rounding", "portable"),
-    *("float_types", "units", "lacks", "fuses"),
+    *("name", "description", "extends", "quantized", "rounding", "export", "portable"),
+    *("float_types", "units", "lacks", "fuses", "hardware"),
 )
 _TYPES = {element.name: element for element in ELEMENT_TYPES if element != UNKNOWN}
 _FLOAT_TYPES = {name: element for name, element in _TYPES.items() if is_float(element)}
@@ -54,7 +55,7 @@ def _shipped(name: str) -> Target:
 
 
 def _target(document: Setting, default_name: str) -> Target:
-    _check_version(document)
+    document.check_version("target", FORMAT_VERSION)
     given = document.fields(_KEYS, required=["version"])
     if "extends" in given:
         base = _shipped(given["extends"].choice("target", {name: name for name in SHIPPED}))
@@ -78,8 +79,17 @@ def _target(document: Setting, default_name: str) -> Target:
     if "rounding" in given:
         modes: dict[str, Rounding] = {mode: mode for mode in get_args(Rounding)}
         rounding = given["rounding"].choice("rounding", modes)
+    export = base.export
+    if "export" in given:
+        formats: dict[str, Export] = {name: name for name in get_args(Export)}
+        export = given["export"].choice("format", formats)
+    hardware = base.hardware
+    if "hardware" in given:
+        hardware = read_hardware(given["hardware"], hardware)
     return Target(
+        hardware=hardware,
         rounding=rounding,
+        export=export,
         name=given["name"].text() if "name" in given else default_name,
         units=tuple(units.values()),
         description=given["description"].text() if "description" in given else "",
@@ -89,15 +99,6 @@ def _target(document: Setting, default_name: str) -> Target:
         quantized=given["quantized"].flag() if "quantized" in given else base.quantized,
         portable=given["portable"].flag() if "portable" in given else base.portable,
     )
-
-
-def _check_version(document: Setting) -> None:
-    """Before all else: a later version may have keys that would look like mistakes."""
-    for key, value in document.pairs():
-        if key.text().lower() == "version" and value.integer() != FORMAT_VERSION:
-            raise value.error(
-                f"this npuc reads target files of version {FORMAT_VERSION}, not {value.text()}"
-            )
 
 
 def _unit(name: str, setting: Setting, inherited: Unit | None) -> Unit:

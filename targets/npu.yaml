@@ -50,3 +50,15 @@ fuses:
                       Gelu, Mish, Elu, Selu, Celu, Softplus, Softsign]
   linear: *activations
   elementwise: *activations
+
+hardware:  # Round numbers, like the limits.
+  clock_mhz: 1000
+  macs_per_cycle: 1024
+  channel_block: 16
+  outputs_per_cycle: 8
+  sram_kib: 1024
+  sram_bytes_per_cycle: 32
+  external_bytes_per_cycle: 8
+  layer_cycles: 1000
+  chains_elementwise: true
+  spills: true

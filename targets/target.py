@@ -9,10 +9,12 @@ from xdsl.ir import Operation
 from ..dialects import nn
 from ..dialects.tensor_types import UNKNOWN, dtype
 from ..kernels.arrays import DType, is_float
+from .hardware import Hardware
 from .limits import Limit
 
 Producer: TypeAlias = Literal["conv", "linear", "elementwise"]
 Rounding: TypeAlias = Literal["single", "double"]
+Export: TypeAlias = Literal["none", "tosa"]
 OpKinds: TypeAlias = tuple[type[Operation], ...]
 """Op classes, or their bases: `(Operation,)` is every op."""
 
@@ -42,8 +44,12 @@ class Target:
     """Whether it computes in integers, so that a float graph stands for its quantized self."""
     rounding: Rounding = "single"
     """How a fixed-point rescale rounds: half up, or at bit 31 first, as in TOSA."""
+    export: Export = "none"
+    """The format in which its own tool chain takes a region. What that cannot say does not run."""
     portable: bool = False
     """Whether the graph is exported as it is, so that only the ops of its opset count."""
+    hardware: Hardware | None = field(default=None, repr=False)
+    """Its speeds and sizes, for estimates."""
 
     def has(self, kind: type[Operation]) -> bool:
         """Whether it runs any op of this class."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from ..errors import Error
-from .commands import bench, demo, optimize, rules, run, verify
+from .commands import bench, build, demo, flow, optimize, quantize, report, rules, run, verify
 
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
 
@@ -27,7 +27,11 @@ COMMANDS: dict[str, Command] = {
     "bench": bench,
     "optimize": optimize,
     "verify": verify,
+    "quantize": quantize,
+    "flow": flow,
     "rules": rules,
+    "report": report,
+    "build": build,
 }
 
 

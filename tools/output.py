@@ -30,7 +30,7 @@ class Table:
 
     def _column(self, name: str) -> list[str]:
         cells = [row[name] for row in self.rows]
-        texts = [name.replace("_", " "), *(_text(c, self.formats.get(name)) for c in cells)]
+        texts = [name.replace("_", " "), *(cell_text(c, self.formats.get(name)) for c in cells)]
         align = str.rjust if any(isinstance(cell, int | float) for cell in cells) else str.ljust
         width = max(map(len, texts))
         return [align(text, width) for text in texts]
@@ -38,16 +38,20 @@ class Table:
 
 def print_tables(*tables: Table, as_json: bool) -> None:
     if as_json:
-        print(json.dumps({t.key: list(map(_json_row, t.rows)) for t in tables}, indent=2))
+        print(json.dumps(json_tables(*tables), indent=2))
     else:
         print(*tables, sep="\n\n")
+
+
+def json_tables(*tables: Table) -> dict[str, list[Row]]:
+    return {table.key: list(map(_json_row, table.rows)) for table in tables}
 
 
 def log(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _text(cell: Cell, spec: str | None) -> str:
+def cell_text(cell: Cell, spec: str | None = None) -> str:
     match cell:
         case None:
             return ""
@@ -60,7 +64,7 @@ def _text(cell: Cell, spec: str | None) -> str:
             return format(cell, spec or ".6g")
         case _:
             separator = "x" if all(isinstance(part, int) for part in cell) else ", "
-            return separator.join(_text(part, None) for part in cell)
+            return separator.join(map(cell_text, cell))
 
 
 def _json_row(row: Row) -> Row:

@@ -1,0 +1,1 @@
+"""What `npu`-level IR costs: multiply-adds, live memory, and estimated cycles."""

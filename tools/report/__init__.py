@@ -1,0 +1,1 @@
+"""What `npuc report` shows: tables for the terminal, and one self-contained page."""
