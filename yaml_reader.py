@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Generator, Iterable, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,6 +20,7 @@ import yaml
 from .errors import Error
 
 _T = TypeVar("_T")
+_NULL = "tag:yaml.org,2002:null"
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -44,9 +46,17 @@ class Setting:
         mark = cast(yaml.Mark, cast(Any, self.node).start_mark)
         return Error(f"{self.file}:{mark.line + 1}: {problem}")
 
+    @contextmanager
+    def blamed(self) -> Generator[None]:
+        """Give any `Error` from this block the setting's file and line."""
+        try:
+            yield
+        except Error as error:
+            raise self.error(str(error)) from error
+
     @property
     def is_empty(self) -> bool:
-        return self.node.tag == "tag:yaml.org,2002:null"
+        return self.node.tag == _NULL
 
     @property
     def is_mapping(self) -> bool:
@@ -62,6 +72,12 @@ class Setting:
             raise self._mismatch("a whole number")
         return int(text)
 
+    def number(self) -> float:
+        text = self.text("a number")
+        if not re.fullmatch(r"[-+]?([0-9]{1,18}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?", text):
+            raise self._mismatch("a number")
+        return float(text)
+
     def flag(self) -> bool:
         if (text := self.text("true or false").lower()) not in _FLAGS:
             raise self._mismatch("true or false")
@@ -75,6 +91,10 @@ class Setting:
             if _folded(name) == folded:
                 return value
         raise self.error(f"unknown {what} {text!r}{suggestion(text, known)}")
+
+    def word(self, what: str, known: Iterable[str]) -> str:
+        """The one of `known` that this is, as it is spelled there."""
+        return self.choice(what, {name: name for name in known})
 
     def items(self) -> list[Setting]:
         """The items of a list. A lone value is a list of one."""
@@ -105,6 +125,25 @@ class Setting:
             if name not in fields:
                 raise self.error(f"the {what} {name!r} is missing")
         return fields
+
+    def options(
+        self, optional: Iterable[str], *, required: Collection[str] = (), what: str = "key"
+    ) -> dict[str, Setting]:
+        """`fields`, in which an optional key without a value counts as left out."""
+        fields = self.fields(optional, required=required, what=what)
+        return {k: v for k, v in fields.items() if k in required or not v.is_empty}
+
+    def nothing(self) -> Setting:
+        """An empty setting on the same line."""
+        return Setting(self.file, yaml.ScalarNode(_NULL, "", cast(Any, self.node).start_mark))
+
+    def check_version(self, kind: str, version: int) -> None:
+        """Call before all else: a later version may have keys that would look like mistakes."""
+        for key, value in self.pairs():
+            if key.text().lower() == "version" and value.integer() != version:
+                raise value.error(
+                    f"this npuc reads {kind} files of version {version}, not {value.text()}"
+                )
 
     def _mismatch(self, expected: str) -> Error:
         if isinstance(self.node, yaml.ScalarNode):

@@ -10,9 +10,11 @@ import numpy as np
 from ..dialects.tensor import Tensor
 from ..errors import Error
 from ..kernels.arrays import F32, U8, Array, is_float
+from ..limits import check_allocation
 
 _SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _MODES = {1: "L", 3: "RGB"}
+_LARGEST_SCALED = 10  # A mean or std above this was meant for pixels from 0 to 255.
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,26 @@ class ImageFolder:
     mean: Sequence[float] = (0.0,)
     std: Sequence[float] = (1.0,)
 
-    def __post_init__(self) -> None:
-        if not all(map(isfinite, (*self.mean, *self.std))) or min(self.std, default=1) <= 0:
+    @staticmethod
+    def prepared(
+        path: Path,
+        resize: Sequence[int] | None,
+        mean: Sequence[float] | None,
+        std: Sequence[float] | None,
+    ) -> "ImageFolder":
+        """From options as a user gives them: None is the default, and one extent a square."""
+        if not path.is_dir():
+            raise Error(f"resize, mean and std are for a folder of images, which {path} is not")
+        if resize is not None and (len(resize) not in (1, 2) or min(resize) < 1):
+            raise Error(f"resize takes a height and a width above zero, not {list(resize)}")
+        mean, std = mean or (0.0,), std or (1.0,)
+        if not all(map(isfinite, (*mean, *std))) or min(std) <= 0:
             raise Error("mean and std must be finite, and std above zero")
+        if max(*mean, *std) > _LARGEST_SCALED:
+            raise Error("mean and std apply to pixels from 0 to 1; divide them by 255")
+        size = None if resize is None else (resize[0], resize[-1])
+        check_allocation((*(size or ()), max(_MODES)), F32.itemsize)
+        return ImageFolder(path, size, mean, std)
 
     def files(self) -> list[Path]:
         """The images in the folder and those below it, bar hidden ones."""

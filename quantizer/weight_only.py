@@ -50,8 +50,8 @@ def compress_weights(
     """
     if bits not in DEFAULT_GROUP_SIZES:
         raise Error(f"weights are compressed to 4 or 8 bits, not {bits!r}")
-    if group_size is not None and (type(group_size) is not int or group_size < 2):
-        raise Error(f"the group size must be a whole number from 2 up, not {group_size!r}")
+    if group_size is not None:
+        check_group_size(group_size)
     check_node_names(module, keep_float)
 
     summed_axes: dict[nn.Constant, int] = {}
@@ -74,6 +74,11 @@ def compress_weights(
     if not compressed:
         _log.warning("nothing was compressed: the model has no float weight matrix to take")
     return compressed
+
+
+def check_group_size(group_size: int) -> None:
+    if type(group_size) is not int or group_size < 2:
+        raise Error(f"the group size must be a whole number from 2 up, not {group_size!r}")
 
 
 def check_node_names(module: ModuleOp, keep_float: Collection[str]) -> None:

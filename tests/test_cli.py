@@ -53,8 +53,9 @@ def test_demo_shows_rules_kernels_and_accuracy(npuc):
     logits = reference(demo.MODEL, {"image": images})["logits"]
     expected = np.mean(logits.argmax(1) == labels)
     assert expected >= 0.88
-    accuracies = {row["engine"]: row["accuracy"] for row in tables["results"]}
-    assert accuracies == {"native": expected, "numpy": expected}
+    accuracies = {(row["precision"], row["engine"]): row["accuracy"] for row in tables["results"]}
+    assert accuracies.pop(("int8", "native")) >= expected - 0.01
+    assert accuracies == {("float32", "native"): expected, ("float32", "numpy"): expected}
 
 
 def test_the_demo_model_is_small_and_leaves_work_for_the_compiler():

@@ -3,14 +3,13 @@
 import sys
 import tracemalloc
 
+import npuc
 import numpy as np
 import pytest
-from PIL import Image
-
-import npuc
 from npuc.dialects.tensor import Tensor
 from npuc.quantizer.data import open_calibration
 from npuc.quantizer.images import ImageFolder
+from PIL import Image
 
 DATA = np.arange(24, dtype=np.float32).reshape(4, 2, 3)
 

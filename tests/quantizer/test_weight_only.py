@@ -1,10 +1,9 @@
 """Weight-only compression, against ONNX Runtime."""
 
+import npuc
 import numpy as np
 import onnx
 import pytest
-
-import npuc
 from builder import reference
 from npuc.quantizer.weight_only import compress_weights
 

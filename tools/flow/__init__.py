@@ -1,0 +1,1 @@
+"""Several steps from one YAML file: `file` reads it, and `runner` runs its `steps`."""

@@ -1,0 +1,87 @@
+"""Quantizing for `npuc quantize` and the flow, and the tables that both print."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from ..api.graph import Graph
+from ..api.quantize import WEIGHT_ONLY_BITS, quantize
+from ..quantizer.data import CalibrationSource
+from ..quantizer.report import QuantizationReport
+from ..quantizer.weight_only import compress_weights
+from ..targets.files import TargetSource
+from .output import Row, Table
+
+_DECIBELS = {"snr_db": ".1f"}
+
+
+class Tuning(TypedDict, total=False):
+    """Keywords of `quantize` for the schemes with data. What is left out keeps its default."""
+
+    mixed_precision: str
+    goal_db: float
+    budget: float
+    ranges: str
+    equalize: bool
+    correct_bias: bool
+    compensate_rounding: bool
+
+
+def quantize_activations(
+    graph: Graph,
+    data: CalibrationSource,
+    scheme: str,
+    target: TargetSource,
+    keep_float: Sequence[str],
+    tuning: Tuning,
+) -> tuple[Graph, list[Table]]:
+    graph = quantize(graph, data, scheme=scheme, target=target, keep_float=keep_float, **tuning)
+    assert graph.quantization is not None
+    return graph, _error_tables(graph.quantization)
+
+
+def compress(
+    graph: Graph, scheme: str, group_size: int | None, keep_float: Sequence[str]
+) -> list[Table]:
+    """Weight-only, in place."""
+    rows: list[Row] = [
+        {
+            "shape": weight.shape,
+            "bits": weight.bits,
+            "group_size": weight.group_size,
+            "snr_db": weight.snr_db,
+            "nodes": weight.nodes,
+        }
+        for weight in compress_weights(
+            graph.module, WEIGHT_ONLY_BITS[scheme], group_size, keep_float
+        )
+    ]
+    return [Table("weights", "Weights compressed", rows, _DECIBELS)]
+
+
+def _error_tables(report: QuantizationReport) -> list[Table]:
+    layers: list[Row] = [
+        {
+            "op": layer["op"],
+            "inputs": tuple(layer["inputs"]),
+            "result": layer["precision"],
+            "snr_db": layer["snr_db"],
+            "nodes": tuple(layer["nodes"]),
+            "reason": layer["reason"],
+        }
+        for layer in report["layers"]
+    ]
+    outputs: list[Row] = [{"output": name, "snr_db": db} for name, db in report["outputs"].items()]
+    summary: Row = {
+        "scheme": report["scheme"],
+        "target": report["target"],
+        "samples": report["samples"],
+        "errors_on": "held-out samples" if report["held_out"] else "calibration samples",
+        "modules": report["modules"],
+        "widened": report["widened"],
+        "goal": {None: None, True: "met", False: "not met"}[report["goal_met"]],
+    }
+    return [
+        Table("layers", "Signal to noise after each layer", layers, _DECIBELS),
+        Table("outputs", "Signal to noise at the outputs", outputs, _DECIBELS),
+        Table("quantization", "Quantization", [summary]),
+    ]
