@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from copy import deepcopy
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
 
 from ..engines import cache
 from ..engines.executable import FixedRunner
@@ -101,11 +102,23 @@ def compile(
         raise Error(f"unknown engine {engine!r}; choose from native, numpy")
     if threads is not None and (type(threads) is not int or not 1 <= threads <= 1024):
         raise Error(f"threads must be a whole number from 1 to 1024, not {threads!r}")
-    disable = tuple(disable) if isinstance(disable, Iterator) else disable
-    options = _Options(target, engine, threads or usable_cpus(), input_shapes, disable)
+    options = _Options(
+        target, engine, threads or usable_cpus(), *map(_plain, (input_shapes, disable))
+    )
     if not isinstance(source, str | PathLike) or not options.may_cache(path := Path(source)):
         return Program(*options.compile(source))
     return _through_cache(path, options)
+
+
+def _plain(option: object) -> Any:
+    """A copy in built-in collections, whose `repr` can be a cache key. Checking it comes later."""
+    if isinstance(option, np.ndarray):
+        return option.tolist()
+    if isinstance(option, Mapping):
+        return {name: _plain(item) for name, item in cast("Mapping[Any, Any]", option).items()}
+    if isinstance(option, Iterable) and not isinstance(option, str):
+        return [*cast("Iterable[Any]", option)]
+    return option
 
 
 @dataclass(frozen=True)
@@ -144,7 +157,7 @@ def _through_cache(path: Path, options: _Options) -> Program:
     key = cache.key_of(content, options, host_cpu().identity)
     if interface := fetch_interface(key):
         signature, applied = interface
-        runner = CachedRunner(key, partial(deepcopy(options).compile, path, content))
+        runner = CachedRunner(key, partial(options.compile, path, content))
     else:
         signature, _, applied = compiled = options.compile(path, content)
         store_interface(key, signature, applied)

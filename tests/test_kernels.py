@@ -3,13 +3,11 @@
 import npuc
 import numpy as np
 import pytest
-from builder import Builder, assert_matches, reference
-from hypothesis import HealthCheck, given, settings
+from builder import Builder, reference
+from hypothesis import given
 from hypothesis import strategies as st
+from kernel_checks import CHANNELS, ENGINES, THREADS, check, seeded, windows
 
-ENGINES = ("native", "numpy")
-CHANNELS = st.sampled_from([1, 2, 3, 7, 8, 16, 17, 24, 33, 70])  # Whole vectors, and tails.
-THREADS = st.integers(1, 3)
 EPILOGUES = {
     "none": lambda g, y, shape: y,
     "relu": lambda g, y, shape: g.Relu(y),
@@ -22,52 +20,11 @@ EPILOGUES = {
 }
 
 
-def seeded(examples):
-    return settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-
-
-def check(g, *outputs, **options):
-    """Compare both engines with ONNX Runtime, and return the native plan."""
-    model = g.model(*outputs)
-    want = reference(model, g.feeds)
-    programs = [npuc.compile(model, engine=engine, **options) for engine in ENGINES]
-    for program in programs:
-        for _ in range(2):  # The second run finds the arena dirty.
-            assert_matches(program.run(g.feeds), want)
-    return programs[0].plan
-
-
 def check_with_epilogue(g, y, draw):
     shape = reference(g.model(y), g.feeds)[y].shape
     y = EPILOGUES[draw(st.sampled_from(list(EPILOGUES)))](g, y, shape)
     plan = check(g, y, threads=draw(THREADS))
     assert {step.engine for step in plan} == {"native"}
-
-
-@st.composite
-def windows(draw, ranks=(2, 1, 3), pooling=False):
-    """The extents of an image, and the attributes of a window that fits in it."""
-    rank = draw(st.sampled_from(ranks))
-
-    def each(low, high):
-        return [draw(st.integers(low, high)) for _ in range(rank)]
-
-    kernel, dilations = each(1, 5 if rank < 3 else 3), each(1, 2)
-    pads = [draw(st.integers(0, (k - 1) // 2 if pooling else 3)) for k in kernel * 2]
-    slack = each(0, {1: 70, 2: 20, 3: 4}[rank])
-    extents = [(k - 1) * d + 1 + n for k, d, n in zip(kernel, dilations, slack, strict=True)]
-    return extents, {
-        "kernel_shape": kernel,
-        "strides": each(1, 3),
-        "dilations": dilations,
-        "pads": pads,
-    }
 
 
 def convolve(g, x, filters, depth, *, bias=True, operand=lambda w: w, **attributes):

@@ -6,9 +6,10 @@ from math import prod
 import npuc
 import numpy as np
 import pytest
-from builder import Builder, assert_matches, reference
-from hypothesis import given, settings
+from builder import Builder
+from hypothesis import given
 from hypothesis import strategies as st
+from kernel_checks import check, seeded
 from npuc.dialects import loop
 from npuc.dialects.function import main_function, returned
 from npuc.kernels.arrays import CACHE_LINE, F32
@@ -19,9 +20,8 @@ from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.evaluate import evaluate_function
 from npuc.rewrites.examples import build_example
 from npuc.rewrites.rule import Context
+from npuc.targets.files import load_target
 from npuc.targets.machine import Machine
-
-seeded = settings(derandomize=True, database=None, deadline=None)
 
 
 @pytest.mark.parametrize("rule", LOWERING_RULES, ids=lambda rule: rule.name)
@@ -31,7 +31,8 @@ def test_example_fires_and_keeps_its_values(rule):
     inputs = [random.standard_normal(t.shape).astype(t.dtype) for t in rule.example_inputs]
     before = evaluate_function(function, inputs)
 
-    assert apply_rules(module, [rule]).applied[rule.name] > 0
+    context = Context(target=load_target(rule.target))
+    assert apply_rules(module, [rule], context).applied[rule.name] > 0
 
     module.verify()
     tolerance = 0 if rule.exactness == "exact" else 1e-5
@@ -54,7 +55,7 @@ def views(draw):
     return view.permute(draw(st.permutations(range(len(shape))))) if draw(st.booleans()) else view
 
 
-@settings(seeded, max_examples=300)
+@seeded(300)
 @given(views(), st.data())
 def test_a_view_reshapes_exactly_when_strides_can_express_it(view, data):
     left, shape = prod(view.shape), []
@@ -86,7 +87,7 @@ def planned(model):
     ]
 
 
-@settings(seeded, max_examples=25)
+@seeded(25)
 @given(st.data())
 def test_live_buffers_never_overlap(data):
     g = Builder()
@@ -111,7 +112,7 @@ def test_a_chain_needs_two_buffers():
     assert len({span for span, _, _ in planned(g.model(y))}) == 2
 
 
-@settings(seeded, max_examples=40)
+@seeded(40)
 @given(st.data())
 def test_any_graph_of_views_and_kernels_keeps_its_values(data):
     """Transposes move, and tensors are written in place for their users, in every combination."""
@@ -130,7 +131,44 @@ def test_any_graph_of_views_and_kernels_keeps_its_values(data):
     ]
     for step in draw(st.lists(st.integers(0, len(steps) - 1), min_size=4, max_size=9)):
         values.append(steps[step](values[-1], draw(st.sampled_from(values))))
-    model = g.model(*dict.fromkeys([values[-1], draw(st.sampled_from(values[:0:-1]))]))
-    for engine in ("native", "numpy"):
-        program = npuc.compile(model, engine=engine, threads=2)
-        assert_matches(program.run(g.feeds), reference(model, g.feeds))
+    check(g, *dict.fromkeys([values[-1], draw(st.sampled_from(values[:0:-1]))]), threads=2)
+
+
+@seeded(25)
+@given(st.data())
+def test_tensors_that_share_a_buffer_keep_their_own_padding(data):
+    """Pieces of concats and slices of them, read by windows that each want another halo."""
+    g, draw = Builder(opset=18), data.draw
+    values, axes = [g.input(2, 4, 4, 4)], st.sampled_from([1, 1, 1, 2, 3, 0])
+
+    def conv(x, channels=4):
+        size, top, left = (draw(st.integers(low, 3)) for low in (1, 0, 0))
+        top, left = min(top, size - 1), min(left, size - 1)
+        pads = [top, left, size - 1 - top, size - 1 - left]
+        return g.Conv(x, g.normal(4, channels, size, size) / 5, pads=pads)
+
+    def window_of_concat(x, y, axis):
+        extent = 4 if axis else 2
+        start, step = draw(st.integers(0, extent)), draw(st.sampled_from([1, 1, -1]))
+        ends = (start, start + extent) if step > 0 else (-1, -1 - extent)
+        return g.Slice(g.Concat(x, y, axis=axis), ends[:1], ends[1:], [axis], [step])
+
+    same = {"kernel_shape": [3, 3], "pads": [1] * 4}
+    steps = [
+        lambda x, y: conv(x),
+        lambda x, y: conv(g.Concat(x, y, x, axis=1), 12),
+        lambda x, y: window_of_concat(x, y, draw(axes)),
+        lambda x, y: g.Concat(*g.Split(x, [1, 3], axis=1, outputs=2)[::-1], axis=1),
+        lambda x, y: g.MaxPool(x, **same),
+        lambda x, y: g.AveragePool(x, **same),
+        lambda x, y: g.Conv(x, g.normal(4, 1, 3, 3), group=4, **same),
+        lambda x, y: g.ConvTranspose(x, g.normal(4, 4, 3, 3) / 5, **same),
+        lambda x, y: g.Gather(x, [3, 0, -1, 1], axis=draw(st.integers(1, 3))),
+        lambda x, y: g.Pad(g.Slice(x, [1], [3], [-1]), [1, 1], "", [-1], mode="reflect"),
+        lambda x, y: g.LayerNormalization(g.Add(x, g.normal(4, 4)), g.normal(4)),
+        lambda x, y: g.Sub(g.Tanh(x), y),
+    ]
+    for step in draw(st.lists(st.sampled_from(steps), min_size=4, max_size=10)):
+        values.append(step(draw(st.sampled_from(values[:-3:-1])), draw(st.sampled_from(values))))
+    outputs = [values[-1], *draw(st.lists(st.sampled_from(values[1:]), max_size=3))]
+    check(g, *dict.fromkeys(outputs), threads=2)

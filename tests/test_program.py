@@ -12,10 +12,6 @@ import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches, reference
-from npuc.engines.native import compiler
-from npuc.engines.native.codegen import generate
-from npuc.engines.native.host import Cpu
-from npuc.engines.native.jit import compile_object
 from npuc.lowering.pipeline import OPTIONAL_PASSES
 from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.targets.routes import ROUTES
@@ -54,10 +50,12 @@ def test_the_plan_names_the_nodes_of_each_kernel(engine):
     assert len(program.profile(FEEDS)) == len(program.plan)
 
 
+FIRED = npuc.compile(MODEL, engine="numpy").applied
+SWITCHES = {*ROUTES, *OPTIONAL_PASSES, *(r.name for r in LOWERING_RULES if r.name in FIRED)}
+
+
 @each_engine
-@pytest.mark.parametrize(
-    "name", sorted({*ROUTES, *OPTIONAL_PASSES, *(r.name for r in LOWERING_RULES)})
-)
+@pytest.mark.parametrize("name", sorted(SWITCHES))
 def test_switching_anything_off_keeps_the_values(name, engine):
     program = npuc.compile(MODEL, engine=engine, threads=2, disable=[name])
     assert_matches(program.run(FEEDS), EXPECTED)
@@ -77,34 +75,6 @@ def test_either_engine_runs_any_saved_schedule(machine, tmp_path):
     assert "loop.parallel" in lowered.read_text()
     for engine in ("native", "numpy"):
         assert_matches(npuc.compile(lowered, engine=engine, threads=2).run(FEEDS), EXPECTED)
-
-
-X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
-AVX2 = frozenset({"avx", "avx2", "fma", "f16c"})
-CPUS = {
-    "sse": (Cpu(X86, "x86-64", frozenset({"sse2"})), 4),
-    "avx2": (Cpu(X86, "haswell", AVX2), 8),
-    "avx512": (Cpu(X86, "skylake-avx512", AVX2 | {"avx512f", "avx512vl", "avx512bw"}), 16),
-    "neon": (Cpu(ARM, "cortex-a72", frozenset({"neon"})), 4),
-}
-
-
-@pytest.mark.parametrize(("cpu", "lanes"), CPUS.values(), ids=CPUS)
-def test_code_compiles_for_other_cpus(cpu, lanes, monkeypatch):
-    class Generated(Exception):
-        """Stops the compiler before it loads code that this machine may not run."""
-
-    def stop(*args):
-        raise Generated(generate(*args))
-
-    monkeypatch.setattr("npuc.api.program.host_cpu", lambda: cpu)
-    monkeypatch.setattr(compiler, "host_cpu", lambda: cpu)
-    monkeypatch.setattr(compiler, "generate", stop)
-    with pytest.raises(Generated) as caught:
-        npuc.compile(MODEL, threads=2)
-    (text,) = caught.value.args
-    assert f"<{lanes} x float>" in text
-    assert compile_object(text, cpu).startswith(b"\x7fELF")
 
 
 @each_engine

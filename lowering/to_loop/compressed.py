@@ -15,6 +15,8 @@ from .kernels import extras
 from .movement import Lowerings, copy
 
 _WORD_BITS = 32
+_LONGEST_GROUP = 256
+"""A kernel takes the zero point out after each group's sum, which costs a long sum its digits."""
 
 
 def _lengthened(view: View, axis: int, extent: int) -> View:
@@ -58,6 +60,15 @@ def _codes(op: npu.CompressedMatMul, emitter: Emitter) -> tuple[View, int]:
     ), fields
 
 
+def _in_short_groups(codes: View, fields: int) -> View:
+    """One long group as several equal ones, which share its parameters."""
+    groups, words, _ = codes.shape
+    lengths = [n for n in range(16 // fields, _LONGEST_GROUP // fields + 1) if words % n == 0]
+    if groups > 1 or not lengths:
+        return codes
+    return codes.pick(0, 0).split(0, words // lengths[-1], lengths[-1])
+
+
 def _parameter(value: Value | None, order: str, shape: tuple[int, int], emitter: Emitter) -> View:
     view = (
         emitter.constant(TensorData.of(np.zeros((), U8))) if value is None else emitter.view(value)
@@ -69,6 +80,7 @@ def _parameter(value: Value | None, order: str, shape: tuple[int, int], emitter:
 def _compressed_matmul(op: npu.CompressedMatMul, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         codes, fields = _codes(op, emitter)
+        codes = _in_short_groups(codes, fields)
         groups, words, columns = codes.shape
         a = _lengthened(emitter.view(op.a), -1, groups * words * fields).split(
             -1, groups, words, fields

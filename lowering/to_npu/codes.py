@@ -92,6 +92,7 @@ def unary_chain(
         require(len(chain) < 64, "the chain is too long")
         if isinstance(op, quant.Linear):
             require(all(map(_is_number, op.operands[1:])), "the parameters are not one constant")
+            require(not op.block_size, "its blocks tie it to one shape")
         for value in (v for v in op.operands if not _is_number(v) and v.owner not in chain):
             source = value.owner
             private = all(use.operation in chain for use in value.uses)

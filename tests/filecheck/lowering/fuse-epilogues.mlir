@@ -1,7 +1,7 @@
 // RUN: npuc-opt %s -p fuse-epilogues | filecheck %s
 
 // CHECK-LABEL: @bias_residual_and_activation(
-// CHECK-NEXT: npu.matmul %a, %b, %bias, %skip route
+// CHECK-NEXT: npu.matmul %a, %b, _, %bias, %skip route
 // CHECK-NEXT: ^bb0
 // CHECK-NEXT: nn.add
 // CHECK-NEXT: nn.add

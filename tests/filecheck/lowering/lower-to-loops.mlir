@@ -65,3 +65,49 @@ func.func @returned_input(%x: tensor<3xf32>) -> tensor<3xf32> {
   // An output is a buffer of its own.
   func.return %x : tensor<3xf32>
 }
+
+// The ragged last group is filled up with zero activations.
+// CHECK-LABEL: @compressed(
+// CHECK: loop.alloc : memref<1x8xf32>
+// CHECK: loop.compressed_matmul {{.*}} bits = 4
+func.func @compressed(%a: tensor<1x7xf32>, %q: tensor<3x4xui8>, %s: tensor<3x2xf32>) -> tensor<1x3xf32> {
+  %y = npu.compressed_matmul %a, %q, %s route = "compressed" bits = 4 group_size = 4 codes_order = "NK" scale_order = "NG" packed = true : (tensor<1x7xf32>, tensor<3x4xui8>, tensor<3x2xf32>) -> tensor<1x3xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  func.return %y : tensor<1x3xf32>
+}
+
+// Both factors widen, and their inner axis grows to a whole number of pairs.
+// CHECK-LABEL: @integer_matmul(
+// CHECK: precision = "int8"
+// CHECK: loop.alloc : memref<2x4xi16>
+// CHECK: loop.matmul
+func.func @integer_matmul(%a: tensor<2x3xi8>, %b: tensor<3x5xi8>) -> tensor<2x5xi32> {
+  %y = npu.matmul %a, %b route = "gemm" : (tensor<2x3xi8>, tensor<3x5xi8>) -> tensor<2x5xi32> epilogue {
+  ^bb0(%sum: tensor<i32>):
+    npu.yield %sum : (tensor<i32>) -> ()
+  }
+  func.return %y : tensor<2x5xi32>
+}
+
+// CHECK-LABEL: @concat_in_place(
+// CHECK: %[[JOINED:.*]] = loop.alloc : memref<2x7xf32>
+// CHECK: loop.rowwise axes = 1
+// CHECK: loop.view %[[JOINED]][0] : memref<2x3xf32, strided<[7, 1]
+// CHECK-NOT: loop.copy
+// CHECK: loop.view %[[JOINED]][3] : memref<2x4xf32, strided<[7, 1]
+// CHECK-NOT: loop.copy
+// CHECK: func.return %[[JOINED]]
+func.func @concat_in_place(%x: tensor<2x3xf32>, %w: tensor<3x4xf32>) -> tensor<2x7xf32> {
+  %a = npu.softmax %x route = "rows" axis = 1 : (tensor<2x3xf32>) -> tensor<2x3xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  %b = npu.matmul %x, %w route = "gemm" : (tensor<2x3xf32>, tensor<3x4xf32>) -> tensor<2x4xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  %y = nn.concat %a, %b axis = 1 : (tensor<2x3xf32>, tensor<2x4xf32>) -> tensor<2x7xf32>
+  func.return %y : tensor<2x7xf32>
+}

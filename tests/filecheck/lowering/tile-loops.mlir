@@ -44,3 +44,23 @@ func.func @too_small_to_share(%y: memref<4x4xf32>, %x: memref<4x4xf32>) {
   }
   func.return
 }
+
+// Both copies share one loop, and the buffer between them shrinks to one tile.
+// CHECK-LABEL: @rowwise(
+// CHECK-NOT: loop.rowwise
+// CHECK: loop.parallel
+// CHECK-NEXT: loop.alloc : memref<{{[0-9][0-9]?}}x1024xf32>
+// CHECK-NOT: loop.parallel
+// CHECK: loop.copy
+// CHECK-NOT: loop.parallel
+// CHECK: loop.copy
+func.func @rowwise(%y: memref<1024x1024xf32>, %x: memref<1024x1024xf32>) {
+  loop.step kernel = "npu.softmax" route = "rows" precision = "float32" body {
+    loop.rowwise axes = 1 : () -> () body {
+      %between = loop.alloc : memref<1024x1024xf32>
+      loop.copy %between, %x
+      loop.copy %y, %between
+    }
+  }
+  func.return
+}

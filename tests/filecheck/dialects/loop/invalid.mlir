@@ -115,3 +115,14 @@ func.func @main(%y: memref<3xf32>, %x: memref<2xf32>) {
   }
   func.return
 }
+
+// -----
+
+// CHECK: the words do not hold their fields
+func.func @main(%y: memref<2x8xf32>, %a: memref<2x3x4x2xf32>, %words: memref<3x4x8xui8>, %scale: memref<3x8xf32>, %zero: memref<3x8xui8>) {
+  loop.compressed_matmul %y, %a, %words, %scale, %zero bits = 8 epilogue {
+  ^bb0(%sum: f32):
+    loop.yield %sum
+  }
+  func.return
+}

@@ -75,3 +75,16 @@ func.func @call(%y: memref<2x2xf32>, %x: memref<2x2xf32>, %failed: memref<1xi1>)
   loop.assert %failed message = "out of range"
   func.return
 }
+
+// CHECK-LABEL: @compressed_rows(
+// CHECK-NEXT: loop.rowwise axes = 1
+// CHECK-NEXT: loop.compressed_matmul %y, %a, %words, %scale, %zero bits = 4 epilogue {
+func.func @compressed_rows(%y: memref<2x8xf32>, %a: memref<2x3x4x2xf32>, %words: memref<3x4x8xui8>, %scale: memref<3x8xf32>, %zero: memref<3x8xui8>) {
+  loop.rowwise axes = 1 : () -> () body {
+    loop.compressed_matmul %y, %a, %words, %scale, %zero bits = 4 epilogue {
+    ^bb0(%sum: f32):
+      loop.yield %sum
+    }
+  }
+  func.return
+}

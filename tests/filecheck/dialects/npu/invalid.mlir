@@ -79,7 +79,7 @@ func.func @main(%a: tensor<2x3xf32>, %b: tensor<4x5xf32>) -> tensor<2x5xf32> {
 
 // CHECK: the epilogue's arguments do not match the operands
 func.func @main(%a: tensor<2x3xf32>, %b: tensor<3x5xf32>, %c: tensor<5xf32>) -> tensor<2x5xf32> {
-  %y = npu.matmul %a, %b, %c route = "gemm" : (tensor<2x3xf32>, tensor<3x5xf32>, tensor<5xf32>) -> tensor<2x5xf32> epilogue {
+  %y = npu.matmul %a, %b, _, %c route = "gemm" : (tensor<2x3xf32>, tensor<3x5xf32>, tensor<5xf32>) -> tensor<2x5xf32> epilogue {
   ^bb0(%sum: tensor<f32>):
     npu.yield %sum : (tensor<f32>) -> ()
   }
@@ -107,4 +107,15 @@ func.func @main(%x: tensor<3xf32>) -> tensor<3xf32> {
     npu.yield %b : (tensor<f32>) -> ()
   }
   func.return %y : tensor<3xf32>
+}
+
+// -----
+
+// CHECK: axis G
+func.func @main(%a: tensor<1x7xf32>, %q: tensor<3x4xui8>, %s: tensor<3x2xf32>) -> tensor<1x3xf32> {
+  %y = npu.compressed_matmul %a, %q, %s route = "compressed" bits = 4 group_size = 4 codes_order = "NK" scale_order = "GN" packed = true : (tensor<1x7xf32>, tensor<3x4xui8>, tensor<3x2xf32>) -> tensor<1x3xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  func.return %y : tensor<1x3xf32>
 }

@@ -2,12 +2,12 @@
 // RUN: %generic-roundtrip | filecheck %s
 
 // CHECK-LABEL: @conv(
-// CHECK-NEXT: npu.conv %x, %w, %b route = "igemm" strides = [2, 1] dilations = [1, 2] pads = [1, 0, 1, 0] groups = 2 : ({{.*}}) -> tensor<1x3x1x6xf32> epilogue {
+// CHECK-NEXT: npu.conv %x, %w, _, %b route = "igemm" strides = [2, 1] dilations = [1, 2] pads = [1, 0, 1, 0] groups = 2 : ({{.*}}) -> tensor<1x3x1x6xf32> epilogue {
 // CHECK-NEXT: ^bb0(%sum: tensor<f32>, %bias: tensor<f32>):
 // CHECK-NEXT: %biased = nn.add %sum, %bias
 // CHECK-NEXT: npu.yield %biased
 func.func @conv(%x: tensor<1x5x5x4xf32>, %w: tensor<3x3x2x6xf32>, %b: tensor<6xf32>) -> tensor<1x3x1x6xf32> {
-  %y = npu.conv %x, %w, %b route = "igemm" strides = [2, 1] dilations = [1, 2] pads = [1, 0, 1, 0] groups = 2 : (tensor<1x5x5x4xf32>, tensor<3x3x2x6xf32>, tensor<6xf32>) -> tensor<1x3x1x6xf32> epilogue {
+  %y = npu.conv %x, %w, _, %b route = "igemm" strides = [2, 1] dilations = [1, 2] pads = [1, 0, 1, 0] groups = 2 : (tensor<1x5x5x4xf32>, tensor<3x3x2x6xf32>, tensor<6xf32>) -> tensor<1x3x1x6xf32> epilogue {
   ^bb0(%sum: tensor<f32>, %bias: tensor<f32>):
     %biased = nn.add %sum, %bias : (tensor<f32>, tensor<f32>) -> tensor<f32>
     npu.yield %biased : (tensor<f32>) -> ()
@@ -53,4 +53,14 @@ func.func @special_constants(%x: tensor<3xf32>) -> tensor<3xf32> {
     npu.yield %b : (tensor<f32>) -> ()
   }
   func.return %y : tensor<3xf32>
+}
+
+// CHECK-LABEL: @compressed(
+// CHECK-NEXT: npu.compressed_matmul %a, %q, %s route = "compressed" bits = 4 group_size = 4 codes_order = "NK" scale_order = "NG" packed = true :
+func.func @compressed(%a: tensor<1x7xf32>, %q: tensor<3x4xui8>, %s: tensor<3x2xf32>) -> tensor<1x3xf32> {
+  %y = npu.compressed_matmul %a, %q, %s route = "compressed" bits = 4 group_size = 4 codes_order = "NK" scale_order = "NG" packed = true : (tensor<1x7xf32>, tensor<3x4xui8>, tensor<3x2xf32>) -> tensor<1x3xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  func.return %y : tensor<1x3xf32>
 }

@@ -2,7 +2,7 @@
 // RUN: filecheck %s --check-prefix WHY < %t
 
 // CHECK-LABEL: @residual(
-// CHECK-NEXT: npu.matmul %a, %b, %skip route
+// CHECK-NEXT: npu.matmul %a, %b, _, %skip route
 // CHECK-NEXT: ^bb0
 // CHECK-NEXT: nn.add
 func.func @residual(%a: tensor<2x3xf32>, %b: tensor<3x4xf32>, %skip: tensor<2x4xf32>) -> tensor<2x4xf32> {

@@ -11,10 +11,10 @@ func.func @same_padding(%x: tensor<1x2x4x4xf32>, %w: tensor<6x2x2x2xf32>, %b: te
   func.return %y : tensor<1x6x4x4xf32>
 }
 
-// CHECK-LABEL: @half_precision(
+// CHECK-LABEL: @brain_float(
 // CHECK: nn.conv
-// WHY: 'half_precision' {{.*}}: no kernel accumulates in float16
-func.func @half_precision(%x: tensor<1x2x4x4xf16>, %w: tensor<6x2x3x3xf16>) -> tensor<1x6x2x2xf16> {
-  %y = nn.conv %x, %w : (tensor<1x2x4x4xf16>, tensor<6x2x3x3xf16>) -> tensor<1x6x2x2xf16> loc("half_precision")
-  func.return %y : tensor<1x6x2x2xf16>
+// WHY: 'brain_float' {{.*}}: no kernel takes bfloat16
+func.func @brain_float(%x: tensor<1x2x4x4xbf16>, %w: tensor<6x2x3x3xbf16>) -> tensor<1x6x2x2xbf16> {
+  %y = nn.conv %x, %w : (tensor<1x2x4x4xbf16>, tensor<6x2x3x3xbf16>) -> tensor<1x6x2x2xbf16> loc("brain_float")
+  func.return %y : tensor<1x6x2x2xbf16>
 }

@@ -9,10 +9,10 @@ func.func @vector(%a: tensor<2x3xf32>, %b: tensor<3xf32>) -> tensor<2xf32> {
   func.return %y : tensor<2xf32>
 }
 
-// CHECK-LABEL: @half_precision(
+// CHECK-LABEL: @brain_float(
 // CHECK: nn.matmul
-// WHY: 'half_precision' {{.*}}: no kernel accumulates in float16
-func.func @half_precision(%a: tensor<2x3xf16>, %b: tensor<3xf16>) -> tensor<2xf16> {
-  %y = nn.matmul %a, %b : (tensor<2x3xf16>, tensor<3xf16>) -> tensor<2xf16> loc("half_precision")
-  func.return %y : tensor<2xf16>
+// WHY: 'brain_float' {{.*}}: no kernel takes bfloat16
+func.func @brain_float(%a: tensor<2x3xbf16>, %b: tensor<3xbf16>) -> tensor<2xbf16> {
+  %y = nn.matmul %a, %b : (tensor<2x3xbf16>, tensor<3xbf16>) -> tensor<2xbf16> loc("brain_float")
+  func.return %y : tensor<2xbf16>
 }

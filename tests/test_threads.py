@@ -1,0 +1,76 @@
+"""Threads change how long a run takes, and nothing else."""
+
+import subprocess
+import sys
+import threading
+import time
+
+import npuc
+import numpy as np
+import onnx
+import pytest
+from builder import Builder, assert_matches
+
+
+def network():
+    g = Builder()
+    y = g.Conv(g.input(2, 32, 20, 20), g.normal(32, 32, 3, 3) / 16, pads=[1] * 4)
+    y = g.Conv(g.Relu(y), g.normal(32, 1, 3, 3), group=32)
+    scores = g.Softmax(g.MatMul(g.Flatten(y), g.normal(32 * 18 * 18, 50) / 99))
+    return g.model(scores, g.ReduceSum(y)), g.feeds
+
+
+MODEL, FEEDS = network()
+
+
+def test_results_do_not_depend_on_the_count():
+    want = npuc.compile(MODEL, threads=1).run(FEEDS)
+    for threads in (2, 3, 8):
+        assert_matches(npuc.compile(MODEL, threads=threads).run(FEEDS), want, rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not hasattr(time, "pthread_getcpuclockid"), reason="no clocks for threads")
+def test_idle_threads_sleep():
+    npuc.compile(MODEL, threads=3).run(FEEDS)
+    helpers = [thread for thread in threading.enumerate() if thread.name == "npuc"]
+    clocks = [time.pthread_getcpuclockid(thread.ident) for thread in helpers]
+    assert len(clocks) >= 2
+    for _ in range(200):
+        before = [*map(time.clock_gettime_ns, clocks)]
+        time.sleep(0.05)
+        if before == [*map(time.clock_gettime_ns, clocks)]:
+            return
+    pytest.fail("the helpers keep running")
+
+
+SURVIVOR = """
+import os, signal, sys, threading
+import numpy as np
+import npuc
+
+program, feeds = npuc.compile(sys.argv[1], threads=3), dict(np.load(sys.argv[2]))
+want = program.run(feeds)
+
+def is_right():
+    return all(np.array_equal(got, want[name]) for name, got in program.run(feeds).items())
+
+if (child := os.fork()) == 0:
+    os._exit(not (is_right() and threading.active_count() == 3))
+assert os.waitpid(child, 0)[1] == 0
+
+signal.signal(signal.SIGALRM, signal.default_int_handler)  # What Ctrl-C calls.
+for delay in range(1, 40):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, delay / 7000)
+        while True:
+            assert is_right()
+    except KeyboardInterrupt:
+        assert is_right()
+"""
+
+
+def test_a_program_survives_fork_and_interrupts(tmp_path):
+    model, feeds = tmp_path / "model.onnx", tmp_path / "feeds.npz"
+    onnx.save(MODEL, model)
+    np.savez(feeds, **FEEDS)
+    subprocess.run([sys.executable, "-c", SURVIVOR, model, feeds], check=True, timeout=120)
