@@ -24,7 +24,7 @@ def check_with_epilogue(g, y, draw):
     shape = reference(g.model(y), g.feeds)[y].shape
     y = EPILOGUES[draw(st.sampled_from(list(EPILOGUES)))](g, y, shape)
     plan = check(g, y, threads=draw(THREADS))
-    assert {step.engine for step in plan} == {"native"}
+    assert all(step.engine == "native" for step in plan)  # A pool of one pixel leaves no step.
 
 
 def convolve(g, x, filters, depth, *, bias=True, operand=lambda w: w, **attributes):
