@@ -177,3 +177,17 @@ def test_memory_does_not_grow_with_runs(engine):
     finally:
         tracemalloc.stop()
     assert held < 200_000
+
+
+def test_two_quantized_branches_each_keep_their_own_post_ops(engine):
+    g = Builder()
+    x = g.qdq(g.input(1, 4, 5, 5), 0.03)
+
+    def branch():
+        w = g.DequantizeLinear(g.ints((4, 4, 1, 1), -127, 128, np.int8), 0.004)
+        return g.qdq(g.Conv(x, w), 0.02)
+
+    model = g.model(g.QuantizeLinear(g.Add(branch(), branch()), 0.04, np.int8(0)))
+    steps = [s for s in npuc.compile(model, engine=engine).plan if s.op == "npu.conv"]
+    quantizes = [sum(name.startswith("QuantizeLinear") for name in s.nodes) for s in steps]
+    assert sorted(quantizes) == [1, 2]

@@ -37,7 +37,8 @@ def test_example_fires_and_keeps_its_values(rule):
     module.verify()
     tolerance = 0 if rule.exactness == "exact" else 1e-5
     for got, want in zip(evaluate_function(function, inputs), before, strict=True):
-        np.testing.assert_allclose(got, want, tolerance, tolerance, strict=True)
+        step = rule.exactness == "approximate" and want.dtype.kind == "i"  # As in the verifier.
+        np.testing.assert_allclose(got, want, tolerance, max(tolerance, step), strict=True)
 
 
 def addresses(view):

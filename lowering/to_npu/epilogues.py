@@ -1,6 +1,7 @@
 """Groups of elementwise ops join the kernel that feeds them, or become a kernel of their own."""
 
 from dataclasses import dataclass
+from math import inf
 
 from xdsl.ir import Operation
 
@@ -62,13 +63,44 @@ def _obstacle(op: nn.Elementwise) -> str | None:
 def _group_ending_at(last: nn.Elementwise, context: Context) -> _Group:
     if reason := _obstacle(last):
         raise Miss(reason)
+    members, kernels = _grow(last, context, set())
+    if len(kernels) > 1:
+        members, kernels = _grow(last, context, _left_to_others(members, kernels[0], kernels[1:]))
+    return _Group(members, kernels[0] if kernels else None)
+
+
+def _left_to_others(
+    members: list[nn.Elementwise], own: npu.Kernel, others: list[npu.Kernel]
+) -> set[Value]:
+    """Where the post-ops of other kernels end: at their narrowest, so that the least is stored."""
+    ours, narrowest = {own.out}, {kernel.out: inf for kernel in others}
+    ends: set[Value] = set()
+    for member in members:
+        if ours.intersection(member.operands):
+            ours.add(member.out)
+        elif earlier := [narrowest[x] for x in member.operands if x in narrowest]:
+            size = dtype(member.out).itemsize
+            narrowest[member.out] = min(size, *earlier)
+            if size <= min(earlier):
+                ends.add(member.out)
+    return ends
+
+
+def _grow(
+    last: nn.Elementwise, context: Context, stops: set[Value]
+) -> tuple[list[nn.Elementwise], list[npu.Kernel]]:
+    """The ops that only `last` needs, in order, and the kernels that feed them."""
     members, kernels = [last], list[npu.Kernel]()
     uses_inside: dict[Value, int] = {}
     for member in members:  # Grows as it goes. An op joins after all its users have.
         for value in member.operands:
             uses_inside[value] = uses_inside.get(value, 0) + 1
             source = value.owner
-            if not isinstance(source, Operation) or source.parent is not last.parent:
+            if (
+                not isinstance(source, Operation)
+                or source.parent is not last.parent
+                or value in stops
+            ):
                 continue
             if static_shape(value) != extents(last.out) or _used_more(value, uses_inside[value]):
                 continue
@@ -82,7 +114,7 @@ def _group_ending_at(last: nn.Elementwise, context: Context) -> _Group:
                 and not _obstacle(source)
             ):
                 members.append(source)
-    return _Group(members[::-1], kernels[0] if kernels else None)
+    return members[::-1], kernels
 
 
 def _used_more(value: Value, times: int) -> bool:
