@@ -37,7 +37,7 @@ def compile_graph(graph: Graph, engine: str, threads: int, context: Context) -> 
     """`graph` is rewritten in place."""
     function, applied = main_function(graph.module), Counter(graph.applied)
     signature = signature_of(function)
-    if _is_lowered(function):
+    if is_lowered(function):
         wiring = range(len(signature.inputs)), range(len(signature.outputs))
         return Compiled(
             signature, FixedRunner(build_executable(function, engine, threads), *wiring), applied
@@ -48,17 +48,17 @@ def compile_graph(graph: Graph, engine: str, threads: int, context: Context) -> 
 
 
 def signature_of(function: FuncOp) -> Signature:
-    inputs = dict(zip(input_names(function), map(_declared, function.args), strict=True))
+    inputs = dict(zip(input_names(function), map(declared_type, function.args), strict=True))
     defaults = {name: value.data for name, value in input_defaults(function).items()}
     return Signature(inputs, defaults, output_names(function))
 
 
-def _is_lowered(function: FuncOp) -> bool:
+def is_lowered(function: FuncOp) -> bool:
     """Whether `function` is in the `loop` dialect already."""
     types = function.function_type
     return any(isinstance(type, MemRefType) for type in (*types.inputs, *types.outputs))
 
 
-def _declared(argument: Value) -> Tensor:
+def declared_type(argument: Value) -> Tensor:
     lowered = isinstance(argument.type, MemRefType)
     return Tensor(*layout_of(argument)[:2]) if lowered else type_of(argument)

@@ -17,15 +17,16 @@ from .executable import Executable
 from .interpreter import interpret_steps
 from .memory import ARENA, PRIVATE, Memory, Place
 from .native import compiler as native
+from .native.host import host_cpu
 from .plan import Step
 from .work import work_of
 
 
 def build_executable(function: FuncOp, engine: str, threads: int) -> Executable:
     """Steps that the native engine cannot compile run in the interpreter, and say why."""
-    memory, places = _assign_places(function)
-    steps = [op for op in function.body.block.ops if isinstance(op, loop.Step)]
-    obstacles = {step: native.obstacle(step) for step in steps} if engine == "native" else {}
+    memory, places = assign_places(function)
+    steps = steps_of(function)
+    obstacles = {s: native.obstacle(s, host_cpu()) for s in steps} if engine == "native" else {}
     compiled = {step for step, obstacle in obstacles.items() if obstacle is None}
     runs = [list(run) for _, run in groupby(steps, compiled.__contains__)]
     native_runs = [run for run in runs if run[0] in compiled]
@@ -34,28 +35,35 @@ def build_executable(function: FuncOp, engine: str, threads: int) -> Executable:
         next(native_stages) if run[0] in compiled else interpret_steps(run, places, threads)
         for run in runs
     ]
-    deferred = [
-        op
-        for run in native_runs
-        for step in run
-        for op in step.body.ops
-        if isinstance(op, loop.Assert)
-    ]
-    checks = [(_place_of(op.failed, places), op.message) for op in deferred]
+    checks = deferred_checks([step for run in native_runs for step in run], places)
     plan = [
-        Step(
-            step.kernel,
-            node_names(step),
-            step.route,
-            step.precision,
-            step.device,
-            "native" if step in compiled else "numpy",
-            step.reason or obstacles.get(step),
-            *work_of(step),
-        )
+        plan_step(step, "native" if step in compiled else "numpy", obstacles.get(step))
         for step in steps
     ]
     return Executable(memory, stages, plan, threads, checks)
+
+
+def steps_of(function: FuncOp) -> list[loop.Step]:
+    return [op for op in function.body.block.ops if isinstance(op, loop.Step)]
+
+
+def plan_step(step: loop.Step, engine: str, obstacle: str | None = None) -> Step:
+    return Step(
+        step.kernel,
+        node_names(step),
+        step.route,
+        step.precision,
+        step.device,
+        engine,
+        step.reason or obstacle,
+        *work_of(step),
+    )
+
+
+def deferred_checks(steps: list[loop.Step], places: dict[Value, Place]) -> list[tuple[Place, str]]:
+    """The flags that these steps raise in native code, and the message of each."""
+    asserts = [op for step in steps for op in step.body.ops if isinstance(op, loop.Assert)]
+    return [(_place_of(op.failed, places), op.message) for op in asserts]
 
 
 def _place_of(flag: Value, places: dict[Value, Place]) -> Place:
@@ -64,7 +72,7 @@ def _place_of(flag: Value, places: dict[Value, Place]) -> Place:
     return Place(slot, start + view.offset * view.dtype.itemsize)
 
 
-def _assign_places(function: FuncOp) -> tuple[Memory, dict[Value, Place]]:
+def assign_places(function: FuncOp) -> tuple[Memory, dict[Value, Place]]:
     outputs = returned(function)
     own = (*function.args, *outputs)
     if len(set(own)) < len(own) or not all(isinstance(v.owner, loop.Alloc) for v in outputs):

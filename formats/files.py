@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from ..errors import Error
@@ -46,3 +47,39 @@ def _replacing(path: Path) -> Generator[IO[bytes]]:
         os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing_folder(path: Path) -> Generator[Path]:
+    """Yield an empty draft, which becomes `path` only if the block finishes.
+
+    An existing folder is replaced only if the draft has a new version of everything in it.
+    """
+    try:
+        final = path.resolve()
+        if final.exists() and not final.is_dir():
+            raise Error(f"cannot write {path}: it is not a folder")
+        if final == Path.cwd():
+            raise Error(f"cannot write {path}: it would replace the current folder")
+        with TemporaryDirectory(prefix=".npuc-", dir=final.parent) as scratch:
+            draft = Path(scratch, "new")
+            draft.mkdir()
+            yield draft
+            _swap_folder(draft, final, Path(scratch, "old"))
+    except OSError as error:
+        raise Error(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def _swap_folder(draft: Path, final: Path, aside: Path) -> None:
+    if final.exists():
+        for entry in sorted(final.rglob("*")):
+            twin = draft / entry.relative_to(final)
+            if not twin.exists() or twin.is_dir() != entry.is_dir():
+                raise Error(f"cannot replace {final}: {entry} would be lost")
+        shutil.copymode(final, draft)
+        final.rename(aside)
+    try:
+        draft.rename(final)
+    finally:
+        if aside.exists() and not final.exists():
+            aside.rename(final)

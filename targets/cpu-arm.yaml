@@ -1,5 +1,5 @@
 version: 1
 name: cpu-arm
-description: An Armv8.2 processor, which multiplies float16 as well as float32.
+description: A 64-bit Arm processor. It keeps float16 operands, and widens them to multiply.
 extends: cpu
 float_types: [float32, float16, float64]

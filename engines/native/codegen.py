@@ -27,11 +27,15 @@ _EMITTERS: dict[type[loop.TileOp], Callable[[Code, Cursor], None]] = {
 
 
 def generate(tasks: Sequence[Task], cpu: Cpu) -> str:
-    """LLVM text with `void task(ptr buffers, i64 iteration, i64 private_offset)` for each task."""
+    return str(task_module(tasks, cpu))
+
+
+def task_module(tasks: Sequence[Task], cpu: Cpu) -> Any:
+    """A module with `void task(ptr buffers, i64 iteration, i64 private_offset)` for each task."""
     generator = _Generator(cpu)
     for number, task in enumerate(tasks):
         generator.add_task(task, task_symbol(number))
-    return str(generator.module)
+    return generator.module
 
 
 class _Generator:

@@ -10,7 +10,7 @@ from ...dialects.tensor_types import Value
 from ...kernels.arrays import F16, F64
 from ..memory import Memory, Place
 from .codegen import generate
-from .host import host_cpu
+from .host import Cpu, host_cpu
 from .jit import Library, cached_object
 from .phases import Task, phases_of
 from .stage import NativeStage, Tables
@@ -19,9 +19,8 @@ _MAX_GROUP = 1 << 15
 """The kernel for compressed weights keeps a group of activations on the stack."""
 
 
-def obstacle(step: loop.Step) -> str | None:
+def obstacle(step: loop.Step, cpu: Cpu) -> str | None:
     """Why `step` has to run in the interpreter, if it does."""
-    cpu = host_cpu()
     for op in step.walk():
         if isinstance(op, loop.Call):
             return f"{op.callee.name} has no tile form for these operands"

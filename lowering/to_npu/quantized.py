@@ -250,7 +250,7 @@ def quant_float_fallback(
 ) -> Value:
     """A product that cannot run in integers -> the same in float, its weights expanded once
 
-    It multiplies in float16 where the model rounds its activations anyway and the target can.
+    Its operands are float16 where the model rounds its activations anyway and the target has it.
     """
     x, w, *bias = op.operands
     quantized = isinstance(x.owner, quant.Dequantize)
@@ -264,7 +264,8 @@ def quant_float_fallback(
     operands = [x, w if weights is None else nn.constant(weights)]
     operands += [b if (known := constant_result(b)) is None else nn.constant(known) for b in bias]
     fallback = op.with_operands([nn.cast(v, F16) for v in operands] if half else operands)
-    set_refusal(fallback, f"it runs in {dtype(fallback.out).name}: {reason}")
+    widened = " (widened to float32 to multiply and add)" if dtype(fallback.out) == F16 else ""
+    set_refusal(fallback, f"it runs in {dtype(fallback.out).name}{widened}: {reason}")
     return nn.cast(fallback.out, dtype(op.out))
 
 

@@ -1,0 +1,55 @@
+"""From a graph with static shapes to a folder of files to deploy."""
+
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects.function import (
+    input_names,
+    main_function,
+    output_names,
+    returned,
+)
+from ..engines.native.c_files import write_c_files
+from ..engines.native.cpus import choose_cpu
+from ..engines.native.host import Cpu
+from ..engines.native.standalone import Standalone, build_standalone
+from ..errors import Error
+from ..formats.files import writing_folder
+from ..lowering.pipeline import lower
+from ..rewrites.rule import Context
+from .compiler import declared_type, is_lowered
+from .graph import Graph
+from .static_graph import static_graph
+
+
+def build(
+    graph: Graph, context: Context, folder: Path, triple: str | None = None, cpu: str | None = None
+) -> Standalone | None:
+    """Write `folder` atomically, and return what was built for a CPU. `graph` is rewritten."""
+    target = context.target
+    if target.portable:
+        raise Error(f"target {target.name} is no processor; `npuc optimize` writes models for it")
+    if not target.quantized:
+        chosen = choose_cpu(triple, cpu, "aarch64" if target.name == "cpu-arm" else None)
+        with writing_folder(folder) as draft:
+            return _build_cpu(graph.module, context, chosen, draft)
+    if triple is not None or cpu is not None or context.disabled:
+        raise Error(f"--triple, --cpu and --disable are for CPU targets, not for {target.name}")
+    from .build_npu import build_npu
+
+    with writing_folder(folder) as draft:
+        build_npu(graph, target, draft)
+    return None
+
+
+def _build_cpu(module: ModuleOp, context: Context, cpu: Cpu, folder: Path) -> Standalone:
+    if not is_lowered(main_function(module)):
+        module = static_graph(module, context)
+        lower(module, cpu.machine(), context)
+    function = main_function(module)
+    built = build_standalone(function, cpu)
+    inputs = zip(input_names(function), map(declared_type, function.args), strict=True)
+    outputs = zip(output_names(function), map(declared_type, returned(function)), strict=True)
+    write_c_files(folder, built, list(inputs), list(outputs))
+    return built

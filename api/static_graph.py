@@ -1,0 +1,81 @@
+"""A whole graph with static shapes, as a build needs it: nothing is left to specialize."""
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block
+
+from ..dialects import nn
+from ..dialects.function import (
+    input_defaults,
+    input_names,
+    main_function,
+    make_function,
+    output_names,
+    returned,
+)
+from ..dialects.names import describe
+from ..dialects.tensor_data import TensorData
+from ..dialects.tensor_types import UNKNOWN, Value, type_of
+from ..engines.native.standalone import interpreted
+from ..errors import Error
+from ..lowering.segments import Fact, Segment, cut_segment, first_of
+from ..rewrites.driver import apply_rules
+from ..rewrites.library import RULES
+from ..rewrites.rule import Context
+
+
+def static_graph(module: ModuleOp, context: Context) -> ModuleOp:
+    """The optimized graph, or an error that names what prevents it. `module` is rewritten."""
+    apply_rules(module, RULES.values(), context)
+    module = _without_boundaries(main_function(module))
+    apply_rules(module, RULES.values(), context)
+    return module
+
+
+def _without_boundaries(function: FuncOp) -> ModuleOp:
+    """All of `function` as one segment. An input that has a default is fixed to it."""
+    defaults, facts, fed = input_defaults(function), dict[Value, Fact](), dict[str, Value]()
+    for name, argument in zip(input_names(function), function.args, strict=True):
+        facts[argument] = defaults[name] if name in defaults else _static_type(name, argument)
+        if name not in defaults:
+            fed[name] = argument
+    segment = cut_segment(first_of(function.body.block), facts.__getitem__)
+    if segment.end is not function.body.block.last_op:
+        raise interpreted(describe(segment.end), _why_it_ends(segment))
+
+    # A segment has only the inputs that it reads, and only the outputs that it computes.
+    inner, body = main_function(segment.module), Block(arg_types=[v.type for v in fed.values()])
+    copies = dict[Value, Value](zip(fed.values(), body.args, strict=True))
+    for value, argument in zip(segment.inputs, inner.args, strict=True):
+        argument.replace_all_uses_with(copies[value])
+    copies.update(zip(segment.outputs, returned(inner), strict=True))
+    *ops, end = inner.body.block.ops
+    inner.body.block.erase_op(end)
+    body.add_ops(map(inner.body.block.detach_op, ops))
+    for value in dict.fromkeys(v for v in returned(function) if v not in copies):
+        source = value.owner
+        data = (
+            source.value if isinstance(source, nn.Constant) else (facts | segment.constants)[value]
+        )
+        assert isinstance(data, TensorData)
+        body.add_op(constant := nn.Constant(data))
+        copies[value] = constant.out
+    results = [copies[value] for value in returned(function)]
+    return ModuleOp([make_function(body, results, list(fed), output_names(function))])
+
+
+def _static_type(name: str, argument: Value) -> Fact:
+    type = type_of(argument)
+    if type.dtype == UNKNOWN:
+        raise Error(f"input {name!r} is not a tensor of numbers")
+    if type.static_shape is None:
+        raise Error(f"input {name!r} is {type}, but a build needs static shapes; give --shape")
+    return type
+
+
+def _why_it_ends(segment: Segment) -> str:
+    if isinstance(segment.end, nn.Opaque):
+        return "npuc has no op for it"
+    if isinstance(segment.end, nn.ControlFlow):
+        return "it decides at run time which steps run"
+    return "its result shapes depend on data"
