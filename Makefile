@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
+ARM_VENV ?= $(VENV)/arm
 export PATH := $(BIN):$(PATH)
 
 # Tests run side by side, one per CPU.
@@ -19,14 +20,16 @@ lint: $(VENV)/has-test
 	"$(BIN)/ruff" format --check
 	"$(BIN)/basedpyright" --pythonpath "$(BIN)/python"
 
+# Each RUN line starts Python anew, so the bytecode is written first, whatever the environment says.
 filecheck: $(VENV)/has-test
+	"$(BIN)/python" -m compileall -q -x '/\.|^\./(tests|build)/' .
 	$(ONE_THREAD) "$(BIN)/lit" --succinct --verbose tests/filecheck
 
 pytest: $(VENV)/has-test
 	$(ONE_THREAD) "$(BIN)/pytest" --quiet --numprocesses auto
 
-test-models: $(VENV)/has-test $(VENV)/has-models
-	"$(BIN)/pytest" --verbose -m models
+test-models: $(VENV)/has-test $(VENV)/has-models $(ARM_VENV)/has-tools
+	NPUC_ARM_TOOLS="$(abspath $(ARM_VENV))/bin" "$(BIN)/pytest" --verbose -m models
 
 bench: $(VENV)/has-bench
 	"$(BIN)/python" -m benchmarks $(ARGS)
@@ -50,4 +53,10 @@ $(VENV)/has-npuc: pyproject.toml $(VENV)/has-pip
 # One stamp for each extra in pyproject.toml.
 $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
+
+# Arm's tools judge the TOSA files. They pin an old NumPy, so they get an environment of their own.
+$(ARM_VENV)/has-tools: | $(VENV)/has-pip
+	$(PYTHON) -m venv $(ARM_VENV)
+	"$(ARM_VENV)/bin/python" -m pip install --quiet --disable-pip-version-check ethos-u-vela==5.2.0 tosa-tools==2026.11.0
 	@touch $@

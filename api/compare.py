@@ -6,9 +6,8 @@ very rules that a comparison is there to check.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal
 
-import ml_dtypes
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
@@ -17,7 +16,7 @@ from ..dialects.names import tensor_names
 from ..dialects.nn import captured
 from ..dialects.tensor_types import Tensor, Value, static_shape
 from ..errors import Error
-from ..kernels.arrays import F64, Array, DType, is_float
+from ..kernels.arrays import F64, Array, DType, is_float, number_info
 from ..rewrites.evaluate import evaluate
 from .compiler import signature_of
 from .graph import Graph
@@ -154,5 +153,5 @@ def difference(got: Array, want: Array) -> str | None:
 
 def _tolerance(dtype: DType) -> float:
     """Half of the type's digits must agree: a deep network amplifies rounding that much."""
-    digits = cast(int, ml_dtypes.finfo(dtype).nmant)  # pyright: ignore[reportUnknownMemberType]
+    digits = int(number_info(dtype).nmant)
     return 2 ** (-digits / 2) if dtype.itemsize > 1 else 0.0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TypeAlias, cast
 
@@ -33,7 +33,7 @@ class ForeignType(ParametrizedAttribute, TypeAttribute):
     """ONNX's TypeProto in protobuf's text format, escaped."""
 
 
-def _element_types() -> dict[DType, Attribute]:
+def _element_types_by_name() -> dict[str, Attribute]:
     unsigned = builtin.Signedness.UNSIGNED
     by_name: dict[str, Attribute] = {
         "bool": builtin.i1,
@@ -55,19 +55,33 @@ def _element_types() -> dict[DType, Attribute]:
     for bits in (2, 4, 8, 16, 32, 64):
         by_name[f"int{bits}"] = builtin.IntegerType(bits)
         by_name[f"uint{bits}"] = builtin.IntegerType(bits, unsigned)
-    types = {dtype_named(name): attr for name, attr in by_name.items()}
-    return types | {UNKNOWN: builtin.NoneType()}
+    return by_name | {UNKNOWN.name: builtin.NoneType()}
 
 
-ELEMENT_TYPES = _element_types()
-_DTYPES = {attr: dtype for dtype, attr in ELEMENT_TYPES.items()}
+class _ElementTypes(Mapping[DType, Attribute]):
+    """Looks types up by name, so that the narrow ones are imported only when they occur."""
+
+    by_name = _element_types_by_name()
+
+    def __getitem__(self, element: DType) -> Attribute:
+        return self.by_name[getattr(element, "name", "")]
+
+    def __iter__(self) -> Iterator[DType]:
+        return map(dtype_named, self.by_name)
+
+    def __len__(self) -> int:
+        return len(self.by_name)
+
+
+ELEMENT_TYPES = _ElementTypes()
+_NAMES = {attr: name for name, attr in ELEMENT_TYPES.by_name.items()}
 _DECODED = "_npuc_tensor"
 
 
 def element_dtype(attr: Attribute) -> DType:
-    if attr not in _DTYPES:
+    if attr not in _NAMES:
         raise ShapeError(f"{attr} is not a supported element type")
-    return _DTYPES[attr]
+    return dtype_named(_NAMES[attr])
 
 
 @lru_cache(maxsize=4096)

@@ -26,7 +26,7 @@ F64: DType = np.dtype(np.float64)
 
 
 def _narrow_types() -> Any:
-    return import_module("ml_dtypes")  # On demand: it takes longer than loading a cached program.
+    return import_module("ml_dtypes")  # On demand: it takes longer than all the rest of start-up.
 
 
 def dtype_named(name: str) -> DType:
@@ -47,8 +47,14 @@ def is_unsigned(dtype: DType) -> bool:
     return dtype.name.startswith("uint")
 
 
+def number_info(dtype: DType) -> Any:
+    """`finfo` or `iinfo`, for the narrow types too."""
+    library: Any = np if dtype.isbuiltin == 1 else _narrow_types()
+    return library.finfo(dtype) if is_float(dtype) else library.iinfo(dtype)
+
+
 def integer_range(dtype: DType) -> tuple[int, int]:
-    info = _narrow_types().iinfo(dtype)
+    info = number_info(dtype)
     return int(info.min), int(info.max)
 
 

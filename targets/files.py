@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from ..dialects import nn, quant
 from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
 from ..errors import Error
-from ..kernels.arrays import DType, is_float
+from ..kernels.arrays import DType, dtype_named
 from ..yaml_reader import Setting, parse_yaml, read_yaml, suggestion
 from . import SHIPPED
 from .hardware import read_hardware
@@ -26,8 +26,8 @@ _KEYS = (
     *("name", "description", "extends", "quantized", "rounding", "export", "portable"),
     *("float_types", "units", "lacks", "fuses", "hardware"),
 )
-_TYPES = {element.name: element for element in ELEMENT_TYPES if element != UNKNOWN}
-_FLOAT_TYPES = {name: element for name, element in _TYPES.items() if is_float(element)}
+_TYPES = [name for name in ELEMENT_TYPES.by_name if name != UNKNOWN.name]
+_FLOAT_TYPES = [name for name in _TYPES if "float" in name]
 
 
 def load_target(source: TargetSource) -> Target:
@@ -125,8 +125,9 @@ def _limit(measure: str, setting: Setting) -> Limit:
     return limit
 
 
-def _types(setting: Setting, known: dict[str, DType]) -> tuple[DType, ...]:
-    return tuple(item.choice("type", known) for item in setting.items())
+def _types(setting: Setting, known: list[str]) -> tuple[DType, ...]:
+    names = {name: name for name in known}
+    return tuple(dtype_named(item.choice("type", names)) for item in setting.items())
 
 
 def _ops(setting: Setting) -> OpKinds:

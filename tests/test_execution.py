@@ -181,11 +181,15 @@ def test_memory_does_not_grow_with_runs(engine):
 
 def test_two_quantized_branches_each_keep_their_own_post_ops(engine):
     g = Builder()
-    x = g.qdq(g.input(1, 4, 5, 5), 0.03)
+
+    def rounded(x, scale):
+        return g.DequantizeLinear(g.QuantizeLinear(x, scale, np.int8(0)), scale, np.int8(0))
+
+    x = rounded(g.input(1, 4, 5, 5), 0.03)
 
     def branch():
         w = g.DequantizeLinear(g.ints((4, 4, 1, 1), -127, 128, np.int8), 0.004)
-        return g.qdq(g.Conv(x, w), 0.02)
+        return rounded(g.Conv(x, w), 0.02)
 
     model = g.model(g.QuantizeLinear(g.Add(branch(), branch()), 0.04, np.int8(0)))
     steps = [s for s in npuc.compile(model, engine=engine).plan if s.op == "npu.conv"]

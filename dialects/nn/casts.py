@@ -3,12 +3,10 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from typing import Any
 
-import ml_dtypes
 import numpy as np
 
-from ...kernels.arrays import BOOL, F32, F64, I8, Array, DType, is_float, is_integer
+from ...kernels.arrays import BOOL, F32, F64, I8, Array, DType, is_float, is_integer, number_info
 from ...kernels.scalar import Scalar, apply, clamp, log, minimum, round_even, select
 from ..definition import op
 from ..tensor_op import check
@@ -18,8 +16,6 @@ from .composite import Composite
 from .elementwise import Unary
 from .kinds import Kind
 from .onnx_node import OnnxNode
-
-_E8M0: DType = np.dtype(ml_dtypes.float8_e8m0fnu)
 
 
 @op("nn.cast", onnx="Cast")
@@ -43,10 +39,10 @@ class Cast(Unary):
     def formula(self, x: Scalar) -> Scalar:
         if is_integer(x.dtype) and bits(x.dtype) < 8:
             x = x.astype(I8)
-        if self.to == _E8M0:
+        if self.to.name == "float8_e8m0fnu":
             return self.power_of_two(abs(x.astype(F64)))
         if self.saturate and self.to.name.startswith("float8"):
-            largest = float(float_info(self.to).max)
+            largest = float(number_info(self.to).max)
             return clamp(x if is_float(x.dtype) else x.astype(F32), -largest, largest)
         return x
 
@@ -64,14 +60,9 @@ class Cast(Unary):
         return select((x < smallest) | (power > largest), math.nan, power)
 
 
-def float_info(element: DType) -> Any:
-    return ml_dtypes.finfo(element)  # pyright: ignore[reportUnknownVariableType]
-
-
 def bits(element: DType) -> int:
-    if is_integer(element):
-        return ml_dtypes.iinfo(element).bits
-    return float_info(element).bits if is_float(element) else 8 * element.itemsize
+    numeric = is_integer(element) or is_float(element)
+    return number_info(element).bits if numeric else 8 * element.itemsize
 
 
 def cast(x: Value, to: DType) -> Value:

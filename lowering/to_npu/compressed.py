@@ -10,12 +10,11 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import Value, dtype, extents, static_shape
-from ...kernels.arrays import F32, I8, U8, Ints, is_float, is_integer, is_unsigned
+from ...kernels.arrays import F32, I8, U8, Ints, is_float, is_integer, is_unsigned, number_info
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import matmul_route
@@ -154,7 +153,7 @@ def _compressed(
         zero_point, zero_point_order = _lettered(found.zero_point, grouped, len(dims))
     require(set(scale_order + zero_point_order) <= {"G", "N"}, "the parameters vary within a group")
     bits, group_size = (
-        ml_dtypes.iinfo(dtype(codes)).bits,
+        number_info(dtype(codes)).bits,
         min(found.block or dims[inner[-1]], dims[inner[-1]]),
     )
     unpack = codes.owner if isinstance(codes.owner, quant.Unpack) else None

@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
 
-import ml_dtypes
 import numpy as np
 
 from ...dialects import nn
 from ...dialects.nn.windowed import Windowed
 from ...dialects.tensor_types import Tensor, Value, dtype
-from ...kernels.arrays import F32, F64, Array, DType, is_float, is_integer
+from ...kernels.arrays import F32, F64, Array, DType, is_float, is_integer, number_info
 from ..evaluate import evaluate
 from ..rule import Exactness
 from .piece import Piece
@@ -119,4 +117,4 @@ def _typical_magnitude(x: Array) -> float:
 
 
 def _epsilon(element: DType) -> float:
-    return 2.0 ** -cast(int, ml_dtypes.finfo(element).nmant)  # pyright: ignore[reportUnknownMemberType]
+    return 2.0 ** -int(number_info(element).nmant)
