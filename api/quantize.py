@@ -78,7 +78,8 @@ def quantize(
     if any(isinstance(op, quant.Quantize | quant.DynamicQuantize) for op in graph.module.walk()):
         raise Error("the model is quantized already; start from its float version")
     data = open_calibration(calibration, main_function(graph.module))
-    optimize_in_place(graph, target=target, opset=None, verify=False, disable=(), rules=())
+    # The rule has only weights to go by; the quantizer equalizes with the data in hand.
+    optimize_in_place(graph, target=target, opset=None, verify=False, disable=[_EQUALIZE], rules=())
     settings = Settings(
         scheme=scheme,
         target=hardware,
@@ -105,7 +106,7 @@ def _choice(option: str, given: object, choices: Collection[str]) -> str:
 
 
 def _is_number(given: object) -> bool:
-    return isinstance(given, Real) and not isinstance(given, bool) and isfinite(given)
+    return not isinstance(given, bool) and isinstance(given, Real) and isfinite(given)
 
 
 def _node_names(given: Iterable[str], graph: Graph) -> frozenset[str]:

@@ -98,7 +98,7 @@ def _passed_through(op: nn.NN) -> Sequence[Value]:
         return ()
     if isinstance(op, nn.Add | nn.Sub):
         other = shape(op.b) or ()
-        return (*op.operands, op.out) if len(other) == len(x) and other[1] == x[1] else ()
+        return (*op.operands, op.out) if len(other) == len(x) and other[1:2] == x[1:2] else ()
     if isinstance(op, nn.Clip):
         # A channel is raised only within the range of its tensor, where Quantize saturates anyway.
         low = nn.constant_value(op.operand_slots()[1])

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
+from random import Random
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
@@ -29,7 +30,7 @@ from .placement import (
 )
 from .probe import Probe, arguments, computed_ops
 from .qdq import write_qdq
-from .ranges import RANGE_METHODS, Histogram, least_squares, min_max
+from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, min_max
 from .report import QuantizationReport, layer_report
 from .tuning import Samples, Tuned, Tuner
 
@@ -91,7 +92,8 @@ def _tuning_samples(function: FuncOp, calibration: Calibration) -> Samples:
     total = min(fitted + max(fitted // 4, 2), len(calibration))
     places = np.linspace(0, len(calibration) - 1, total).round()
     chosen = [arguments(function, feeds) for i, feeds in enumerate(calibration) if i in places]
-    return Samples([chosen[i] for i in np.random.default_rng(0).permutation(total)], fitted)
+    Random(0).shuffle(chosen)
+    return Samples(chosen, fitted)
 
 
 def _observe(function: FuncOp, calibration: Calibration) -> dict[Value, Histogram]:
@@ -190,7 +192,8 @@ class _Job:
     def _grid(self, group: Group, code_type: DType) -> Grid:
         method = RANGE_METHODS.get(self.settings.ranges)
         if method is None:
-            method = least_squares if code_type == I8 and self._may_clip(group) else min_max
+            clips = code_type == I8 and self._may_clip(group)
+            method = cautious_least_squares if clips else min_max
         return Grid.covering(*method([self.seen[x] for x in group]), code_type)
 
     def _may_clip(self, group: Group) -> bool:

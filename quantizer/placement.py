@@ -36,8 +36,9 @@ class Placement:
     groups: Sequence[Group]
 
     def is_integer(self, op: object) -> bool:
-        computed = isinstance(op, nn.NN) and not isinstance(op, nn.Constant)
-        return computed and op not in self.left_float and op.parent is self.modules[0][0].parent
+        if not isinstance(op, nn.NN) or isinstance(op, nn.Constant):
+            return False
+        return op not in self.left_float and op.parent is self.modules[0][0].parent
 
     def reads_rounded(self, op: object, value: Value) -> bool:
         """Whether `op` gets the rounded `value`. Between two float ops, nothing is rounded."""

@@ -48,8 +48,9 @@ class Probe:
         copy.arg_attrs = copy.res_attrs = None
         update_signature(copy)
         self._module = ModuleOp([copy])
-        engine = "native" if runs >= _RUNS_THAT_REPAY_COMPILING else "numpy"
-        machine = host_cpu().machine(usable_cpus())
+        compiled = runs >= _RUNS_THAT_REPAY_COMPILING
+        engine, threads = ("native", usable_cpus()) if compiled else ("numpy", 1)
+        machine = host_cpu().machine(threads)
         self._runner = Runner(body, engine, machine, Context(target=load_target("cpu")))
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:

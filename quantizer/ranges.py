@@ -46,7 +46,7 @@ def percentile(histograms: Sequence[Histogram]) -> Range:
     return min(float(low), 0.0), max(float(high), 0.0)
 
 
-def least_squares(histograms: Sequence[Histogram]) -> Range:
+def least_squares(histograms: Sequence[Histogram], clipping_cost: float = 1) -> Range:
     """The range at which clipping and rounding to 8 bits add up to the least squared error."""
     values, shares = _distribution(histograms)
     lows, highs = (end * _SHRINKS for end in min_max(histograms))
@@ -54,8 +54,14 @@ def least_squares(histograms: Sequence[Histogram]) -> Range:
     above = np.square(np.maximum(values - highs[:, None], 0)) @ shares
     inexact = shares[np.abs(values) > np.finfo(F32).tiny].sum()  # Zero is on every grid.
     rounding = np.square((highs - lows[:, None]) / 255) / 12 * inexact
-    row, column = divmod(int(np.argmin(below[:, None] + above + rounding)), len(_SHRINKS))
+    errors = clipping_cost * (below[:, None] + above) + rounding
+    row, column = divmod(int(np.argmin(errors)), len(_SHRINKS))
     return float(lows[row]), float(highs[column])
+
+
+def cautious_least_squares(histograms: Sequence[Histogram]) -> Range:
+    """Clipping always errs one way, and new data has longer tails; rounding errors average out."""
+    return least_squares(histograms, clipping_cost=16)
 
 
 RANGE_METHODS: dict[str, Callable[[Sequence[Histogram]], Range]] = {

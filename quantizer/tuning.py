@@ -13,13 +13,14 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
 from ..dialects.function import returned
+from ..dialects.modules import in_module
 from ..dialects.tensor_types import Value
 from ..kernels.arrays import F32, F64, I32, Array
 from ..rewrites.evaluate import evaluate
 from .grid import Grid
 from .layers import Layer, layer_of
 from .noise import decibels
-from .placement import Placement, stored_results
+from .placement import Placement, members_of, stored_results
 from .probe import computed_ops
 from .progress import with_progress
 from .rounding import LARGEST_CODE, compensated_codes, nearest_codes
@@ -27,6 +28,8 @@ from .rounding import LARGEST_CODE, compensated_codes, nearest_codes
 _ROWS, _ROW_ELEMENTS = 8192, 1 << 24
 """Bounds on the input vectors that a layer's rounding is fitted to."""
 _LARGEST_BIAS = 2**30
+_DOUBT = 16
+"""The mean of a few values is mostly noise, so the old bias counts as this many of them."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,10 @@ class Tuner:
     compensate_rounding: bool
 
     def sweep(self, function: FuncOp) -> Tuned:
-        exact = {x: [one[i] for one in self.samples.inputs] for i, x in enumerate(function.args)}
-        floats, ours = dict[Value, list[Array]](exact), dict[Value, list[Array]](exact)
+        floats: dict[Value, list[Array]] = {
+            x: [one[i] for one in self.samples.inputs] for i, x in enumerate(function.args)
+        }
+        ours = floats.copy()
         ops, tuned, measured = computed_ops(function), Tuned(), self.samples.measured
         readers = Counter([*returned(function), *(x for op in ops for x in _inputs(op))])
         for op in with_progress(ops, len(ops), "tuning"):
@@ -126,7 +131,7 @@ class Tuner:
         results = [op.evaluate([x, weights, *no_bias])[0] for x in given[layer.x]]
         if self.correct_bias:
             fitted = slice(self.samples.fitted)
-            bias = _corrected(bias, results[fitted], exact[fitted])
+            bias = _corrected(op, bias, results[fitted], exact[fitted])
         step = scales * np.float32(input_scale)
         bias_codes = np.rint(bias / step.astype(F64)).clip(-_LARGEST_BIAS, _LARGEST_BIAS)
         for y in results:
@@ -155,12 +160,25 @@ def _weight_scales(layer: Layer, input_scale: float) -> Array:
     return np.maximum(scales, 1e-20).astype(F32)
 
 
-def _corrected(bias: Array, unbiased: Sequence[Array], exact: Sequence[Array]) -> Array:
-    """The bias with which each channel has the mean that it has in the float model."""
-    total, count = np.zeros(len(bias)), 0
+def _corrected(op: nn.NN, bias: Array, unbiased: Sequence[Array], exact: Sequence[Array]) -> Array:
+    """The bias with which each channel has its float mean, where the activation lets it through.
+
+    Errors below a Relu's threshold are unlike those above it, and undoing them does great harm.
+    """
+    if any(isinstance(use.operation, nn.Add) and in_module(use.operation) for use in op.out.uses):
+        return bias  # What gets through depends on the other operand too.
+    total, count = bias.astype(F64) * _DOUBT, np.full(len(bias), float(_DOUBT))
     for ours, theirs in zip(unbiased, exact, strict=True):
         if ours.shape == theirs.shape:
-            gaps = np.moveaxis(theirs - ours, 1, -1).reshape(-1, len(bias))
-            total, count = total + gaps.sum(axis=0, dtype=F64), count + len(gaps)
-    doubt = 4  # The mean of a few values is mostly noise; the old bias counts as this many.
-    return (total + doubt * bias) / (count + doubt)
+            weight, axes = np.square(_slope(op, theirs)), (0, *range(2, ours.ndim))
+            total += (weight * (theirs - ours)).sum(axis=axes, dtype=F64)
+            count += weight.sum(axis=axes, dtype=F64)
+    return total / count
+
+
+def _slope(op: nn.NN, y: Array) -> Array:
+    """Of the rest of the module of `op`, at its results `y`."""
+    nudge = 1e-3 * float(np.abs(y).max(initial=0)) or 1.0
+    last = members_of(op)[-1].results[0]
+    (here,), (nearby,) = (evaluate([last], {op.out: at}) for at in (y, y + nudge))
+    return (nearby - here) / nudge if here.shape == y.shape else np.ones_like(y)

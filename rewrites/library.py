@@ -19,7 +19,7 @@ from .fuse import (
     views,
 )
 from .layout import concat_activation, ranks, reshapes, sinking, transposes
-from .quant import pairs, parameters, spellings, weights
+from .quant import equalize, pairs, parameters, spellings, weights
 from .remove import branches, constants, dead_code, duplicates, no_ops, pieces, redundant, shapes
 from .rule import Rule, rules_in
 
@@ -59,6 +59,7 @@ RULES: dict[str, Rule] = {
         sinking,
         parallel_linear,
         concat_activation,
+        equalize,
         # What the target cannot run is fitted to it only once nothing above has improved it.
         ranks,
         *replace.MODULES,
