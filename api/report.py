@@ -1,5 +1,6 @@
 """What runs where and why, and what it costs: the facts that `npuc report` shows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.dialects.func import FuncOp
@@ -7,21 +8,22 @@ from xdsl.ir import Operation
 
 from ..dialects import nn, npu
 from ..dialects.function import input_names, main_function, output_names, returned
-from ..dialects.names import describe, node_names
+from ..dialects.names import node_names
 from ..dialects.tensor_types import Tensor, Value, dtype, extents, type_of
 from ..errors import Error
 from ..lowering.cost_model.cycles import Estimate, estimate_cycles
-from ..lowering.cost_model.sizes import activations, layers_of, live_bytes, multiply_adds
+from ..lowering.cost_model.sizes import activations, elements, layers_of, live_bytes, multiply_adds
 from ..lowering.partition import region_number
 from ..lowering.pipeline import lower_to_npu
-from ..lowering.segments import Fact, cut_segment, first_of
 from ..rewrites.driver import apply_rules
 from ..rewrites.library import RULES
 from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.routes import refusal
 from ..targets.target import Target
+from .compiler import is_lowered
 from .graph import Graph
+from .static_graph import static_graph
 
 _NEAR_MISS = 3
 """A rule that passed fewer guards saw little more than its root op."""
@@ -51,7 +53,7 @@ class Layer:
     reason: str | None
     """Why it fell back to the CPU, or to a slower kernel."""
     nodes: dict[str, str]
-    """The ONNX nodes folded into it, each with its op type."""
+    """The ONNX nodes folded into it, in the model's order, each with its op type."""
     sources: tuple[int, ...]
     result: Tensor
     multiply_adds: int
@@ -90,66 +92,48 @@ class Survey:
 
 
 def survey(graph: Graph, context: Context) -> Survey:
-    """Lower `graph` as `compile` does, and describe the result. `graph` is rewritten in place."""
-    model = main_function(graph.module)
+    """Lower `graph` as a build does, and describe the result. `graph` is rewritten in place."""
+    if is_lowered(model := main_function(graph.module)):
+        raise Error("it is lowered to loops already; give the model that it came from")
     op_types = _op_types(model)
-    _require_static_inputs(model)
-    rewrites = apply_rules(graph.module, RULES.values(), context)
-    facts: dict[Value, Fact] = {argument: type_of(argument) for argument in model.args}
-    segment = cut_segment(first_of(model.body.block), facts.__getitem__)
-    if segment.end is not model.body.block.last_op:
-        raise Error(f"{describe(segment.end)} cannot be laid out: {_dynamism(segment.end)}")
-    if segment.changed:
-        rewrites = apply_rules(segment.module, RULES.values(), context)
-    missed = _near_misses(rewrites)
-    lower_to_npu(segment.module, context)
+    module = static_graph(graph.module, context)
+    # The rules have done all that they can, so this run only collects their reasons.
+    missed = _near_misses(apply_rules(module, RULES.values(), context))
+    lower_to_npu(module, context)
 
-    function = main_function(segment.module)
+    function = main_function(module)
     numbers: dict[object, int] = {op: number for number, op in enumerate(layers_of(function))}
-    arguments = dict(zip(segment.inputs, function.args, strict=True))
-    results = dict(zip(segment.outputs, returned(function), strict=True))
-
-    def port(name: str, value: Value, ops: list[object]) -> Port:
-        return Port(name, type_of(value), tuple(sorted({numbers[o] for o in ops if o in numbers})))
-
     inputs = [
-        port(name, value, [use.operation for use in arguments.get(value, value).uses])
-        for name, value in zip(input_names(model), model.args, strict=True)
+        Port(name, type_of(value), _numbered((use.operation for use in value.uses), numbers))
+        for name, value in zip(input_names(function), function.args, strict=True)
     ]
     outputs = [
-        port(name, results.get(value, value), [results.get(value, value).owner])
-        for name, value in zip(output_names(model), returned(model), strict=True)
+        Port(name, type_of(value), _numbered([value.owner], numbers))
+        for name, value in zip(output_names(function), returned(function), strict=True)
     ]
-    layers = _layers(function, context.target, op_types)
+    layers = _layers(function, context.target, op_types, numbers)
     return Survey(context.target, inputs, outputs, layers, missed + _lone_epilogues(function))
 
 
+def _numbered(ops: Iterable[object], numbers: dict[object, int]) -> tuple[int, ...]:
+    """The numbers of those that are layers."""
+    return tuple(sorted({numbers[op] for op in ops if op in numbers}))
+
+
 def _op_types(model: FuncOp) -> dict[str, str]:
-    """By node name. A node that is imported as several ops goes by the last."""
+    """By node name, in order. A node that is imported as several ops goes by the last."""
     ops = (op for op in model.walk() if isinstance(op, nn.NN))
     return {name: op.onnx or op.name.partition(".")[2] for op in ops for name in node_names(op)}
 
 
-def _require_static_inputs(model: FuncOp) -> None:
-    for name, argument in zip(input_names(model), model.args, strict=True):
-        if (type := type_of(argument)).static_shape is None:
-            raise Error(f"input {name!r} is {type}, and a report needs its shape; give --shape")
-
-
-def _dynamism(boundary: Operation) -> str:
-    if isinstance(boundary, nn.Opaque):
-        return "npuc has no op for it, so the shapes after it are known only at run time"
-    if isinstance(boundary, nn.ControlFlow):
-        return "which steps it runs is decided at run time"
-    return "the shapes of its results depend on data"
-
-
-def _layers(function: FuncOp, target: Target, op_types: dict[str, str]) -> list[Layer]:
-    ops = layers_of(function)
-    numbers: dict[object, int] = {op: number for number, op in enumerate(ops)}
+def _layers(
+    function: FuncOp, target: Target, op_types: dict[str, str], numbers: dict[object, int]
+) -> list[Layer]:
     estimates = estimate_cycles(function, target.hardware) if target.hardware else {}
+    places = {name: place for place, name in enumerate(op_types)}
 
     def layer(op: nn.NN, live: int) -> Layer:
+        nodes = sorted(node_names(op), key=lambda name: places.get(name, len(places)))
         kernel = op if isinstance(op, npu.Kernel) else None
         return Layer(
             op=op.name,
@@ -158,15 +142,15 @@ def _layers(function: FuncOp, target: Target, op_types: dict[str, str]) -> list[
             precision=(kernel.precision if kernel else dtype((*op.operands, *op.results)[0])).name,
             region=region_number(op),
             reason=kernel.reason if kernel else refusal(op),
-            nodes={name: op_types.get(name, "") for name in node_names(op)},
-            sources=tuple(sorted({numbers[v.owner] for v in op.operands if v.owner in numbers})),
+            nodes={name: op_types.get(name, "") for name in nodes},
+            sources=_numbered((value.owner for value in op.operands), numbers),
             result=type_of(op.results[0]),
             multiply_adds=multiply_adds(op),
             live_bytes=live,
             estimate=estimates.get(op),
         )
 
-    return list(map(layer, ops, live_bytes(function)))
+    return list(map(layer, layers_of(function), live_bytes(function)))
 
 
 def _window(op: npu.Windowed) -> str:
@@ -189,8 +173,8 @@ def _lone_epilogues(function: FuncOp) -> list[MissedFusion]:
     missed: list[MissedFusion] = []
     for op in function.body.ops:
         if isinstance(op, npu.Elementwise):
-            reasons = [_kept_apart(op, value) for value in activations(op)]
-            if reason := "; ".join(dict.fromkeys(filter(None, reasons))):
+            largest_first = sorted(activations(op), key=elements, reverse=True)
+            if reason := next(filter(None, (_kept_apart(op, v) for v in largest_first)), None):
                 missed.append(MissedFusion(node_names(op), "epilogue", reason))
     return missed
 

@@ -18,6 +18,8 @@ class Hardware:
     sram_bytes_per_cycle: float
     external_bytes_per_cycle: float
     """What is reached in practice from the flash or DRAM that holds the weights."""
+    reduced_per_cycle: float = 1
+    """How many elements a reduction, such as a global pool, takes in."""
     channel_block: int = 1
     """The MAC array takes this many input channels by this many output channels at once."""
     tap_block: int = 1

@@ -56,6 +56,7 @@ hardware:  # Round numbers, like the limits.
   macs_per_cycle: 1024
   channel_block: 16
   outputs_per_cycle: 8
+  reduced_per_cycle: 8
   sram_kib: 1024
   sram_bytes_per_cycle: 32
   external_bytes_per_cycle: 8

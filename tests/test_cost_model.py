@@ -15,9 +15,16 @@ from test_arm_tools import quantized_demo
 from benchmarks import zoo
 
 FAST = {
-    **{"clock_mhz": 100, "macs_per_cycle": 10**9, "outputs_per_cycle": 1e9, "sram_kib": 1000},
-    **{"sram_bytes_per_cycle": 1e9, "external_bytes_per_cycle": 1e9, "layer_cycles": 0},
-    **{"channel_block": 1, "chains_elementwise": False, "spills": False},
+    "clock_mhz": 100,
+    "macs_per_cycle": 10**9,
+    "outputs_per_cycle": 1e9,
+    "sram_kib": 1000,
+    "sram_bytes_per_cycle": 1e9,
+    "external_bytes_per_cycle": 1e9,
+    "layer_cycles": 0,
+    "channel_block": 1,
+    "chains_elementwise": False,
+    "spills": False,
 }
 
 
@@ -56,12 +63,18 @@ def test_the_mac_array_works_in_whole_blocks(layer, hardware, expected):
         ({"outputs_per_cycle": 2, "sram_bytes_per_cycle": 1}, (2400, "SRAM")),
         ({"external_bytes_per_cycle": 1, "sram_kib": 1}, (1312, "external memory")),
         ({"external_bytes_per_cycle": 1, "spills": True}, (1312, "external memory")),
-        ({"external_bytes_per_cycle": 1, "sram_kib": 1, "spills": True}, (3712, "external memory")),
+        ({"external_bytes_per_cycle": 1, "sram_kib": 1, "spills": True}, (5312, "external memory")),
     ],
 )
 def test_the_busiest_part_decides(hardware, expected):
     """800 bytes in, 1600 out, 1152 of weights, and 10 more for each of 16 channels."""
     assert estimate(*convolution(8, 16), **hardware) == expected
+
+
+def test_a_reduction_takes_time_for_each_element_that_it_reads():
+    g = Quantized()
+    y = g.q(g.GlobalAveragePool(g.x(1, 8, 10, 10)))
+    assert estimate(g, y, reduced_per_cycle=0.5) == (1600, "reduction")
 
 
 def test_compressed_weights_take_their_entropy():

@@ -25,6 +25,8 @@ _BINARY_COST = 3
 """An op on two tensors rescales each of them, and then the result."""
 _TABLE_COST = 2
 """An output that is looked up in a table takes this many times as long."""
+_WRITE_COST = 2
+"""Writing external memory takes this many times as long as reading it."""
 _POOL_TAPS = 2
 """How many taps a pool combines in the time of one output."""
 
@@ -47,12 +49,14 @@ def estimate_cycles(function: FuncOp, hardware: Hardware) -> dict[Operation, Est
 def _estimate(op: nn.NN, hardware: Hardware, spilled: bool) -> Estimate:
     if isinstance(op, _IN_PLACE):
         return Estimate(0, None)
-    traffic = total_bytes([*activations(op), *op.results])
-    external = _weight_bytes(op, hardware) + (traffic if spilled else 0)
+    read, written = total_bytes(activations(op)), total_bytes(op.results)
+    external = _weight_bytes(op, hardware) + (read + _WRITE_COST * written if spilled else 0)
+    reduced = elements(op.x) if isinstance(op, npu.Reduce) else 0
     busy = {
         "MAC array": _padded_multiply_adds(op, hardware) / hardware.macs_per_cycle,
         "output stage": _output_work(op) / hardware.outputs_per_cycle,
-        "SRAM": 0 if spilled else traffic / hardware.sram_bytes_per_cycle,
+        "reduction": reduced / hardware.reduced_per_cycle,
+        "SRAM": 0 if spilled else (read + written) / hardware.sram_bytes_per_cycle,
         "external memory": external / hardware.external_bytes_per_cycle,
     }
     bound = max(busy, key=busy.__getitem__)
@@ -84,8 +88,6 @@ def _output_work(op: nn.NN) -> float:
     outputs = sum(map(elements, op.results))
     if isinstance(op, npu.Pool):
         return outputs * max(prod(op.kernel_shape) / _POOL_TAPS, 1)
-    if isinstance(op, npu.Reduce):
-        return elements(op.x)
     steps = op.epilogue.ops if isinstance(op, npu.Kernel) else [op]
     return outputs * (_TABLE_COST if any(isinstance(s, quant.Table) for s in steps) else 1)
 

@@ -130,7 +130,7 @@ def test_open_dims_need_a_shape(report, tmp_path):
     g = Builder()
     model = g.model(g.MatMul(g.input(4, 8, declared=["N", 8]), g.normal(8, 3)))
     message = report(model)
-    assert "model.onnx: input 'x0' is float32[N, 8]" in message and "--shape" in message
+    assert "model.onnx as a build: input 'x0' is float32[N, 8]" in message and "--shape" in message
     assert not (tmp_path / "report.html").exists()
     assert report(model, "--shape", "x0=5x8")["summary"][0]["macs"] == 5 * 8 * 3
 
@@ -184,6 +184,7 @@ def test_the_page_draws_every_layer_and_answers_clicks(report, tmp_path):
     devices = [layer["device"] for layer in found["layers"]]
     assert len(set(zip(devices, seen["colours"], strict=True))) == len(set(seen["colours"])) == 2
     assert "Conv + Relu" in seen["labels"][layer_with(found, "wide")["layer"]]
+    assert "Conv + Add" in seen["labels"][narrow]
     assert "Estimated cycles" in seen["first"] and "skip" in seen["then"] != seen["first"]
     assert seen["selected"] == [str(narrow)] * 4  # Two bars, a box and a row.
     assert seen["overflowing"] == seen["links"] == 0

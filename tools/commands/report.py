@@ -29,7 +29,7 @@ def execute(args: Namespace) -> None:
     if args.output is not None and args.output.resolve() == args.model.resolve():
         raise Error(f"-o: {args.output} is the model itself")
     context, graph = context_for(args.target, args.disable), options.load_model(args)
-    with blaming(str(args.model)):
+    with blaming(f"cannot lay out {args.model} as a build"):
         found = survey(graph, context)
     if args.output is not None:
         with writing(args.output) as stream:

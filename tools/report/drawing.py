@@ -85,7 +85,7 @@ def _layer_box(number: int, layer: Layer, cost: float) -> Element:
     fused = (real_op_types(layer) or _conversions(layer)) if layer.route else []
     shape = cell_text(layer.result.static_shape) or "scalar"
     if layer.estimate:
-        amount = f"~{counted(layer.cycles)} cyc" if layer.cycles else ""
+        amount = f"≈{counted(layer.cycles)} cyc" if layer.cycles else ""
     else:
         amount = f"{counted(layer.multiply_adds)} MAC" if layer.multiply_adds else ""
     heading = _beginning(kernel_name(layer), _COLUMNS - len(amount) - 2)

@@ -67,13 +67,15 @@ def _link(upper: Spot, lower: Spot) -> None:
 
 def _row_numbers(sources: Sequence[Sequence[int]]) -> list[int]:
     """As early as possible, but a chain that starts at a source waits until it is needed."""
-    rows, leads_in = list[int](), list[bool]()
     users: list[list[int]] = [[] for _ in sources]
     for node, feeders in enumerate(sources):
-        rows.append(max((rows[feeder] + 1 for feeder in feeders), default=0))
-        leads_in.append(len(feeders) <= 1 and all(leads_in[feeder] for feeder in feeders))
         for feeder in feeders:
             users[feeder].append(node)
+    rows, leads_in = list[int](), list[bool]()
+    for feeders in sources:
+        rows.append(max((rows[feeder] + 1 for feeder in feeders), default=0))
+        unbranched = all(leads_in[feeder] and len(users[feeder]) == 1 for feeder in feeders)
+        leads_in.append(len(feeders) <= 1 and unbranched)
     for node in reversed(range(len(rows))):
         if leads_in[node] and users[node]:
             rows[node] = min(rows[user] for user in users[node]) - 1

@@ -72,7 +72,7 @@ def _figures(survey: Survey) -> Element:
         figures.append(("MACs on the NPU", f"{share:.2%}", where))
     if hardware and survey.cycles:
         time = f"about {tables.estimated_ms(survey):.3g} ms at {hardware.clock_mhz:g} MHz"
-        figures.append(("Estimated NPU cycles", f"~{counted(survey.cycles)}", time))
+        figures.append(("Estimated NPU cycles", f"≈{counted(survey.cycles)}", time))
     room = f"SRAM: {byte_size(hardware.sram_bytes)}" if hardware else "activations only"
     figures.append(("Peak live memory", byte_size(tables.peak_bytes(survey)), room))
     cards = (tag("div", tag("dt", a), tag("dd", tag("b", b), c)) for a, b, c in figures)
@@ -189,7 +189,7 @@ def _layer_cells(number: int, layer: Layer) -> dict[str, Child]:
         tag("span", device, class_=f"chip {layer.device}"),
         cell_text(layer.result.static_shape) or "scalar",
         figure(f"{layer.multiply_adds:,}") if layer.multiply_adds else None,
-        figure(f"~{layer.cycles:,}") if layer.cycles else None,
+        figure(f"≈{layer.cycles:,}") if layer.cycles else None,
         layer.estimate.bound if layer.estimate else None,
         figure(byte_size(layer.live_bytes)),
         tag("details", summary, tag("ul", *nodes)) if layer.nodes else None,
