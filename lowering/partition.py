@@ -11,9 +11,10 @@ from xdsl.ir import Operation
 from ..dialects import nn, npu, quant
 from ..dialects.names import node_names
 from ..dialects.tensor_types import Value, dtype
+from ..formats.tosa.exporter import tosa_obstacle
 from ..kernels.arrays import I8, I16, I32, U8
 from ..targets.routes import refusal, set_refusal
-from ..targets.target import Target
+from ..targets.target import Export, Target
 
 _REGION = "npu.region"
 _TYPES = (I8, U8, I16, I32)
@@ -54,14 +55,14 @@ def limits_broken(function: FuncOp, target: Target) -> dict[str, str]:
     return {name: why for op in ops if (why := target.refusal(op)) for name in node_names(op)}
 
 
-def partition(function: FuncOp, broken: Mapping[str, str]) -> None:
+def partition(function: FuncOp, broken: Mapping[str, str], export: Export = "none") -> None:
     """Give each op a device, each NPU op a region and each CPU op a reason; group the regions.
 
     An op joins the earliest stage that its operands allow. Even stages are the CPU's.
     """
     block = function.body.block
     ops = [op for op in block.ops if isinstance(op, nn.NN) and not isinstance(op, nn.Constant)]
-    obstacles = _obstacles(ops)
+    obstacles = _obstacles(ops, export)
     stages: dict[object, int] = {}
     for op in ops:
         ready = max((stages.get(value.owner, 0) for value in op.operands), default=0)
@@ -74,15 +75,19 @@ def partition(function: FuncOp, broken: Mapping[str, str]) -> None:
             _set_field(op, "device", "npu")
         else:
             limit = next((broken[name] for name in node_names(op) if name in broken), None)
-            reason = obstacle if limit is None or limit in obstacle else limit
-            _set_field(op, "reason", reason) if isinstance(op, npu.Kernel) else set_refusal(
-                op, reason
-            )
+            moves = isinstance(op, _VIEWS)  # It may serve a node that was made to fit.
+            reason = obstacle if limit is None or limit in obstacle or moves else limit
+            if isinstance(op, npu.Kernel):
+                _set_field(op, "reason", reason)
+            else:
+                set_refusal(op, reason)
 
 
-def _obstacles(ops: list[nn.NN]) -> dict[Operation, str | None]:
+def _obstacles(ops: list[nn.NN], export: Export) -> dict[Operation, str | None]:
     """A view at the edge of a region is left to the CPU, for which it is free."""
     obstacles: dict[Operation, str | None] = {op: npu_obstacle(op) for op in ops}
+    if export == "tosa":
+        obstacles = {op: obstacle or tosa_obstacle(op) for op, obstacle in obstacles.items()}
 
     def on_npu(op: object) -> bool:
         return isinstance(op, Operation) and obstacles.get(op, "") is None

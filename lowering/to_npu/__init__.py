@@ -14,9 +14,11 @@ from . import (
     composites,
     compressed,
     epilogues,
+    fitting,
     fixed_point,
     gathers,
     images,
+    integer_rows,
     layout,
     matrices,
     quantized,
@@ -26,7 +28,7 @@ from . import (
 QUANTIZED_RULES = [
     *(
         rule
-        for rule in rules_in(quantized, compressed, codes, fixed_point)
+        for rule in rules_in(quantized, compressed, codes, fixed_point, fitting, integer_rows)
         if rule is not quantized.quant_float_fallback
     ),
     quantized.quant_float_fallback,  # The last resort.

@@ -34,6 +34,8 @@ def quant_drop_around_movement(
     | nn.Split
     | nn.Gather
     | nn.Expand
+    | nn.DepthToSpace
+    | nn.SpaceToDepth
     | nn.Resize
     | nn.MaxPool
     | nn.ReduceMax

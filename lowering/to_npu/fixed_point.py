@@ -15,13 +15,14 @@ from .support import constant_result, supported
 
 _ADD_HEADROOM = 2**20
 """Addends are scaled up this far before they meet, as TensorFlow Lite does."""
+_ONE_SLOPE = 2**15
 
 
-def _require_integer_only(context: Context) -> None:
+def require_integer_only(context: Context) -> None:
     require(context.target.quantized, "the target computes in float too")
 
 
-def _fixed(
+def fixed(
     x: Value, scale: Array | float, to: DType, context: Context, zeros: tuple[int, int] = (0, 0)
 ) -> Value:
     """`(x - zeros[0]) * scale + zeros[1]`, the scale as a 31-bit multiplier and a shift."""
@@ -42,10 +43,18 @@ def _fixed(
     ).out
 
 
-def _parameters(op: quant.Linear) -> tuple[float, int]:
+def parameters(op: quant.Linear) -> tuple[float, int]:
     require(op.is_per_tensor, "the parameters vary within the tensor")
     zero = 0 if op.zero_point is None else int(known_array(op.zero_point, "the zero point").item())
     return float(known_array(op.scale, "the scale").item()), zero
+
+
+def real_constant(value: Value) -> Array:
+    """The numbers of a constant, which may be dequantized."""
+    known = constant_result(value)
+    if known is None or not np.isfinite(known).all():
+        raise Miss("an operand is not a finite constant")
+    return known.astype(F64)
 
 
 def _accumulator(x: Value) -> Value:
@@ -59,8 +68,8 @@ def _rescaled(x: Value) -> nn.NN:
 @rule(_rescaled, (4, 3), exactness="approximate", stage="lowering", target="npu")
 def quant_fixed_point_multiplier(op: quant.Rescale, context: Context) -> Value:
     """Rescale by a float -> by an integer multiplier and a shift, rounding as the target does"""
-    _require_integer_only(context)
-    return _fixed(
+    require_integer_only(context)
+    return fixed(
         op.x, known_array(op.multiplier, "the multiplier"), op.to, context, (0, op.zero_point)
     )
 
@@ -72,7 +81,7 @@ def _biased(x: Value) -> nn.NN:
 @rule(_biased, (4, 3), exactness="approximate", stage="lowering", target="npu")
 def quant_bias_int32(op: nn.Add, context: Context) -> Value:
     """DQ(an accumulator) + constant -> DQ(the accumulator + an int32 bias)"""
-    _require_integer_only(context)
+    require_integer_only(context)
     source = producer(op.a, quant.Dequantize, only_use=True)
     require(dtype(source.x) == I32 and source.zero_point is None, "it is not an accumulator")
     require(extents(op.out) == extents(op.a), "the bias broadcasts the accumulator")
@@ -92,9 +101,9 @@ def _clamped(x: Value) -> Value:
 @rule(_clamped, (4, 3), exactness="exact", stage="lowering", target="npu")
 def quant_integer_clamp(op: quant.Quantize, context: Context) -> Value:
     """Q(Relu or Clip(x)) -> Clip(Q(x)), between the codes of the bounds"""
-    _require_integer_only(context)
+    require_integer_only(context)
     clamp = producer(op.x, (nn.Relu, nn.Clip), only_use=True)
-    require(_parameters(op)[0] > 0 and op.code_type.kind in "iu", "quantizing reverses the order")
+    require(parameters(op)[0] > 0 and op.code_type.kind in "iu", "quantizing reverses the order")
     for bound in clamp.operands[1:]:
         known_array(bound, "a bound")
     extremes = np.array([-np.inf, np.inf], dtype(clamp.x)).reshape(
@@ -112,29 +121,52 @@ def _sum(a: Value, b: Value) -> Value:
 
 @rule(_sum, (4, 3), (4, 3), exactness="approximate", stage="lowering", target="npu")
 def quant_integer_elementwise(op: quant.Quantize, context: Context) -> Value:
-    """Q(DQ(a) + DQ(b)) -> both brought to one scale in int32, added and rescaled; - and * too"""
-    _require_integer_only(context)
-    binary = producer(op.x, (nn.Add, nn.Sub, nn.Mul))
+    """Q(DQ(a) + DQ(b)) -> both brought to one scale in int32, added and rescaled; -, * and more"""
+    require_integer_only(context)
+    binary = producer(op.x, (nn.Add, nn.Sub, nn.Mul, nn.Max, nn.Min))
     sources = [producer(operand, quant.Dequantize) for operand in binary.operands]
     types = {op.code_type, *(dtype(source.x) for source in sources)}
     require(types <= {I8, U8}, "the codes are not 8-bit")
     supported(require_integer_kernel, binary, context.target)
-    (scale, zero), (scales, zeros) = _parameters(op), zip(*map(_parameters, sources), strict=True)
+    (scale, zero), (scales, zeros) = parameters(op), zip(*map(parameters, sources), strict=True)
     if isinstance(binary, nn.Mul):
         gains, step = (1.0, 1.0), scales[0] * scales[1]
     else:
         step = 2 * max(scales) / _ADD_HEADROOM
         gains = [own / step for own in scales]
     wide = [
-        _fixed(s.x, gain, I32, context, (z, 0))
+        fixed(s.x, gain, I32, context, (z, 0))
         for s, gain, z in zip(sources, gains, zeros, strict=True)
     ]
-    return _fixed(binary.with_operands(wide).out, step / scale, op.code_type, context, (0, zero))
+    return fixed(binary.with_operands(wide).out, step / scale, op.code_type, context, (0, zero))
+
+
+def _prelu(x: Value) -> Value:
+    return rounded(nn.PRelu(rounded(x), nn.constant([0.25, -0.5, 2.0])).out, 0.07)
+
+
+@rule(_prelu, (4, 3), exactness="approximate", stage="lowering", target="npu")
+def quant_integer_prelu(op: quant.Quantize, context: Context) -> Value:
+    """Q(PRelu(DQ(x), slope)) -> max(x, 0) + min(x, 0) * slope in int32, rescaled"""
+    require_integer_only(context)
+    prelu = producer(op.x, nn.PRelu)
+    source, slope = producer(prelu.x, quant.Dequantize), real_constant(prelu.slope)
+    require({op.code_type, dtype(source.x)} <= {I8, U8}, "the codes are not 8-bit")
+    supported(require_integer_kernel, prelu, context.target)
+    (scale, zero), (own, own_zero) = parameters(op), parameters(source)
+    require(np.abs(slope).max() < 2**7, "the slope is too steep")
+    x, origin = fixed(source.x, 1, I32, context, (own_zero, 0)), nn.constant(0, I32)
+    above = nn.Mul(nn.Max([x, origin]).out, nn.constant(_ONE_SLOPE, I32)).out
+    below = nn.Mul(nn.Min([x, origin]).out, nn.constant(np.rint(slope * _ONE_SLOPE), I32)).out
+    return fixed(
+        nn.Add(above, below).out, own / _ONE_SLOPE / scale, op.code_type, context, (0, zero)
+    )
 
 
 def _silu(x: Value) -> Value:
     y = _accumulator(x)
-    return rounded(nn.Mul(y, nn.Sigmoid(y).out).out)
+    silu = nn.Mul(y, nn.Sigmoid(y).out).out
+    return quant.Quantize(silu, nn.constant(0.05), nn.constant(-100, I8)).out
 
 
 @rule(_silu, (4, 3), exactness="approximate", stage="lowering", target="npu")
@@ -143,7 +175,7 @@ def quant_activation_range(op: quant.Quantize, context: Context) -> Value:
 
     The table covers the inputs outside which the result no longer changes.
     """
-    _require_integer_only(context)
+    require_integer_only(context)
     require(op.code_type in (I8, U8) and extents(op.x), "the result is not 8-bit")
     real, _ = unary_chain(op, _is_accumulator)
     require(real is not op.x and extents(real) == extents(op.x), "there is no activation")

@@ -1,0 +1,53 @@
+"""From a quantized graph to a TOSA file for each NPU region, and a manifest. See docs/npu.md."""
+
+import json
+from pathlib import Path
+
+from xdsl.dialects.func import FuncOp
+
+from ..dialects.function import main_function
+from ..errors import Error
+from ..formats.files import writing
+from ..formats.tosa.exporter import export_tosa
+from ..lowering.partition import regions
+from ..lowering.pipeline import lower_to_npu
+from ..rewrites.rule import Context
+from ..targets.target import Target
+from .graph import Graph
+from .manifest import Json, Manifest
+from .static_graph import static_graph
+
+MANIFEST = "manifest.json"
+
+
+def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
+    """Fill `folder`, and return the manifest. `graph` is rewritten."""
+    if target.export != "tosa":
+        raise Error(
+            f"npuc can simulate target {target.name} but writes no files for its tool chain; "
+            "build for a target with `export: tosa`, such as ethos-u55 or ethos-u85, "
+            "or give that tool chain the ONNX model from `npuc quantize`"
+        )
+    function = partitioned(graph, target)
+    found, manifest = regions(function), Manifest(function, target)
+    if not found:
+        raise Error(
+            f"no part of the model runs on target {target.name}, which takes 8-bit integers; "
+            "`npuc quantize` converts a float model, and `npuc report` gives each op's reason"
+        )
+    for region in found:
+        inputs, outputs = manifest.named(region.inputs), manifest.named(region.outputs)
+        with writing(folder / manifest.file_of(region)) as file:
+            file.write(export_tosa(region.ops, inputs, outputs))
+    content = manifest.content(found)
+    with writing(folder / MANIFEST) as file:
+        file.write(json.dumps(content, indent=2).encode() + b"\n")
+    return content
+
+
+def partitioned(graph: Graph, target: Target) -> FuncOp:
+    """The graph as `npuc.compile` would run it, with a device for each op."""
+    context = Context(target=target)
+    module = static_graph(graph.module, context)
+    lower_to_npu(module, context)
+    return main_function(module)

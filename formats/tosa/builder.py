@@ -1,0 +1,187 @@
+"""Builds TOSA operators, and holds the tensor that stands for each value of the IR.
+
+TOSA has no unsigned types, so a uint8 value is held as the int8 that is 128 less.
+"""
+
+from collections.abc import Iterable, Sequence
+from math import prod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...dialects import nn
+from ...dialects.tensor_types import Value, dtype, extents
+from ...errors import Error
+from ...kernels.arrays import I8, I16, I32, I64, U8, Array, DType, Ints
+from .schema import DOUBLE_ROUND, SINGLE_ROUND, Field, Op, Operator, Tensor, Type
+
+MAX_EXTENT = 2**16
+"""Of an axis in the Ethos-U55, which Vela does not split for a transpose or a sum."""
+_MAX_RANK = 6
+_TYPES = {I8: Type.INT8, U8: Type.INT8, I16: Type.INT16, I32: Type.INT32}
+DTYPES = {Type.INT8: I8, Type.INT16: I16, Type.INT32: I32}
+
+
+class Inexpressible(Error):
+    """No TOSA operators that Vela takes compute exactly this. The message says why."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise Inexpressible(reason)
+
+
+def known(value: Value, what: str) -> Array:
+    array = nn.constant_value(value)
+    if array is None:
+        raise Inexpressible(f"{what} must be constant")
+    return array
+
+
+def held_type(element: DType) -> Type:
+    require(element in _TYPES, f"tensors are int8, uint8, int16 or int32, not {element.name}")
+    return _TYPES[element]
+
+
+def held(number: int, element: DType) -> int:
+    """What stands for `number` in a tensor that holds values of type `element`."""
+    return number - 128 if element == U8 else number
+
+
+def held_array(array: Array) -> Array:
+    return (array ^ 0x80).view(I8) if array.dtype == U8 else array
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.tensors: dict[Value, Tensor] = {}
+        self.origin = ""
+        """The ONNX node that new operators are attributed to."""
+        self._operators: list[Operator] = []
+
+    def operators_for(self, results: Iterable[Tensor]) -> list[Operator]:
+        """The operators that `results` depend on, in order."""
+        needed = set(results)
+        for operator in reversed(self._operators):
+            if operator.output in needed:
+                needed.update(operator.inputs)
+        return [operator for operator in self._operators if operator.output in needed]
+
+    def tensor(self, value: Value) -> Tensor:
+        array = nn.constant_value(value)
+        return self.tensors[value] if array is None else self.constant(array)
+
+    def placeholder(self, value: Value) -> Tensor:
+        self.tensors[value] = _checked(Tensor(held_type(dtype(value)), extents(value)))
+        return self.tensors[value]
+
+    def add(
+        self,
+        op: Op,
+        inputs: Sequence[Tensor],
+        shape: Sequence[int],
+        *attribute: Field,
+        type: Type | None = None,
+    ) -> Tensor:
+        """The result of a new operator. Its type is that of the first input, unless given."""
+        output = _checked(Tensor(type or inputs[0].type, tuple(shape)))
+        return self._append(op, inputs, output, *attribute)
+
+    def constant(self, array: Array) -> Tensor:
+        tensor = Tensor(held_type(array.dtype), array.shape, held_array(array))
+        return self._append(Op.CONST, (), _checked(tensor))
+
+    def number(self, number: int, type: Type) -> Tensor:
+        return self.constant(np.array([number], DTYPES[type]))
+
+    def shape(self, numbers: Sequence[int]) -> Tensor:
+        tensor = Tensor(Type.SHAPE, (len(numbers),), np.array(numbers, I64))
+        return self._append(Op.CONST_SHAPE, (), tensor)
+
+    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
+        assert prod(shape) == prod(x.shape)
+        if x.shape == tuple(shape):
+            return x
+        if x.data is not None:
+            return self.constant(x.data.reshape(shape))
+        return self.add(Op.RESHAPE, [x, self.shape(shape)], shape)
+
+    def slice(self, x: Tensor, axis: int, start: int, size: int) -> Tensor:
+        starts = [start if i == axis else 0 for i in range(len(x.shape))]
+        return self.crop(x, starts, with_extent(x.shape, axis, size))
+
+    def crop(self, x: Tensor, starts: Sequence[int], shape: Sequence[int]) -> Tensor:
+        if x.shape == tuple(shape):
+            return x
+        return self.add(Op.SLICE, [x, self.shape(starts), self.shape(shape)], shape)
+
+    def concat(self, pieces: Sequence[Tensor], axis: int) -> Tensor:
+        if len(pieces) == 1:
+            return pieces[0]
+        if len(pieces) > 64:  # The longest list of operands at TOSA's level 8K.
+            return self.concat([self.concat(pieces[:64], axis), *pieces[64:]], axis)
+        extent = sum(piece.shape[axis] for piece in pieces)
+        return self.add(Op.CONCAT, pieces, with_extent(pieces[0].shape, axis, extent), axis)
+
+    def pad(self, x: Tensor, widths: Sequence[tuple[int, int]], fill: int) -> Tensor:
+        shape = [extent + sum(width) for extent, width in zip(x.shape, widths, strict=True)]
+        if x.shape == tuple(shape):
+            return x
+        padding = self.shape([cells for width in widths for cells in width])
+        return self.add(Op.PAD, [x, padding, self.number(fill, x.type)], shape)
+
+    def broadcast(self, x: Tensor, shape: Ints) -> Tensor:
+        """`x`, which has the rank of `shape` already."""
+        for axis, extent in enumerate(shape):
+            if x.shape[axis] != extent:
+                repeats = self.shape(with_extent((1,) * len(shape), axis, extent))
+                x = self.add(Op.TILE, [x, repeats], with_extent(x.shape, axis, extent))
+        return x
+
+    def rescale(
+        self,
+        x: Tensor,
+        to: Type,
+        multiplier: ArrayLike = 1 << 30,
+        shift: ArrayLike = 30,
+        *,
+        zero_points: tuple[int, int] = (0, 0),
+        double_round: bool = False,
+        unsigned: tuple[bool, bool] = (False, False),
+    ) -> Tensor:
+        """By default the scale is 1. The pairs are for the input and the output."""
+        multipliers, shifts = np.broadcast_arrays(np.ravel(multiplier), np.ravel(shift))
+        inputs = [
+            x,
+            self.constant(multipliers.astype(I32)),
+            self.constant(shifts.astype(I8)),
+            self.number(zero_points[0], x.type),
+            self.number(zero_points[1], to),
+        ]
+        scale32, per_channel = True, multipliers.size > 1
+        rounding = DOUBLE_ROUND if double_round else SINGLE_ROUND
+        return self.add(
+            Op.RESCALE, inputs, x.shape, scale32, rounding, per_channel, *unsigned, type=to
+        )
+
+    def convert(self, x: Tensor, source: DType, to: DType) -> Tensor:
+        """The same numbers in another type, which has to hold them all."""
+        if source == to:
+            return x
+        if x.data is not None:
+            return self.constant((x.data.astype(I64) - held(0, source)).astype(to))
+        return self.rescale(x, held_type(to), zero_points=(held(0, source), held(0, to)))
+
+    def _append(self, op: Op, inputs: Sequence[Tensor], output: Tensor, *fields: Field) -> Tensor:
+        self._operators.append(Operator(op, tuple(inputs), output, fields, self.origin))
+        return output
+
+
+def with_extent(shape: Ints, axis: int, extent: int) -> Ints:
+    return (*shape[:axis], extent, *shape[axis + 1 :])
+
+
+def _checked(tensor: Tensor) -> Tensor:
+    require(len(tensor.shape) <= _MAX_RANK, f"the rank is at most 6, not {len(tensor.shape)}")
+    require(0 not in tensor.shape, "a tensor cannot be empty")
+    return tensor

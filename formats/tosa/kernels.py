@@ -1,0 +1,267 @@
+"""`npu` kernels as TOSA operators: one for the core, then those of the epilogue."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+from xdsl.ir import Operation
+
+from ...dialects import nn, npu
+from ...dialects.tensor_types import Value, dtype, extents
+from ...kernels.arrays import I8, I32, U8, Array, Ints
+from ...kernels.windows import Window
+from .bounds import bounds, never_wraps, yielded
+from .builder import MAX_EXTENT, Builder, Inexpressible, held, known, require, with_extent
+from .elementwise import ElementwiseWriter
+from .movement import gather, transpose
+from .schema import PROPAGATE_NAN, Op, Tensor, Type
+
+_MAX_KERNEL_HEIGHT, _MAX_KERNEL_AREA = 64, 4096
+"""What the smallest Ethos-U does in one step."""
+_REDUCTIONS = {"add": Op.REDUCE_SUM, "max": Op.REDUCE_MAX, "min": Op.REDUCE_MIN}
+
+
+def write_kernel(builder: Builder, kernel: npu.Kernel) -> Tensor:
+    block = kernel.epilogue.block
+    *steps, end = (op for op in block.ops if not isinstance(op, nn.Constant))
+    extras: dict[Value, Value] = dict(zip(block.args[::-1], kernel.extras[::-1], strict=False))
+    builder.tensors.update({inner: builder.tensor(outer) for inner, outer in extras.items()})
+    if kernel.accumulator is not None:
+        accumulator = block.args[0]
+        bias = _leading_bias(accumulator, extras) if _sums(kernel) else None
+        if bias is not None:
+            step, offsets = bias
+            steps.remove(step)
+            builder.tensors[step.results[0]] = _core(builder, kernel, offsets)
+        else:
+            builder.tensors[accumulator] = _core(builder, kernel, np.zeros(1, I32))
+    writer = ElementwiseWriter(builder, extents(kernel.out))
+    for step in steps:
+        builder.tensors[step.results[0]] = writer.write(step)
+    return writer.whole(builder.tensor(end.operands[0]))
+
+
+def _sums(kernel: npu.Kernel) -> bool:
+    """Whether its core becomes a convolution, which takes a bias."""
+    match kernel:
+        case npu.MatMul():
+            return _is_linear(kernel)
+        case npu.Reduce():
+            return _summed_image(kernel) is not None
+        case npu.Pool():
+            return kernel.combiner == "add"
+        case _:
+            return isinstance(kernel, npu.Conv | npu.DepthwiseConv)
+
+
+def _leading_bias(accumulator: Value, extras: dict[Value, Value]) -> tuple[Operation, Array] | None:
+    """The step that offsets each channel of the accumulator by a constant, and those constants."""
+    step = accumulator.get_user_of_unique_use()
+    if not isinstance(step, nn.Add | nn.Sub) or step.a is not accumulator:
+        return None
+    offsets = nn.constant_value(extras.get(step.b, step.b))
+    if offsets is None or offsets.size not in (1, *offsets.shape[-1:]):
+        return None
+    return step, (offsets if isinstance(step, nn.Add) else -offsets).reshape(-1)
+
+
+def _core(builder: Builder, kernel: npu.Kernel, bias: Array) -> Tensor:
+    match kernel:
+        case npu.Conv():
+            require(kernel.groups == 1, f"a convolution has 1 group, not {kernel.groups}")
+            window, w = _planar(kernel.window), known(kernel.w, "the weights")
+            w = np.moveaxis(w.reshape(*window.kernel, *w.shape[-2:]), -1, 0)
+            x = _codes(builder, kernel.x, kernel.zero_point)
+            return _convolve(builder, Op.CONV2D, x, w, bias, window)
+        case npu.DepthwiseConv():
+            window, channels = _planar(kernel.window), extents(kernel.x)[-1]
+            w = known(kernel.w, "the weights").reshape(*window.kernel, channels, -1)
+            x = _codes(builder, kernel.x, kernel.zero_point)
+            return _convolve(builder, Op.DEPTHWISE_CONV2D, x, w, bias, window)
+        case npu.MatMul():
+            return (
+                _linear(builder, kernel, bias) if _is_linear(kernel) else _matmul(builder, kernel)
+            )
+        case npu.Pool() if kernel.combiner == "add":
+            return _sum_windows(builder, _codes(builder, kernel.x), bias, _planar(kernel.window))
+        case npu.Pool() if kernel.combiner == "max":
+            return _max_pool(builder, kernel)
+        case npu.Reduce():
+            return _reduce(builder, kernel, bias)
+        case npu.Gather():
+            return gather(builder, kernel)
+        case _:
+            raise Inexpressible(f"no operator stands for {kernel.name}")
+
+
+def _codes(builder: Builder, value: Value, zero_point: Value | None = None) -> tuple[Tensor, int]:
+    """`value - zero_point` as an int8 tensor and its zero point."""
+    x, element = builder.tensor(value), dtype(value)
+    zero = 0 if zero_point is None else known(zero_point, "a zero point").item()
+    if element in (I8, U8):
+        return x, held(zero, element)
+    require(not zero, "only 8-bit codes have a zero point")
+    if found := _before_centring(builder, value):
+        return found
+    offset = _offset_into_int8(*bounds(value))
+    return builder.rescale(x, Type.INT8, zero_points=(0, offset)), offset
+
+
+def _before_centring(builder: Builder, value: Value) -> tuple[Tensor, int] | None:
+    """The 8-bit codes of this region that `value` is, less a zero point; if there are such."""
+    if value not in builder.tensors:
+        return None
+    if dtype(value) in (I8, U8):
+        return builder.tensors[value], held(0, dtype(value))
+    match op := value.owner:
+        case nn.Cast() if never_wraps(value):
+            return _before_centring(builder, op.x)
+        case nn.Sub() if never_wraps(value) and (found := _before_centring(builder, op.a)):
+            low, high = bounds(op.b)
+            return (
+                (found[0], found[1] + low) if low == high and -128 <= found[1] + low < 128 else None
+            )
+        case npu.Kernel() if found := _before_centring(builder, yielded(op)):
+            return ElementwiseWriter(builder, extents(value)).whole(found[0]), found[1]
+        case nn.Transpose() if found := _before_centring(builder, op.x):
+            return transpose(builder, found[0], op.order(len(extents(value)))), found[1]
+        case _:
+            return None
+
+
+def _offset_into_int8(low: int, high: int) -> int:
+    """The zero point nearest to 0 with which int8 codes stand for `low` to `high`."""
+    require(max(high, 0) - min(low, 0) < 256, "the factors of a product have 8 bits")
+    return max(-128 - low, min(0, 127 - high))
+
+
+def _convolve(
+    builder: Builder, op: Op, codes: tuple[Tensor, int], w: Array, bias: Array, window: Window
+) -> Tensor:
+    x, zero = codes
+    features = w.shape[0] if op == Op.CONV2D else prod(w.shape[-2:])
+    x, pads, shape = _tiled_exactly(builder, x, window, zero)
+    weight_zero = 0 if w.dtype == I8 else _offset_into_int8(int(w.min()), int(w.max()))
+    inputs = [
+        x,
+        builder.constant(w if w.dtype == I8 else (w.astype(I32) + weight_zero).astype(I8)),
+        builder.constant(np.broadcast_to(bias, features)),
+        builder.number(zero, Type.INT8),
+        builder.number(weight_zero, Type.INT8),
+    ]
+    local_bound, accumulator = False, Type.INT32
+    fields = pads, window.strides, window.dilations, local_bound, accumulator
+    return builder.add(op, inputs, (*shape, features), *fields, type=accumulator)
+
+
+def _tiled_exactly(
+    builder: Builder, x: Tensor, window: Window, fill: int
+) -> tuple[Tensor, Ints, Ints]:
+    """The image and pads that the last window ends with, and the result's shape less channels.
+
+    TOSA wants the strides to divide the padded image, where ONNX ignores what is left over.
+    """
+    x = builder.reshape(x, (x.shape[0], prod(x.shape[1:-2]), *x.shape[-2:]))
+    outputs = window.output_extents(x.shape[1:3])
+    if any(pad >= span for pad, span in zip(window.pads, window.spans * 2, strict=True)):
+        widths = [(0, 0), *zip(window.before, window.after, strict=True), (0, 0)]
+        x, window = builder.pad(x, widths, fill), replace(window, before=(0, 0), after=(0, 0))
+    pads: list[int] = []
+    for axis, (count, before) in enumerate(zip(outputs, window.before, strict=True)):
+        reach = (count - 1) * window.strides[axis] + window.spans[axis] - before
+        x = builder.slice(x, 1 + axis, 0, min(reach, x.shape[1 + axis]))
+        pads += before, reach - x.shape[1 + axis]
+    return x, tuple(pads), (x.shape[0], *outputs)
+
+
+def _sum_windows(
+    builder: Builder, codes: tuple[Tensor, int], bias: Array, window: Window
+) -> Tensor:
+    """AVG_POOL2D would round in its own way, so a sum is a depthwise convolution with ones."""
+    require(_fits_one_step(window.kernel), "a sum spans at most 64 rows and 4096 cells")
+    ones = np.ones((*window.kernel, codes[0].shape[-1], 1), I8)
+    return _convolve(builder, Op.DEPTHWISE_CONV2D, codes, ones, bias, window)
+
+
+def _fits_one_step(kernel: Sequence[int]) -> bool:
+    return kernel[0] <= _MAX_KERNEL_HEIGHT and prod(kernel) <= _MAX_KERNEL_AREA
+
+
+def _max_pool(builder: Builder, pool: npu.Pool) -> Tensor:
+    window, x = _planar(pool.window), builder.tensor(pool.x)
+    require(window.spans == window.kernel, "a pool has no dilation")
+    require(x.type == Type.INT8, f"a pool takes 8-bit codes, not {dtype(pool.x).name}")
+    x, pads, shape = _tiled_exactly(builder, x, window, -128)
+    fields = window.kernel, window.strides, pads, PROPAGATE_NAN
+    return builder.add(Op.MAX_POOL2D, [x], (*shape, x.shape[-1]), *fields)
+
+
+def _is_linear(matmul: npu.MatMul) -> bool:
+    weights = nn.constant_value(matmul.b)
+    return weights is not None and prod(weights.shape[:-2]) == 1
+
+
+def _linear(builder: Builder, matmul: npu.MatMul, bias: Array) -> Tensor:
+    """A 1x1 convolution of an image with one pixel for each row."""
+    x, zero = _codes(builder, matmul.a, matmul.zero_point)
+    depth, features = extents(matmul.b)[-2:]
+    w = known(matmul.b, "the weights").reshape(depth, features).T.reshape(features, 1, 1, depth)
+    image = builder.reshape(x, (1, prod(x.shape[:-2]), x.shape[-2], depth))
+    return _convolve(builder, Op.CONV2D, (image, zero), w, bias, _window((1, 1)))
+
+
+def _matmul(builder: Builder, matmul: npu.MatMul) -> Tensor:
+    *batch, rows, columns = extents(matmul.out)
+
+    def stacked(x: Tensor) -> Tensor:
+        ranked = builder.reshape(x, (1,) * (len(batch) + 2 - len(x.shape)) + x.shape)
+        whole = builder.broadcast(ranked, (*batch, *x.shape[-2:]))
+        return builder.reshape(whole, (prod(batch), *x.shape[-2:]))
+
+    factors = _codes(builder, matmul.a, matmul.zero_point), _codes(builder, matmul.b)
+    inputs = [stacked(x) for x, _ in factors] + [builder.number(z, Type.INT8) for _, z in factors]
+    return builder.add(Op.MATMUL, inputs, (prod(batch), rows, columns), type=Type.INT32)
+
+
+def _summed_image(reduce: npu.Reduce) -> Ints | None:
+    """The shape of an image whose rows and columns are the cells that `reduce` adds up."""
+    dims, axes = extents(reduce.x), sorted(reduce.axes)
+    if reduce.combiner != "add" or dtype(reduce.x) not in (I8, U8) or not axes:
+        return None
+    first, last = axes[0], axes[-1]
+    image = (prod(dims[:first]), prod(dims[first:last]), dims[last], prod(dims[last + 1 :]))
+    is_one_image = len(axes) == last - first + 1 and image[0] == 1
+    # A bias runs along the last axis, which therefore has to be the channels.
+    return image if is_one_image and last == len(dims) - 2 and _fits_one_step(image[1:3]) else None
+
+
+def _reduce(builder: Builder, reduce: npu.Reduce, bias: Array) -> Tensor:
+    if image := _summed_image(reduce):
+        x, zero = _codes(builder, reduce.x)
+        return _sum_windows(builder, (builder.reshape(x, image), zero), bias, _window(image[1:3]))
+    require(reduce.combiner in _REDUCTIONS, f"no reduction combines by {reduce.combiner}")
+    x, op = builder.tensor(reduce.x), _REDUCTIONS[reduce.combiner]
+    if op == Op.REDUCE_SUM:
+        x = builder.convert(x, dtype(reduce.x), I32)
+    else:
+        require(x.type != Type.INT32, f"a reduction by {reduce.combiner} takes 8 or 16 bits")
+    for axis in reduce.axes:
+        before, after = prod(x.shape[:axis]), prod(x.shape[axis + 1 :])
+        fits = axis == len(x.shape) - 1 or max(before, after) <= MAX_EXTENT
+        require(fits, f"at most {MAX_EXTENT} cells lie on each side of a reduced inner axis")
+        fields = [axis] if op == Op.REDUCE_SUM else [axis, PROPAGATE_NAN]
+        x = builder.add(op, [x], with_extent(x.shape, axis, 1), *fields)
+    return x
+
+
+def _planar(window: Window) -> Window:
+    """A window with one axis slides over an image of one row."""
+    require(len(window.kernel) <= 2, f"a window has at most 2 axes, not {len(window.kernel)}")
+    ones, zeros = (1,) * (2 - len(window.kernel)), (0,) * (2 - len(window.kernel))
+    steps = ones + window.kernel, ones + window.strides, ones + window.dilations
+    return Window(*steps, zeros + window.before, zeros + window.after)
+
+
+def _window(kernel: Ints) -> Window:
+    return Window.unpadded(kernel, (1, 1), (1, 1))

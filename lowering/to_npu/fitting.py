@@ -1,0 +1,77 @@
+"""Fit a model that is quantized already to a target's limits, keeping its codes.
+
+The graph rules for the same limits rearrange float weights, so they serve before quantization.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from ...dialects import nn, quant
+from ...dialects.tensor_types import Value, extents
+from ...kernels.arrays import I8
+from ...rewrites.legality import even_spans, pieces, require_refused, runnable
+from ...rewrites.matching import known_array, producer, require
+from ...rewrites.rule import Context, rule
+from .codes import rounded, unary_chain
+
+
+def _filters(value: Value, span: slice) -> Value:
+    """Some output channels of constant weights or biases, which may be dequantized."""
+    if not isinstance(source := value.owner, quant.Dequantize):
+        return nn.constant(known_array(value, "the weight")[span])
+    along_filters = not source.block_size and source.axis % len(extents(value)) == 0
+    require(source.is_per_tensor or along_filters, "the scale varies within a filter")
+    cut = source.operands[: 1 if source.is_per_tensor else None]
+    return source.with_operands([_filters(v, span) if v in cut else v for v in source.operands]).out
+
+
+def _grouped(x: Value) -> nn.NN:
+    codes, scales = nn.constant(np.arange(8).reshape(4, 2, 1, 1), I8), nn.constant([1.0, 2, 3, 4])
+    return nn.Conv(rounded(x), quant.Dequantize(codes, scales, axis=0).out, group=2)
+
+
+@rule(_grouped, (1, 4, 3, 3), stage="lowering", target="npu")
+def quant_split_groups(op: nn.Conv, context: Context) -> Value:
+    """Conv(DQ(x), DQ(w), group = g) -> Concat of a Conv for each of the g pieces of the codes"""
+    producer(op.x, quant.Dequantize)
+    require_refused(op, context)
+    features, depth, *_ = extents(op.w)
+    require(op.group > 1 and depth > 1, "it has one group, or is depthwise")
+    inputs = pieces(op.x, 1, [depth] * op.group)
+    convs = [
+        op.replacing(x=x, w=_filters(op.w, span), bias=op.bias and _filters(op.bias, span), group=1)
+        for x, span in zip(inputs, even_spans(features, op.group), strict=True)
+    ]
+    return nn.Concat([runnable(conv, context).out for conv in convs], axis=1).out
+
+
+def _is_rearranged(value: Value) -> bool:
+    return isinstance(value.owner, nn.Slice | nn.Concat)
+
+
+def _sliced(x: Value) -> Value:
+    return rounded(nn.Relu(nn.Slice(x, nn.ints([1]), nn.ints([3])).out).out)
+
+
+@rule(_sliced, (4, 3), exactness="exact", stage="lowering", target="npu")
+def quant_move_codes(op: quant.Quantize, context: Context) -> Value:
+    """Q(f(Slice or Concat(x))) -> Slice or Concat(Q(f(x))), so that Q can join the kernel of x"""
+    require(context.target.quantized, "the target computes in float too")
+    moved, chain = unary_chain(op, _is_rearranged)
+    move = producer(moved, (nn.Slice, nn.Concat))
+    require(all(use.operation in chain for use in moved.uses), f"{move.name} has other users")
+    require(extents(moved) == extents(op.out), "the chain broadcasts")
+
+    def quantized(piece: Value) -> Value:
+        @cache
+        def copy(value: Value) -> Value:
+            if isinstance(step := value.owner, nn.NN) and step in chain:
+                return step.with_operands([copy(operand) for operand in step.operands]).out
+            return piece if value is moved else value
+
+        return copy(op.out)
+
+    if isinstance(move, nn.Slice):
+        return move.replacing(x=quantized(move.x)).out
+    return move.replacing(inputs=[quantized(piece) for piece in move.inputs]).out

@@ -1,0 +1,94 @@
+# Source: `vela --supported-ops-report` of Arm's ethos-u-vela 5.2.0, the tables for TOSA input.
+# What Vela splits into several hardware steps counts as supported.
+version: 1
+name: ethos-u55
+description: Arm's Ethos-U55 microNPU, programmed through TOSA and the Vela compiler.
+quantized: true
+rounding: single  # The hardware has both. This is nearer to ONNX, and costs Vela the same cycles.
+export: tosa
+float_types: []
+
+units:
+  conv:
+    ops: [Conv]
+    types: &codes [int8, uint8, int32]  # int32 is the accumulator. npuc writes no int16 products.
+    rank: [3, 4]
+    channels: {max: 65536}
+    groups: 1
+    kernel_height: {max: 64}
+    kernel_area: {max: 4096}
+    stride: {max: 3}
+  depthwise:  # Unconfirmed: the TOSA tables omit it, so these are the limits for TensorFlow Lite.
+    ops: [Conv]
+    types: *codes
+    rank: [3, 4]
+    channels: {max: 65536}
+    channels_per_group: 1
+    kernel_height: {max: 64}
+    kernel_area: {max: 4096}
+    stride: {max: 3}
+  matmul:
+    ops: [MatMul, Gemm]
+    types: *codes
+    extent: {max: 65536}
+  max-pool:
+    ops: [MaxPool]
+    types: *codes
+    rank: [3, 4]
+    extent: {max: 65536}
+    kernel_height: {max: 256}
+    kernel_area: {max: 65536}
+    stride: {max: 3}
+    dilation: 1
+  average-pool:  # It runs as a depthwise convolution with ones, so it has those limits.
+    ops: [AveragePool, GlobalAveragePool]
+    types: *codes
+    rank: [3, 4]
+    extent: {max: 65536}
+    kernel_height: {max: 64}
+    kernel_area: {max: 4096}
+    stride: {max: 3}
+    dilation: 1
+  elementwise:
+    ops: [Add, Sub, Mul, Max, Min, Neg, Abs, Relu, Clip, LeakyRelu, PRelu]
+    types: &integers [int8, uint8, int16, int32]
+    rank: {max: 6}
+  reduction:
+    ops: [ReduceSum, ReduceMean, ReduceMax, ReduceMin]
+    types: *integers
+    extent: {max: 65536}
+  table:  # Any function of one 8-bit value.
+    ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
+          Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
+    types: [int8, uint8]
+  requantize:
+    ops: [QuantizeLinear, DequantizeLinear, quant.rescale, quant.table]
+  resize:
+    ops: [Resize]
+    types: *integers
+    rank: 4
+    scale: [1, 2, 4, 8]
+  movement:
+    ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad,
+          DepthToSpace, SpaceToDepth, Cast]
+    rank: {max: 6}
+
+fuses:  # The output stage is a clamp or a table. The 32- and 64-MAC parts run a table on its own.
+  conv: &activations [Relu, Clip, LeakyRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu,
+                      Mish, Elu, Selu, Celu, Softplus, Softsign]
+  linear: *activations
+  elementwise: *activations
+
+# The 128-MAC part in Vela's default system, Ethos_U55_High_End_Embedded: weights in flash.
+hardware:
+  clock_mhz: 500
+  macs_per_cycle: 128
+  channel_block: 8
+  sram_kib: 2048  # Assumed: the chip's maker chooses it, and Vela by default sets no limit.
+  sram_bytes_per_cycle: 8
+  external_bytes_per_cycle: 1
+  compresses_weights: true
+  outputs_per_cycle: 2  # This and the rest are read off Vela's estimates for single layers.
+  reduced_per_cycle: 0.8
+  shallow_tap_block: 4
+  layer_cycles: 1000

@@ -1,0 +1,35 @@
+# Source: `vela --supported-ops-report` of Arm's ethos-u-vela 5.2.0. For the U85 it lists no limits
+# beyond TOSA's level 8K, which bounds kernels and strides at 8192 and a resize at 256 times.
+version: 1
+name: ethos-u85
+description: Arm's Ethos-U85 NPU, programmed through TOSA and the Vela compiler.
+extends: ethos-u55
+
+units:
+  conv: &level-8k
+    kernel_height: {max: 8192}
+    kernel_width: {max: 8192}
+    kernel_area: {min: 1}
+    stride: {max: 8192}
+  depthwise: *level-8k
+  max-pool:
+    stride: {max: 8192}
+  average-pool:
+    stride: {max: 8192}
+  resize:
+    scale: {max: 256}
+  gather:
+    ops: [Gather]
+    rank: {max: 6}
+
+# The 256-MAC part in Vela's default system, Ethos_U85_SYS_DRAM_Mid: DRAM behind a cache of SRAM.
+hardware:
+  clock_mhz: 1000
+  macs_per_cycle: 256
+  sram_kib: 384
+  sram_bytes_per_cycle: 32
+  spills: true
+  outputs_per_cycle: 4  # This and the rest are read off Vela's estimates for single layers.
+  external_bytes_per_cycle: 3.4  # The peak is 12.
+  tap_block: 4
+  chains_elementwise: true

@@ -1,0 +1,208 @@
+"""Small quantized graphs, one for each way in which an op becomes TOSA."""
+
+import numpy as np
+from builder import Builder
+
+CASES = {}
+
+
+class Quantized(Builder):
+    """Builds QDQ graphs whose activations are `codes`: int8 or uint8."""
+
+    def __init__(self, codes=np.int8):
+        super().__init__()
+        self.codes = codes
+
+    def q(self, x, scale=0.04, zero=-5):
+        zero = self.codes(zero + (128 if self.codes == np.uint8 else 0))
+        return self.DequantizeLinear(self.QuantizeLinear(x, scale, zero), scale, zero)
+
+    def x(self, *shape, scale=0.03, zero=7):
+        return self.q(self.input(*shape), scale, zero)
+
+    def w(self, *shape, axis=0):
+        scales = self.positive(shape[axis]) / 64 / np.sqrt(np.prod(shape) / shape[axis])
+        codes = self.ints(shape, -127, 128, np.int8)
+        return self.DequantizeLinear(codes, scales.astype(np.float32), axis=axis)
+
+    def conv(self, x, *shape, **attributes):
+        return self.Conv(x, self.w(*shape), self.normal(shape[0]), **attributes)
+
+
+def case(build):
+    CASES[build.__name__] = build
+    return build
+
+
+def model_of(name, codes=np.int8):
+    """The model and its feeds."""
+    g = Quantized(codes)
+    outputs = CASES[name](g)
+    return g.model(*([outputs] if isinstance(outputs, str) else outputs)), g.feeds
+
+
+@case
+def residual_block(g):
+    x = g.x(1, 8, 9, 9)
+    y = g.q(g.Relu(g.conv(x, 8, 8, 3, 3, pads=[1, 1, 1, 1])))
+    y = g.q(g.Clip(g.conv(y, 8, 1, 3, 3, group=8, pads=[1, 1, 1, 1]), 0.0, 2.0))
+    return g.q(g.Add(x, y), 0.057)
+
+
+@case
+def strides_that_do_not_divide(g):
+    y = g.q(g.conv(g.x(2, 3, 12, 13), 4, 3, 3, 3, strides=[2, 3], pads=[1, 1, 1, 1]))
+    return g.q(g.conv(y, 4, 4, 1, 1, strides=[2, 2]))
+
+
+@case
+def wide_stride(g):
+    return g.q(g.conv(g.x(1, 3, 23, 23), 4, 3, 7, 7, strides=[4, 4], pads=[2, 2, 2, 2]))
+
+
+@case
+def wide_stride_pools(g):
+    x, window = g.x(1, 3, 23, 23), {"kernel_shape": [5, 5], "strides": [4, 5], "pads": [1] * 4}
+    depthwise = g.conv(x, 3, 1, 5, 5, group=3, **window)
+    average = g.AveragePool(x, count_include_pad=1, **window)
+    return g.q(g.MaxPool(x, **window), 0.03, 7), g.q(average), g.q(depthwise)
+
+
+@case
+def dilation(g):
+    return g.q(g.conv(g.x(1, 3, 12, 12), 4, 3, 3, 3, dilations=[3, 2], pads=[3, 2, 3, 2]))
+
+
+@case
+def groups(g):
+    return g.q(g.Relu(g.conv(g.x(1, 6, 5, 5), 4, 3, 3, 3, group=2)))
+
+
+@case
+def depth_multiplier(g):
+    return g.q(g.conv(g.x(1, 3, 5, 5), 6, 1, 3, 3, group=3))
+
+
+@case
+def conv1d(g):
+    return g.q(g.conv(g.x(1, 3, 11), 4, 3, 3, pads=[1, 1]))
+
+
+@case
+def asymmetric_weights(g):
+    w = g.DequantizeLinear(g.ints((4, 3, 3, 3), 0, 256, np.uint8), 0.002, np.uint8(117))
+    return g.q(g.Conv(g.x(1, 3, 6, 6), w))
+
+
+@case
+def swish(g):
+    y = g.q(g.conv(g.x(1, 3, 6, 6), 8, 3, 1, 1))
+    return g.q(g.Mul(y, g.q(g.Sigmoid(y), 1 / 256, -128)))
+
+
+@case
+def max_pool(g):
+    pooled = g.MaxPool(g.x(1, 4, 10, 10), kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1)
+    return g.q(pooled, 0.03, 7)
+
+
+@case
+def average_pool(g):
+    return g.q(g.AveragePool(g.x(1, 4, 9, 9), kernel_shape=[2, 2], strides=[2, 2]), 0.02)
+
+
+@case
+def classifier_head(g):
+    y = g.Flatten(g.q(g.GlobalAveragePool(g.x(1, 8, 5, 5)), 0.005))
+    return g.q(g.Gemm(g.q(y, 0.005), g.w(5, 8), g.normal(5), transB=1), 0.02)
+
+
+@case
+def large_global_pool(g):
+    return g.q(g.GlobalAveragePool(g.x(1, 2, 80, 80)), 0.001)
+
+
+@case
+def global_max_pool(g):
+    return g.q(g.GlobalMaxPool(g.x(1, 4, 7, 7)), 0.03, 7)
+
+
+@case
+def reductions(g):
+    x = g.x(2, 5, 7)
+    return g.q(g.ReduceMean(x, axes=[2]), 0.01), g.q(g.ReduceMax(x, axes=[1]), 0.03, 7)
+
+
+@case
+def linear(g):
+    return g.q(g.MatMul(g.x(2, 3, 8), g.w(8, 5, axis=1)))
+
+
+@case
+def unquantized_result(g):
+    return g.conv(g.x(1, 3, 4, 4), 5, 3, 3, 3)
+
+
+@case
+def product_of_activations(g):
+    return g.q(g.MatMul(g.x(2, 3, 8), g.x(2, 8, 5, zero=-9)), 0.08)
+
+
+@case
+def broadcasts(g):
+    x = g.x(1, 4, 5, 5)
+    return g.q(g.Sub(g.q(g.Mul(x, g.x(1, 4, 1, 1))), g.x(5, scale=0.02)), 0.06)
+
+
+@case
+def upsample_and_concat(g):
+    y = g.q(g.conv(g.x(1, 3, 4, 4), 4, 3, 1, 1))
+    y = g.q(g.Resize(y, "", [1.0, 1.0, 2.0, 2.0], mode="nearest"))
+    return g.q(g.conv(g.q(g.Concat(y, g.x(1, 2, 8, 8), axis=1), 0.05), 4, 6, 1, 1))
+
+
+@case
+def upsample_a_batch(g):
+    y = g.q(g.conv(g.x(2, 3, 4, 4), 4, 3, 1, 1))
+    return g.q(g.Resize(y, "", [1.0, 1.0, 2.0, 2.0], mode="nearest"))
+
+
+@case
+def uneven_upsample(g):
+    y = g.q(g.conv(g.x(1, 3, 4, 4), 4, 3, 1, 1))
+    return g.q(g.Resize(y, "", [1.0, 1.0, 1.0, 4.0], mode="nearest"))
+
+
+@case
+def movement(g):
+    y = g.q(g.Transpose(g.q(g.Tanh(g.x(2, 6, 7)), 0.01), perm=[2, 0, 1]), 0.01)
+    a, b = g.Split(g.q(g.Pad(y, [0, 1, 0, 1, 0, 2]), 0.01), axis=2, outputs=2)
+    return g.q(g.Slice(g.q(a, 0.01), [1], [8], [0], [3]), 0.01), g.q(b, 0.01)
+
+
+@case
+def softmax(g):
+    return g.q(g.Softmax(g.x(2, 3, 300, scale=0.015)), 1 / 8192, -128)
+
+
+@case
+def peaked_softmax(g):
+    return g.q(g.Softmax(g.q(g.input(value=g.normal(9, 5, 4) * 6), 0.2), axis=1), 1 / 256, -128)
+
+
+@case
+def layer_norm(g):
+    rows = g.normal(6, 40) * np.geomspace(0.05, 2, 6, dtype=np.float32)[:, None]
+    return g.q(g.LayerNormalization(g.q(g.input(value=rows)), g.normal(40), g.normal(40)), 0.06)
+
+
+@case
+def prelu_and_max(g):
+    y = g.q(g.PRelu(g.x(1, 4, 5, 5), g.normal(4, 1, 1)))
+    return g.q(g.Max(y, g.x(1, 4, 5, 5, scale=0.02)))
+
+
+@case
+def depth_to_space(g):
+    y = g.q(g.DepthToSpace(g.q(g.conv(g.x(1, 3, 4, 4), 8, 3, 1, 1)), blocksize=2))
+    return g.q(g.conv(y, 3, 2, 1, 1))

@@ -1,0 +1,77 @@
+"""Arm's tools judge the TOSA files. `make test-models` runs these."""
+
+import arm_tools
+import npuc
+import numpy as np
+import pytest
+from npu_cases import CASES, model_of
+from npuc.api.build_npu import build_npu, partitioned
+from npuc.dialects.function import input_names, output_names, returned
+from npuc.dialects.tensor_types import dtype
+from npuc.lowering.partition import regions
+from npuc.rewrites.evaluate import evaluate
+from npuc.targets.files import load_target, parse_target
+from npuc.tools.commands import demo
+
+from benchmarks import zoo
+
+pytestmark = pytest.mark.models
+for_each_target = pytest.mark.parametrize("target", arm_tools.ACCELERATORS)
+
+
+def check_against_reference_model(source, feeds, target, folder):
+    """Build, then run the regions in TOSA's reference model and the rest through NumPy."""
+    shapes = {name: array.shape for name, array in feeds.items()}
+    manifest = build_npu(npuc.load(source, input_shapes=shapes), load_target(target), folder)
+    function = partitioned(npuc.load(source, input_shapes=shapes), load_target(target))
+    known = dict(zip(function.args, map(feeds.get, input_names(function)), strict=True))
+    steps = [step for step in manifest["steps"] if step["device"] == "npu"]
+    for step, region in zip(steps, regions(function), strict=True):
+        inputs = dict(zip(step["inputs"], evaluate(region.inputs, known), strict=True))
+        outputs = dict(zip(step["outputs"], map(dtype, region.outputs), strict=True))
+        results = arm_tools.reference_model(folder / step["file"], inputs, outputs)
+        known.update(zip(region.outputs, results.values(), strict=True))
+    judged = dict(zip(output_names(function), evaluate(returned(function), known), strict=True))
+    for engine in ("numpy", "native"):
+        simulated = npuc.compile(source, target=target, engine=engine).run(feeds)
+        for name, array in judged.items():
+            assert np.unique(array).size > 1
+            np.testing.assert_array_equal(simulated[name], array, f"{name} in {engine}")
+    return manifest
+
+
+@for_each_target
+@pytest.mark.parametrize("codes", [np.int8, np.uint8])
+@pytest.mark.parametrize("name", CASES)
+def test_small_graphs_are_exact_and_compile(name, codes, target, tmp_path):
+    check_against_reference_model(*model_of(name, codes), target, tmp_path)
+    assert all(report.cycles > 0 for report in arm_tools.vela_on_build(tmp_path, target))
+
+
+@pytest.mark.parametrize("name", ["residual_block", "average_pool", "layer_norm"])
+def test_double_rounding_is_exact_and_compiles(name, tmp_path):
+    target = parse_target("{version: 1, extends: ethos-u55, rounding: double}")
+    check_against_reference_model(*model_of(name), target, tmp_path)
+    assert all(report.cycles > 0 for report in arm_tools.vela_on_build(tmp_path, "ethos-u55"))
+
+
+def quantized_demo(target):
+    images, _ = demo.read_samples()
+    calibration = [{"image": image[None]} for image in images[:64]]
+    return npuc.quantize(demo.MODEL, calibration, target=target), {"image": images[-1:]}
+
+
+@for_each_target
+@pytest.mark.parametrize("name", ["demo", "mobilenet_v2_random_qdq", "resnet18_qdq"])
+def test_networks_are_one_exact_region_that_compiles(name, target, tmp_path):
+    source, feeds = (
+        quantized_demo(target) if name == "demo" else (zoo.model_path(name), zoo.feeds(name))
+    )
+    check_against_reference_model(source, feeds, target, tmp_path)
+    (report,) = arm_tools.vela_on_build(tmp_path, target)
+    assert {layer["Target"] for layer in report.layers} == {"NPU"}
+
+    program = npuc.compile(source, target=target, engine="numpy")
+    program.run(feeds)
+    on_npu = sum(step.multiply_adds for step in program.plan if step.device == "npu")
+    assert on_npu >= 0.99 * sum(step.multiply_adds for step in program.plan) > 0

@@ -1,0 +1,75 @@
+"""Simulating the real NPU targets: what runs on them, how exactly, and why the rest does not."""
+
+import npuc
+import numpy as np
+import pytest
+from builder import Builder, assert_matches, reference
+from npu_cases import CASES, Quantized, model_of
+
+
+def stored_step(model, output):
+    """The scale of the codes that `output` is dequantized from."""
+    (node,) = (node for node in model.graph.node if output in node.output)
+    (scale,) = (tensor for tensor in model.graph.initializer if tensor.name == node.input[1])
+    return np.frombuffer(scale.raw_data, np.float32).item()
+
+
+def cpu_kernels(program):
+    """Those that do more than move data, or convert it at the model's edges."""
+    return [
+        step
+        for step in program.plan
+        if step.device == "cpu" and step.op not in ("npu.elementwise", "nn.transpose", "nn.reshape")
+    ]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_engines_agree_exactly_and_follow_onnx_runtime(name):
+    model, feeds = model_of(name, np.uint8 if len(name) % 2 else np.int8)
+    programs = [npuc.compile(model, target="ethos-u55", engine=e) for e in ("numpy", "native")]
+    interpreted, native = (program.run(feeds) for program in programs)
+    assert_matches(native, interpreted, rtol=0, atol=0)
+    assert any(step.device == "npu" for step in programs[0].plan)
+    assert cpu_kernels(programs[0]) == []
+    for output, want in reference(model, feeds).items():
+        if output.startswith("Dequantize"):
+            # Ties round differently, and a later layer may magnify one such step.
+            steps = np.rint(np.abs(interpreted[output] - want) / stored_step(model, output))
+            assert steps.max() <= 2 and steps.mean() < 0.2
+        else:
+            assert_matches(interpreted[output], want, atol=1e-3)
+
+
+@pytest.mark.parametrize("target", ["ethos-u55", "ethos-u85", "neutron"])
+def test_quantizing_fits_a_float_model_to_the_target(target):
+    g = Builder()
+    y = g.Conv(g.input(1, 4, 21, 21), g.normal(8, 2, 5, 5) / 7, group=2)
+    y = g.Conv(g.Relu(y), g.normal(8, 8, 5, 5) / 14, strides=[4, 4], pads=[2] * 4)
+    y = g.LayerNormalization(g.Reshape(y, [8, 25]), g.positive(25), g.normal(25))
+    model = g.model(g.Softmax(y))
+    program = npuc.compile(npuc.quantize(model, [g.feeds], target=target), target=target)
+    assert_matches(program.run(g.feeds), reference(model, g.feeds), rtol=0, atol=0.03)
+    assert cpu_kernels(program) == []
+
+
+@pytest.mark.parametrize(
+    ("shape", "weights", "attributes", "limit"),
+    [
+        ((1, 2, 70, 3), (2, 2, 65, 1), {}, "kernel_height at most 64, not 65"),
+        ((1, 2, 20, 20), (2, 2, 3, 3), {"strides": [7, 7]}, "stride at most 3, not 7"),
+    ],
+)
+def test_a_limit_of_the_u55_is_named_and_the_u85_lacks_it(shape, weights, attributes, limit):
+    g = Quantized()
+    model = g.model(g.q(g.conv(g.x(*shape), *weights, **attributes)))
+    (conv,) = cpu_kernels(npuc.compile(model, target="ethos-u55", engine="numpy"))
+    assert f"the conv unit of target ethos-u55 takes {limit}" in conv.reason
+    assert cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy")) == []
+
+
+def test_what_tosa_cannot_say_stays_on_the_cpu():
+    g = Quantized()
+    shuffled = g.Gather(g.q(g.Tanh(g.x(200, 3)), 0.01), g.rng.permutation(200))
+    model = g.model(g.q(shuffled, 0.01))
+    (gather,) = cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy"))
+    assert gather.reason == "in TOSA for Vela, a gather takes at most 64 runs of cells"
