@@ -63,12 +63,17 @@ def test_the_mac_array_works_in_whole_blocks(layer, hardware, expected):
         ({"outputs_per_cycle": 2, "sram_bytes_per_cycle": 1}, (2400, "SRAM")),
         ({"external_bytes_per_cycle": 1, "sram_kib": 1}, (1312, "external memory")),
         ({"external_bytes_per_cycle": 1, "spills": True}, (1312, "external memory")),
-        ({"external_bytes_per_cycle": 1, "sram_kib": 1, "spills": True}, (5312, "external memory")),
+        ({"external_bytes_per_cycle": 1, "sram_kib": 1, "spills": True}, (3712, "external memory")),
     ],
 )
 def test_the_busiest_part_decides(hardware, expected):
     """800 bytes in, 1600 out, 1152 of weights, and 10 more for each of 16 channels."""
     assert estimate(*convolution(8, 16), **hardware) == expected
+
+
+def test_a_spilled_input_is_read_for_every_64_output_channels():
+    cycles, _ = estimate(*convolution(8, 130), external_bytes_per_cycle=1, sram_kib=1, spills=True)
+    assert cycles == 3 * 800 + 130 * (100 + 72 + 10)
 
 
 def test_a_reduction_takes_time_for_each_element_that_it_reads():

@@ -25,8 +25,8 @@ _BINARY_COST = 3
 """An op on two tensors rescales each of them, and then the result."""
 _TABLE_COST = 2
 """An output that is looked up in a table takes this many times as long."""
-_WRITE_COST = 2
-"""Writing external memory takes this many times as long as reading it."""
+_PASS_CHANNELS = 64
+"""A product reads a spilled input again for each group of this many output channels."""
 _POOL_TAPS = 2
 """How many taps a pool combines in the time of one output."""
 
@@ -49,14 +49,14 @@ def estimate_cycles(function: FuncOp, hardware: Hardware) -> dict[Operation, Est
 def _estimate(op: nn.NN, hardware: Hardware, spilled: bool) -> Estimate:
     if isinstance(op, _IN_PLACE):
         return Estimate(0, None)
-    read, written = total_bytes(activations(op)), total_bytes(op.results)
-    external = _weight_bytes(op, hardware) + (read + _WRITE_COST * written if spilled else 0)
+    traffic = total_bytes([*activations(op), *op.results])
+    external = _weight_bytes(op, hardware) + (traffic + _reread_bytes(op) if spilled else 0)
     reduced = elements(op.x) if isinstance(op, npu.Reduce) else 0
     busy = {
         "MAC array": _padded_multiply_adds(op, hardware) / hardware.macs_per_cycle,
         "output stage": _output_work(op) / hardware.outputs_per_cycle,
         "reduction": reduced / hardware.reduced_per_cycle,
-        "SRAM": 0 if spilled else (read + written) / hardware.sram_bytes_per_cycle,
+        "SRAM": 0 if spilled else traffic / hardware.sram_bytes_per_cycle,
         "external memory": external / hardware.external_bytes_per_cycle,
     }
     bound = max(busy, key=busy.__getitem__)
@@ -100,6 +100,13 @@ def _binary_work(op: nn.NN, hardware: Hardware) -> int:
     if isinstance(op, npu.Elementwise):  # Its own pass is counted already.
         return max((tensors - 1) * _BINARY_COST - 1, 0) * elements(op.out)
     return tensors * _BINARY_COST * elements(op.out)
+
+
+def _reread_bytes(op: nn.NN) -> int:
+    if not isinstance(op, npu.Conv | npu.MatMul):
+        return 0
+    further_passes = (extents(op.out)[-1] - 1) // _PASS_CHANNELS
+    return further_passes * total_bytes(op.operands[:1])
 
 
 def _weight_bytes(op: nn.NN, hardware: Hardware) -> float:
