@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from ..dialects.tensor import Tensor
 from ..engines import cache
-from ..engines.executable import KEPT_SHAPES, FixedRunner
+from ..engines.executable import KEPT_SHAPES
+from ..engines.fixed_runner import FixedRunner
 from ..engines.native.stored import fetch_program, store_program
 from ..engines.trace import Trace
 from ..kernels.arrays import Array, dtype_named

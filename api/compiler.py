@@ -11,7 +11,7 @@ from ..dialects.function import input_defaults, input_names, main_function, outp
 from ..dialects.loop import layout_of
 from ..dialects.tensor_types import Tensor, Value, type_of
 from ..engines.build import build_executable
-from ..engines.executable import FixedRunner
+from ..engines.fixed_runner import FixedRunner
 from ..engines.native.host import host_cpu
 from ..engines.runner import Runner
 from ..rewrites.driver import apply_rules

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ..engines import cache
-from ..engines.executable import FixedRunner
+from ..engines.fixed_runner import FixedRunner
 from ..engines.native.host import host_cpu, usable_cpus
 from ..engines.plan import Step
 from ..engines.trace import Trace

@@ -3,16 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TypeAlias
 
-from ..dialects.tensor import Tensor
 from ..errors import Error
 from ..kernels.arrays import Array
 from .memory import Memory, Place
 from .plan import Step
-
-if TYPE_CHECKING:
-    from .trace import Trace
 
 KEPT_SHAPES = 16
 """How many specializations of a program, or of each of its segments, are kept."""
@@ -53,24 +49,3 @@ class Executable:
         if failed:
             raise Error(failed[0])
         return outputs
-
-
-@dataclass(frozen=True)
-class FixedRunner:
-    """Runs a whole graph, for one set of shapes, as one executable."""
-
-    executable: Executable
-    inputs: Sequence[int]
-    """Which of the graph's inputs the executable takes."""
-    outputs: Sequence[int]
-    """Which of the executable's outputs the graph gives."""
-
-    def specialized(self, inputs: Sequence[Tensor]) -> Self:
-        return self
-
-    def prepare(self, inputs: Sequence[Tensor], trace: "Trace") -> None:
-        trace.note(self.executable, [])
-
-    def run(self, inputs: Sequence[Array], trace: "Trace") -> list[Array]:
-        results = trace.run(self.executable, [inputs[position] for position in self.inputs])
-        return [results[position] for position in self.outputs]

@@ -30,7 +30,8 @@ from ..rewrites.rule import Context
 from ..targets.machine import Machine
 from .batched import join_executables
 from .build import build_executable
-from .executable import KEPT_SHAPES, Executable, FixedRunner
+from .executable import KEPT_SHAPES, Executable
+from .fixed_runner import FixedRunner
 from .plan import Step
 from .trace import Trace
 

@@ -63,5 +63,5 @@ def test_the_demo_runs_from_the_wheel(site, tmp_path):
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert python("-c", "import npuc; print(npuc.__file__)", **elsewhere).startswith(str(site))
     results = json.loads(python(site / "bin/npuc", "demo", "--json", **elsewhere))["results"]
-    assert [row["engine"] for row in results] == ["native", "numpy"]
+    assert [row["engine"] for row in results] == ["native", "native", "numpy"]  # Float and int8.
     assert all(row["accuracy"] >= 0.88 for row in results)

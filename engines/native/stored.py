@@ -8,7 +8,8 @@ import numpy as np
 from ...dialects.tensor import Tensor
 from ...kernels.arrays import U8, dtype_named
 from .. import cache
-from ..executable import Executable, FixedRunner
+from ..executable import Executable
+from ..fixed_runner import FixedRunner
 from ..memory import Memory, Place
 from ..plan import Step
 from .jit import Library
