@@ -1,0 +1,47 @@
+"""Writes the table in docs/passes.md from the passes themselves: `python tests/pass_table.py`."""
+
+from dataclasses import fields
+from pathlib import Path
+
+from npuc.api.options import ALL_RULES
+from npuc.api.passes import all_passes
+from npuc.rewrites.rule import ANY_OPSET
+from npuc.targets.machine import Machine
+
+PAGE = Path(__file__).parents[1] / "docs" / "passes.md"
+START = "<!-- Written by `python tests/pass_table.py`. Edit the passes, not this part. -->\n"
+END = "<!-- End of the written part. -->\n"
+
+
+def spelled(option):
+    """With its default, as in a pipeline. No limit and an empty list have no spelling."""
+    if option.default in (ANY_OPSET, ()):
+        return f"`{option.name}`"
+    return f"`{option.name}={str(option.default).lower()}`"
+
+
+def options_of(cls):
+    machine = fields(Machine) if issubclass(cls, Machine) else ()
+    own = [spelled(option) for option in fields(cls) if option not in machine]
+    return ", ".join(["The machine's", *own] if machine else own)
+
+
+def reference():
+    lines = ["", "| Pass | Does | Options and defaults |", "|---|---|---|"]
+    for name, factory in all_passes().items():
+        if name not in ALL_RULES:
+            cls = factory()
+            lines.append(f"| `{name}` | {' '.join(cls.__doc__.split())} | {options_of(cls)} |")
+    machine = ", ".join(map(spelled, fields(Machine)))
+    return "\n".join([*lines, "", f"The machine's options are {machine}.", "", ""])
+
+
+def render():
+    """The page, with what lies between the two marks written anew."""
+    before, rest = PAGE.read_text(encoding="utf-8").split(START)
+    _, after = rest.split(END)
+    return before + START + reference() + END + after
+
+
+if __name__ == "__main__":
+    PAGE.write_text(render(), encoding="utf-8")
