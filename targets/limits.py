@@ -13,6 +13,7 @@ from ..dialects.nn.windowed import Windowed
 from ..dialects.tensor_types import Dim, Shape, Value, rank, shape
 
 _UNKNOWN: Shape = (None,)
+_DEGREES = {"nearest": 0, "linear": 1, "cubic": 3}
 
 
 def _dims(value: Value) -> Shape:
@@ -89,6 +90,7 @@ MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
     "groups": lambda op: [op.group] if isinstance(op, nn.Conv | nn.ConvTranspose) else [],
     "channels_per_group": _group_channels,
     "scale": _scales,
+    "interpolation_degree": lambda op: [_DEGREES[op.mode]] if isinstance(op, nn.Resize) else [],
     "implicit_padding": _implicit_padding,
     "implicit_axes": _implicit_axes,
 }

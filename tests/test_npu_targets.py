@@ -67,6 +67,15 @@ def test_a_limit_of_the_u55_is_named_and_the_u85_lacks_it(shape, weights, attrib
     assert cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy")) == []
 
 
+@pytest.mark.parametrize(("mode", "degree"), [("linear", 1), ("cubic", 3)])
+def test_an_interpolating_resize_names_the_limit(mode, degree):
+    g = Quantized()
+    model = g.model(g.q(g.Resize(g.x(1, 2, 4, 4), "", [1.0, 1.0, 2.0, 2.0], mode=mode)))
+    program = npuc.compile(model, target="ethos-u55", engine="numpy")
+    limit = f"the resize unit of target ethos-u55 takes interpolation_degree 0, not {degree}"
+    assert {step.reason for step in cpu_kernels(program)} == {limit}
+
+
 def test_what_tosa_cannot_say_stays_on_the_cpu():
     g = Quantized()
     shuffled = g.Gather(g.q(g.Tanh(g.x(200, 3)), 0.01), g.rng.permutation(200))
