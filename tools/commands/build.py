@@ -1,4 +1,4 @@
-"""Write the files to deploy a model: for a CPU, an object file with weights and a C header."""
+"""Write the files to deploy a model: an object file and a C header, or TOSA for an NPU."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
