@@ -35,10 +35,30 @@ class _Channels:
     readers: list[nn.NN] = field(default_factory=list[nn.NN])
 
 
-def equalize(
+@dataclass
+class Equalization:
+    """The sets of channels that gain by rescaling, each with its factors."""
+
+    function: FuncOp
+    sets: Sequence[tuple[_Channels, Array]] = ()
+    applied: set[int] = field(default_factory=set[int])
+
+    def apply(self, wide: Collection[Value] = ()) -> None:
+        """Rescale every set, but for those whose tensors are all `wide`, which are put back.
+
+        Sixteen bits have codes to spare, so there it would only make a Relu6 saturate earlier.
+        """
+        for index, (channels, factors) in enumerate(self.sets):
+            wanted = not all(x in wide or is_inner(x) for x in channels.values)
+            if wanted != (index in self.applied):
+                _rescale(channels, factors if wanted else 1 / factors)
+                self.applied ^= {index}
+        drop_unused_constants(self.function)
+
+
+def plan_equalization(
     function: FuncOp, samples: Sequence[Sequence[Array]], keep_float: Collection[str]
-) -> int:
-    """Returns how many sets of channels it has rescaled."""
+) -> Equalization:
     sets = [
         channels
         for channels in _scalable_channels(function)
@@ -46,14 +66,12 @@ def equalize(
     ]
     stored = [x for channels in sets for x in channels.values if not is_inner(x)]
     peaks = _channel_peaks(function, stored, samples) if stored else {}
-    count = 0
+    planned: list[tuple[_Channels, Array]] = []
     for channels in sets:
         ranges = np.array([peaks[x] for x in channels.values if x in peaks])
         if ranges.size and np.isfinite(ranges).all() and ranges.any():
-            _rescale(channels, _factors(ranges))
-            count += 1
-    drop_unused_constants(function)
-    return count
+            planned.append((channels, _factors(ranges)))
+    return Equalization(function, planned)
 
 
 def _touching(x: Value) -> Iterable[str]:

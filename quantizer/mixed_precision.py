@@ -79,10 +79,10 @@ def widening_order(
 ) -> list[Group]:
     """The most noise per module first, for as long as the share `budget` of the modules lasts."""
     left = int(budget * len(integer_modules(placement)) + 1e-9)
-    costs = {group: max(len(writers(group, placement)), 1) for group in sensitivities}
+    costs = {group: len(writers(group, placement)) for group in sensitivities}
     order: list[Group] = []
-    for group in sorted(costs, key=lambda group: -sensitivities[group] / costs[group]):
-        if costs[group] <= left:
+    for group in sorted(costs, key=lambda group: -sensitivities[group] / max(costs[group], 1)):
+        if costs[group] <= left and budget:
             order.append(group)
             left -= costs[group]
     return order

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from math import prod
 from random import Random
 
@@ -16,7 +18,7 @@ from ..kernels.arrays import I8, I16, Array, DType, is_float
 from ..rewrites.evaluate import evaluate, evaluate_function
 from ..targets.target import Target
 from .data import Calibration
-from .equalize import equalize
+from .equalize import Equalization, plan_equalization
 from .grid import Grid
 from .mixed_precision import Simulation, integer_modules, widening_order, writers
 from .noise import decibels
@@ -30,7 +32,7 @@ from .placement import (
 )
 from .probe import Probe, arguments, computed_ops
 from .qdq import write_qdq
-from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, min_max
+from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, has_outliers, min_max
 from .report import QuantizationReport, layer_report
 from .tuning import Samples, Tuned, Tuner
 
@@ -64,20 +66,25 @@ def quantize_function(
     mark_biased_products(function)
     samples = _tuning_samples(function, calibration)
     measured = [evaluate_function(function, one) for one in samples.inputs[samples.measured]]
-    fitted = samples.inputs[: samples.fitted]
-    equalized = equalize(function, fitted, settings.keep_float) if settings.equalize else 0
+    equalization = Equalization(function)
+    if settings.equalize and ACTIVATION_TYPES[settings.scheme] == I8:
+        fitted = samples.inputs[: samples.fitted]
+        equalization = plan_equalization(function, fitted, settings.keep_float)
+        equalization.apply()
     seen = _observe(function, calibration)
     placement = place(function, settings.target, seen, settings.keep_float)
     if not placement.groups:
         reasons = "; ".join(list(dict.fromkeys(placement.left_float.values()))[:3])
         raise Error(f"nothing in the model can be quantized: {reasons or 'it has no ops'}")
-    job = _Job(function, settings, placement, seen, samples, list(zip(*measured, strict=True)))
+    float_outputs = list(zip(*measured, strict=True))
+    job = _Job(function, settings, placement, equalization, seen, samples, float_outputs)
     result = job.attempt(wide=())
     if settings.greedy and result.worst < settings.goal_db:
         result = job.widen(result)
+        equalization.apply(wide=set(chain(*result.wide)))  # The best may not be the last attempt.
     report = job.report(result, len(calibration))
     write_qdq(function, placement, result.grids, result.tuned.layers)
-    return report, equalized
+    return report, len(equalization.applied)
 
 
 def _tuning_samples(function: FuncOp, calibration: Calibration) -> Samples:
@@ -130,15 +137,33 @@ class _Job:
     function: FuncOp
     settings: Settings
     placement: Placement
+    equalization: Equalization
     seen: Mapping[Value, Histogram]
     samples: Samples
     float_outputs: Sequence[Sequence[Array]]
 
+    @cached_property
+    def stretched(self) -> list[Group]:
+        """Those that outliers would wipe out at 8 bits, as in a transformer's residual stream.
+
+        Around convolutions, equalization and clipping deal with outliers at no cost in speed.
+        """
+        if ACTIVATION_TYPES[self.settings.scheme] != I8:
+            return []
+        return [
+            group
+            for group in self.placement.groups
+            if not any(isinstance(op, nn.Conv | nn.ConvTranspose) for op in _ends(group))
+            and has_outliers([self.seen[x] for x in group])
+        ]
+
     def attempt(self, wide: Sequence[Group]) -> _Attempt:
+        self.equalization.apply(wide=set(chain(*wide)))  # No range grows, so `seen` still holds.
         usual = ACTIVATION_TYPES[self.settings.scheme]
         grids: dict[Value, Grid] = {}
         for group in self.placement.groups:
-            grids |= dict.fromkeys(group, self._grid(group, I16 if group in wide else usual))
+            code_type = I16 if group in wide or group in self.stretched else usual
+            grids |= dict.fromkeys(group, self._grid(group, code_type))
         options = self.settings.correct_bias, self.settings.compensate_rounding
         tuned = Tuner(self.placement, grids, self.samples, *options).sweep(self.function)
         names, values = output_names(self.function), returned(self.function)
@@ -153,7 +178,8 @@ class _Job:
 
     def widen(self, best: _Attempt) -> _Attempt:
         """Widen one group at a time, until the goal is met or the budget is spent."""
-        narrow = {group: best.grids[group[0]] for group in self.placement.groups}
+        groups = (group for group in self.placement.groups if group not in self.stretched)
+        narrow = {group: best.grids[group[0]] for group in groups}
         inputs = self.samples.inputs[: max(len(self.samples.inputs) // 2, 1)]
         simulation = Simulation(self.function, self.placement, narrow, inputs)
         order = widening_order(simulation.sensitivities(), self.placement, self.settings.budget)
@@ -170,6 +196,7 @@ class _Job:
     def report(self, result: _Attempt, samples: int) -> QuantizationReport:
         placement, settings = self.placement, self.settings
         widened = {op for group in result.wide for op in writers(group, placement)}
+        stretched = {op for group in self.stretched for op in writers(group, placement)}
         layers = [
             layer_report(members, placement, result.grids, result.tuned.decibels)
             for members in placement.modules
@@ -177,6 +204,8 @@ class _Job:
         for members, layer in zip(placement.modules, layers, strict=True):
             if members[-1] in widened:
                 layer["reason"] = "the outputs are sensitive to it"
+            elif members[-1] in stretched:
+                layer["reason"] = "outliers would wipe out the rest of its result"
         return QuantizationReport(
             scheme=settings.scheme,
             target=settings.target.name,
@@ -198,5 +227,9 @@ class _Job:
 
     def _may_clip(self, group: Group) -> bool:
         """Not inputs, constants or what leaves the integer ops: the top score is what matters."""
-        ends = (op for x in group for op in (x.owner, *(use.operation for use in x.uses)))
-        return all(map(self.placement.is_integer, ends))
+        return all(map(self.placement.is_integer, _ends(group)))
+
+
+def _ends(group: Group) -> list[object]:
+    """What writes and what reads its tensors."""
+    return [op for x in group for op in (x.owner, *(use.operation for use in x.uses))]

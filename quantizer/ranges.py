@@ -40,9 +40,9 @@ def min_max(histograms: Sequence[Histogram]) -> Range:
     return min(0.0, *(h.low for h in histograms)), max(0.0, *(h.high for h in histograms))
 
 
-def percentile(histograms: Sequence[Histogram]) -> Range:
+def percentile(histograms: Sequence[Histogram], tail: float = _TAIL) -> Range:
     values, shares = _distribution(histograms)
-    low, high = values[np.searchsorted(np.cumsum(shares), [_TAIL, 1 - _TAIL])]
+    low, high = values[np.searchsorted(np.cumsum(shares), [tail, 1 - tail])]
     return min(float(low), 0.0), max(float(high), 0.0)
 
 
@@ -62,6 +62,12 @@ def least_squares(histograms: Sequence[Histogram], clipping_cost: float = 1) -> 
 def cautious_least_squares(histograms: Sequence[Histogram]) -> Range:
     """Clipping always errs one way, and new data has longer tails; rounding errors average out."""
     return least_squares(histograms, clipping_cost=16)
+
+
+def has_outliers(histograms: Sequence[Histogram]) -> bool:
+    """Whether a few values stretch the range so far that the rest are left with 5 bits or so."""
+    (low, high), (lowest, highest) = percentile(histograms, tail=0.01), min_max(histograms)
+    return 0 < 6 * (high - low) < highest - lowest
 
 
 RANGE_METHODS: dict[str, Callable[[Sequence[Histogram]], Range]] = {

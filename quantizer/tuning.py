@@ -119,9 +119,9 @@ class Tuner:
     ) -> tuple[QuantizedLayer, list[Array]]:
         """The layer in integers, and its results."""
         op, bias, input_scale = layer.op, layer.bias, self.grids[layer.x].scale
-        scales = _weight_scales(layer, input_scale)
-        per_row = scales.reshape(layer.groups, -1, 1)
-        codes = self._weight_codes(layer, layer.matrix / per_row, given[layer.x])
+        finest = _weight_scales(layer, input_scale).reshape(layer.groups, -1, 1)
+        codes, per_row = self._round_weights(layer, finest, given[layer.x])
+        scales = per_row.reshape(-1)
         weights = layer.from_matrix(codes * per_row)
         quantized = layer.from_matrix(codes)
         if bias is None:
@@ -138,13 +138,18 @@ class Tuner:
             np.moveaxis(y, 1, -1)[...] += (bias_codes * step).astype(F32)
         return QuantizedLayer(quantized, scales, bias_codes.astype(I32)), results
 
-    def _weight_codes(self, layer: Layer, steps: Array, inputs: Sequence[Array]) -> Array:
+    def _round_weights(
+        self, layer: Layer, finest: Array, inputs: Sequence[Array]
+    ) -> tuple[Array, Array]:
+        """Codes for its matrix, and a scale for each row that is no less than `finest`."""
+        steps = layer.matrix / finest
         if not self.compensate_rounding or isinstance(layer.op, nn.ConvTranspose):
-            return nearest_codes(steps)
+            return nearest_codes(steps), finest
         groups, _, depth = steps.shape
         each = -(-min(_ROWS, 1 + _ROW_ELEMENTS // (groups * depth)) // self.samples.fitted)
         rows = [layer.input_rows(inputs[i], each, seed=i) for i in range(self.samples.fitted)]
-        return compensated_codes(steps, np.concatenate(rows, axis=1))
+        codes, coarsening = compensated_codes(steps, np.concatenate(rows, axis=1))
+        return codes, finest * coarsening
 
 
 def _inputs(op: nn.NN) -> list[Value]:

@@ -112,6 +112,22 @@ def test_scores_survive_beside_boxes():
     assert quality(g, model, graph, np.s_[:, 4:]) > 30
 
 
+def test_outliers_between_products_get_sixteen_bits():
+    g = Builder()
+    gains = np.where(np.arange(256) == 0, 300, 1).astype(np.float32)
+    x = g.MatMul(g.input(1, 8, 16), g.normal(16, 256) * gains, name="up")
+    model = g.model(g.MatMul(g.Relu(x), g.normal(256, 16) * (gains == 1)[:, None], name="down"))
+    graph = npuc.quantize(model, samples(g))
+    assert [layer(graph, name)["precision"] for name in ("up", "down")] == ["int16", "int8"]
+    assert "outliers" in layer(graph, "up")["reason"]
+    assert quality(g, model, graph) > 30
+
+
+def test_sixteen_bits_are_not_equalized():
+    g, model = network(gains=[1, 0.01] * 4)
+    assert "quant-equalize-layers" not in npuc.quantize(model, samples(g), scheme="W8-A16").applied
+
+
 def test_keep_float_takes_the_whole_module():
     g, model = network()
     graph = npuc.quantize(model, samples(g), keep_float=["depthwise"])
@@ -155,13 +171,15 @@ def test_range_methods_differ_on_an_outlier():
     assert 1 < least_squares([histogram])[1] < 6
 
 
-def test_compensated_rounding_beats_nearest_on_correlated_inputs():
+@pytest.mark.parametrize("depth", [9, 100])
+def test_compensated_rounding_beats_nearest_on_correlated_inputs(depth):
     rng = np.random.default_rng(0)
-    rows = rng.standard_normal((2, 4000, 8)) @ rng.standard_normal((2, 8, 100))
-    steps = rng.uniform(-127, 127, (2, 16, 100))
+    rows = rng.standard_normal((2, 4000, 8)) @ rng.standard_normal((2, 8, depth))
+    steps = rng.uniform(-127, 127, (2, 16, depth))
+    codes, coarsening = compensated_codes(steps, rows)
     ours, nearest = (
-        np.square(rows @ (codes - steps).swapaxes(1, 2)).sum()
-        for codes in (compensated_codes(steps, rows), nearest_codes(steps))
+        np.square(rows @ (rounded - steps).swapaxes(1, 2)).sum()
+        for rounded in (codes * coarsening, nearest_codes(steps))
     )
     assert ours < nearest / 3
 
