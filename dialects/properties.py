@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import index
 from typing import Any, TypeAlias
 
@@ -60,16 +61,27 @@ def _list_of(item: Codec) -> Codec:
     )
 
 
+@lru_cache(maxsize=4096)
+def _dense(values: Ints) -> Attribute:
+    """Shared, since views repeat their shapes and strides, and xDSL builds attributes slowly."""
+    return DenseArrayBase.from_list(i64, values)
+
+
+@lru_cache(maxsize=4096)
+def _integer(value: int) -> Attribute:
+    return IntegerAttr(value, i64)
+
+
 _FLOAT = Codec(lambda value: FloatAttr(float(value), f64), lambda attr: attr.value.data)
 _STRING = Codec(lambda value: StringAttr(escape(value)), lambda attr: unescape(attr.data))
 
 CODECS: dict[object, Codec] = {
     bool: Codec(lambda value: BoolAttr.from_bool(bool(value)), lambda attr: bool(attr.value.data)),
-    int: Codec(lambda value: IntegerAttr(index(value), i64), lambda attr: attr.value.data),
+    int: Codec(lambda value: _integer(index(value)), lambda attr: attr.value.data),
     float: _FLOAT,
     str: _STRING,
     Ints: Codec(
-        lambda values: DenseArrayBase.from_list(i64, [index(value) for value in values]),
+        lambda values: _dense(tuple(map(index, values))),
         lambda attr: attr.get_values(),
     ),
     Floats: _list_of(_FLOAT),

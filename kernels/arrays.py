@@ -1,5 +1,6 @@
 """Array and element-type vocabulary, including the narrow types that NumPy lacks."""
 
+from functools import cache
 from importlib import import_module
 from math import prod
 from typing import Any, TypeAlias
@@ -39,10 +40,12 @@ def is_float(dtype: DType) -> bool:
     )
 
 
+@cache
 def is_integer(dtype: DType) -> bool:
     return dtype.name.startswith(("int", "uint"))
 
 
+@cache
 def is_unsigned(dtype: DType) -> bool:
     return dtype.name.startswith("uint")
 

@@ -4,6 +4,7 @@ Those dialects have signless integers, so signedness moves between the types and
 """
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,7 @@ def _unsigned(dtype: DType) -> DType:
     return np.dtype(f"u{dtype.itemsize}") if dtype.kind == "i" else dtype
 
 
+@cache
 def scalar_type(dtype: DType) -> Any:
     return ELEMENT_TYPES[_signed(dtype)]
 

@@ -14,7 +14,7 @@ from ..pieces import cut_out, cuts_of
 from ..rule import Context, rule
 from ..viewing import same_extents, view
 
-_MAX_CHAIN = 4
+_MAX_CHAIN = 12
 
 
 def _full_slice(x: Value) -> Value:
@@ -70,23 +70,32 @@ def _relu_between_views(x: Value) -> nn.NN:
 @rule(_relu_between_views, (2, 3, 4), exactness="exact")
 def remove_reshape_pair(op: nn.Reshaping, context: Context) -> Value:
     """Reshape(f(Reshape(x))) -> f(x), reshaped once if need be, for elementwise f of one tensor"""
-    chain: list[tuple[nn.Elementwise, Value]] = []
-    value = op.x
-    while not chain or not isinstance(value.owner, nn.Reshaping):
-        step = producer(value, nn.Elementwise, only_use=True)
-        tensors = {x for x in step.operands if not _is_scalar(x)}
-        require(len(tensors) == 1, "another operand is not a scalar")
-        require(len(chain) < _MAX_CHAIN, "no view precedes the elementwise ops")
-        value = tensors.pop()
-        chain.append((step, value))
-    y = producer(value, nn.Reshaping, only_use=True).x
-    for step, tensor in reversed(chain):
+    steps = [producer(op.x, nn.Elementwise, only_use=True)]
+    sources: set[Value] = set()
+    for step in steps:  # Grows as it goes. An op joins after all its users have.
+        require(len(steps) <= _MAX_CHAIN, "no view precedes the elementwise ops")
+        for x in (x for x in step.operands if not _is_scalar(x)):
+            if not isinstance(x.owner, nn.Elementwise):
+                sources.add(x)
+            elif x.owner not in steps and _used_only_by(x, steps[: steps.index(step) + 1]):
+                steps.append(x.owner)
+    read = {x for step in steps for x in step.operands if not _is_scalar(x)}
+    require(len(sources) == 1, "another operand is not a scalar")
+    require(read <= {*sources, *(step.out for step in steps)}, "an inner value has other users")
+    first = producer(sources.pop(), nn.Reshaping)
+    require(_used_only_by(first.out, steps), f"{first.name} has other users")
+    moved = {first.out: first.x}
+    for step in reversed(steps):
         operands = [
-            y if x is tensor else nn.constant(known_array(x, "an operand").reshape(()))
+            moved[x] if x in moved else nn.constant(known_array(x, "an operand").reshape(()))
             for x in step.operands
         ]
-        y = runnable(step.with_operands(operands), context).out
-    return view(y, known_shape(op.out))
+        moved[step.out] = runnable(step.with_operands(operands), context).out
+    return view(moved[op.x], known_shape(op.out))
+
+
+def _used_only_by(value: Value, ops: list[nn.Elementwise]) -> bool:
+    return all(use.operation in ops for use in value.uses)
 
 
 def _is_scalar(value: Value) -> bool:
