@@ -22,7 +22,7 @@ class Work(NamedTuple):
 def work_of(step: loop.Step) -> Work:
     multiply_adds, reached = 0, defaultdict[Value, dict[View, int]](dict)
     for op, runs in _statements(step, 1):
-        if isinstance(op, loop.MatMul | loop.CompressedMatMul | loop.Depthwise):
+        if isinstance(op, loop.MatMul | loop.Compressed | loop.Depthwise):
             multiply_adds += runs * _terms(op)
         tables = _tables(op) if isinstance(op, loop.Map) else set[int]()
         views = [View.of(operand) for operand in op.operands]

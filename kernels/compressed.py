@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from .arrays import F32, U8, Array
+from .arrays import F32, I8, U8, U32, Array
+from .elementwise import evaluate
 from .matmul import matmul
+from .scalar import Formula, Scalar, argument, clamp, round_even, select
+
+LARGEST_CODE = 127
+"""What the largest magnitude in a block of rounded activations becomes."""
 
 
 def unpack(words: Array, bits: int) -> Array:
@@ -35,3 +40,34 @@ def compressed_matmul(
     weights -= (zero.astype(F32) + bias)[:, None, None]
     weights *= scale[:, None, None]
     return matmul(a.reshape(*rows, -1), weights.reshape(-1, words.shape[-1]))
+
+
+def activation_code(x: Scalar, peak: Scalar) -> Scalar:
+    """`x` as int8, in a block whose largest magnitude is `peak`."""
+    steps = clamp(round_even(x * (LARGEST_CODE / peak)), -LARGEST_CODE, LARGEST_CODE)
+    # A block of zeros gives NaN here. So does a NaN or an infinity, which its step passes on.
+    return select(steps.equals(steps), steps, 0).astype(I8)
+
+
+def rounded_in_blocks(a: Array, block: int) -> Array:
+    """The real values of `a` once each `block` along its last axis is rounded to int8."""
+    *rows, depth = a.shape
+    blocks = np.pad(a, [*[(0, 0)] * len(rows), (0, -depth % block)]).reshape(*rows, -1, block)
+    x, peak = argument(0, F32), argument(1, F32)
+    real = Formula.of(activation_code(x, peak).astype(F32) * (peak / LARGEST_CODE))
+    (rounded,) = evaluate(real, [blocks, np.abs(blocks).max(-1, keepdims=True)])
+    return rounded.reshape(*rows, -1)[..., :depth]
+
+
+def in_planes(words: Array, bits: int) -> Array:
+    """Move the codes of 32-bit words, so that each run of four has one byte apiece."""
+    moved = np.zeros(words.shape, U32)
+    for field in range(32 // bits):
+        plane, byte = divmod(field, 4)
+        moved |= (words >> field * bits & (1 << bits) - 1) << 8 * byte + plane * bits
+    return moved
+
+
+def dequantized_planes(a: Array, step: Array) -> Array:
+    """Codes `a[..., G, W, P, 4]` as real `[..., G, W, F]`, in the order of `in_planes` fields."""
+    return a.swapaxes(-2, -1).reshape(*a.shape[:-2], -1) * step[..., None, None]

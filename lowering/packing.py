@@ -19,7 +19,7 @@ _FIRST_WEIGHT = 2
 
 def pack_weights(function: FuncOp) -> None:
     for op in list(function.walk()):
-        if isinstance(op, loop.MatMul | loop.Depthwise | loop.CompressedMatMul):
+        if isinstance(op, loop.MatMul | loop.Depthwise | loop.Compressed):
             _pack_operands(op)
 
 

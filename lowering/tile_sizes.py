@@ -82,10 +82,11 @@ def matmul_tile(op: loop.MatMul, machine: Machine) -> tuple[Ints, int]:
     ), width
 
 
-def compressed_tile(op: loop.CompressedMatMul, machine: Machine) -> tuple[Ints, int]:
+def compressed_tile(op: loop.Compressed, machine: Machine) -> tuple[Ints, int]:
     """Like `matmul_tile`. Each tile unpacks its panel anew, so it takes many rows."""
     *rows, columns = op.layouts[0].shape
-    depth = prod(op.layouts[1].shape[-3:])
+    a = op.layouts[1]
+    depth = prod(a.shape[len(rows) :])
     if machine.is_numpy:
         return tuple(rows), min(columns, max(4 * machine.l2_bytes // (4 * depth), 64))
     width = (
@@ -93,7 +94,7 @@ def compressed_tile(op: loop.CompressedMatMul, machine: Machine) -> tuple[Ints, 
         if prod(rows) == 1
         else machine.panel_width(prod(rows), columns, 4)
     )
-    height = max(machine.l2_bytes // 3 // (4 * depth), 4 * _MIN_PANEL_ROWS)
+    height = max(machine.l2_bytes // 3 // (a.dtype.itemsize * depth), 4 * _MIN_PANEL_ROWS)
     return leading_tile(tuple(rows), height), min(width, columns)
 
 

@@ -124,7 +124,7 @@ def _tile_matmul(op: loop.TileOp, rows: Ints, width: int, machine: Machine) -> N
 def _tile_alone(op: loop.TileOp, machine: Machine) -> None:
     if isinstance(op, loop.MatMul):
         return _tile_matmul(op, *matmul_tile(op, machine), machine)
-    if isinstance(op, loop.CompressedMatMul):
+    if isinstance(op, loop.Compressed):
         return _tile_matmul(op, *compressed_tile(op, machine), machine)
     work = _Work.of(op)
     sizes = streaming_tile(work.shape, work.cost, machine, granule=CACHE_LINE)

@@ -46,6 +46,8 @@ class Context:
     target: Target = field(default_factory=lambda: load_target("onnx"))
     opset: int = ANY_OPSET
     """The one that the graph will be exported to."""
+    round_activations: bool = False
+    """Whether the user lets products with compressed weights round their other factor to int8."""
 
     def has(self, kind: type[NN]) -> bool:
         """Whether the target runs ops of this class, and export will not spell them out again."""

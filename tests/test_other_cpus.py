@@ -14,6 +14,7 @@ from npuc.engines.native.llvm import binding
 from npuc.lowering.pipeline import lower
 from npuc.rewrites.rule import Context
 from npuc.targets.machine import Machine
+from test_rounded_activations import permissive
 
 X86, ARM = "x86_64-unknown-linux-gnu", "aarch64-unknown-linux-gnu"
 AVX2 = frozenset({"sse2", "avx", "avx2", "fma", "f16c"})
@@ -54,8 +55,7 @@ def mixed_network(dtype):
     return g.model(y, real), g.feeds
 
 
-@pytest.mark.parametrize(("cpu", "integer", "real"), CPUS.values(), ids=CPUS)
-def test_code_uses_the_instructions_of_its_cpu(cpu, integer, real, monkeypatch):
+def assembly_for(cpu, model, monkeypatch):
     class Generated(Exception):
         """Stops the compiler before it loads code that this machine may not run."""
 
@@ -66,10 +66,31 @@ def test_code_uses_the_instructions_of_its_cpu(cpu, integer, real, monkeypatch):
     monkeypatch.setattr(compiler, "host_cpu", lambda: cpu)
     monkeypatch.setattr(compiler, "generate", stop)
     with pytest.raises(Generated) as caught:
-        npuc.compile(mixed_network(np.uint8)[0], threads=2)
-    assembly = jit._target_machine(cpu).emit_assembly(binding.parse_assembly(*caught.value.args))
+        npuc.compile(model, threads=2)
+    return jit._target_machine(cpu).emit_assembly(binding.parse_assembly(*caught.value.args))
+
+
+@pytest.mark.parametrize(("cpu", "integer", "real"), CPUS.values(), ids=CPUS)
+def test_code_uses_the_instructions_of_its_cpu(cpu, integer, real, monkeypatch):
+    assembly = assembly_for(cpu, mixed_network(np.uint8)[0], monkeypatch)
     assert re.search(integer, assembly)
     assert re.search(real, assembly)
+
+
+@pytest.mark.parametrize(
+    ("name", "instruction"),
+    [
+        ("avx2", "vpmaddubsw.*ymm"),
+        ("avx-vnni", "vpdpbusd.*ymm"),
+        ("avx512", "vpmaddubsw.*zmm"),
+        ("vnni", "vpdpbusd.*zmm"),
+        ("dotprod", "sdot"),
+    ],
+)
+def test_rounded_activations_multiply_as_bytes(name, instruction, monkeypatch):
+    g = Builder()
+    model = g.model(permissive(g, g.input(2, 64), 64, 37))
+    assert re.search(instruction, assembly_for(CPUS[name][0], model, monkeypatch))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])

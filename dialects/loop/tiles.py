@@ -13,7 +13,7 @@ from typing import Any, Self
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
-from ...kernels.arrays import F32, I8, I16, DType, Ints, accumulator_type
+from ...kernels.arrays import I8, I16, DType, Ints, accumulator_type
 from ...kernels.intervals import load_ranges
 from ...kernels.reduce import COMBINERS
 from ...kernels.scalar import Formula, argument
@@ -155,7 +155,8 @@ class Accumulating(TileOp):
         return from_region(self.epilogue, types, [layout_of(self.out).dtype])
 
 
-def _reductions(count: int) -> Ints:
+def reductions(count: int) -> Ints:
+    """The labels of `count` axes that are summed over."""
     return tuple(range(-count, 0))
 
 
@@ -176,40 +177,10 @@ class MatMul(Accumulating):
         return a.dtype == b.dtype in (I8, I16) and a.shape[-1] * a.dtype.itemsize == 4
 
     def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        out, inner = tuple(range(ranks[0])), _reductions(ranks[1] - ranks[0] + 1)
+        out, inner = tuple(range(ranks[0])), reductions(ranks[1] - ranks[0] + 1)
         batch = ranks[2] - len(inner) - 1
         check(inner and 0 <= batch < len(out), "the operands' ranks do not fit together")
         return [out, out[:-1] + inner, out[:batch] + inner + out[-1:], *[out] * len(ranks[3:])]
-
-
-@op("loop.compressed_matmul")
-class CompressedMatMul(Accumulating):
-    """`out[*M, n] = Σ a[*M, g, w, f] * (field f of words[g, w, n] - zero[g, n]) * scale[g, n]`
-
-    A word's fields are `bits` wide, the first the lowest.
-    """
-
-    a: Value
-    words: Value
-    scale: Value
-    zero: Value
-    _: KW_ONLY
-    bits: int
-    signed: bool = False
-    prefetch: int = 0
-
-    @staticmethod
-    def accumulator_for(factors: Sequence[DType], combiner: str) -> DType:
-        return F32
-
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        _, a, words, scale, *_ = self.layouts
-        fits = self.bits in (2, 4, 8) and prod(a.shape[-1:]) * self.bits <= 8 * words.dtype.itemsize
-        check(fits and words.dtype.kind in "iu", "the words do not hold their fields")
-        check(a.dtype == scale.dtype == F32, "it computes in float32")
-        out, (group, word, field) = tuple(range(ranks[0])), _reductions(3)
-        own = [(*out[:-1], group, word, field), (group, word, *out[-1:]), *[(group, *out[-1:])] * 2]
-        return [out, *own, *[out] * len(ranks[5:])]
 
 
 @op("loop.depthwise")
@@ -221,7 +192,7 @@ class Depthwise(Accumulating):
 
     def labels(self, ranks: Sequence[int]) -> list[Ints]:
         check(ranks[0] >= 2, "expected pixels and channels")
-        out, taps = tuple(range(ranks[0])), _reductions(ranks[2] - 1)
+        out, taps = tuple(range(ranks[0])), reductions(ranks[2] - 1)
         return [out, out[:-1] + taps + out[-1:], taps + out[-1:], *[out] * len(ranks[3:])]
 
 
@@ -236,4 +207,4 @@ class Reduce(Accumulating):
     def labels(self, ranks: Sequence[int]) -> list[Ints]:
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
         out = tuple(range(ranks[0]))
-        return [out, out + _reductions(ranks[1] - ranks[0]), *[out] * len(ranks[2:])]
+        return [out, out + reductions(ranks[1] - ranks[0]), *[out] * len(ranks[2:])]

@@ -5,14 +5,17 @@ from math import prod
 
 import numpy as np
 
-from ...kernels.arrays import F32, Array, DType, Ints
-from ...kernels.compressed import unpack
+from ...kernels.arrays import F32, I8, Array, DType, Ints
+from ...kernels.compressed import rounded_in_blocks, unpack
 from ...kernels.matmul import matmul
 from ..definition import op
+from ..nn import Constant
 from ..nn.shapes import same_dim
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, extents, tensor
 from .kernel import Kernel
+
+_ROUNDING_NEEDS = "only constant codes of 2 or 4 bits take rounded activations"
 
 
 def axis_order(order: str, wanted: str) -> Ints:
@@ -27,6 +30,9 @@ class CompressedMatMul(Kernel):
     Each operand's order names its axes, so that none is guessed from a shape: N for the columns,
     K for the inner axis or else G and S for its groups and the position in a group. If `packed`,
     the codes are "NK" and share bytes.
+
+    With an `activation_block`, each such stretch of a row of `a` is first rounded to int8, in steps
+    of 1/127 of its largest magnitude.
     """
 
     a: Value
@@ -40,10 +46,11 @@ class CompressedMatMul(Kernel):
     scale_order: str
     zero_point_order: str = ""
     packed: bool = False
+    activation_block: int = 0
 
     @property
     def precision(self) -> DType:
-        return dtype(self.a)
+        return I8 if self.activation_block else dtype(self.a)
 
     @property
     def groups(self) -> int:
@@ -65,6 +72,10 @@ class CompressedMatMul(Kernel):
             check(len(dims) == len(order) and set(order) <= set(wanted), f"{order!r} names no axes")
             for letter, extent in zip(order, dims, strict=True):
                 same_dim(extent, wanted[letter], f"axis {letter}")
+        if block := self.activation_block:
+            check(self.bits < 8 and isinstance(self.codes.owner, Constant), _ROUNDING_NEEDS)
+            fits = block > 0 and block % 16 == 0 and (block == self.group_size or self.groups == 1)
+            check(fits, "activation_block must be a multiple of 16, and the size of any groups")
         return tensor(F32, [*rows, columns])
 
     def core(self, a: Array, codes: Array, scale: Array, zero_point: Array | None) -> Array:
@@ -78,6 +89,6 @@ class CompressedMatMul(Kernel):
             return grouped[np.arange(depth) // self.group_size] if "G" in order else grouped
 
         zero = 0 if zero_point is None else per_row(zero_point, self.zero_point_order)
-        return matmul(
-            a.astype(F32), (weights.astype(F32) - zero) * per_row(scale, self.scale_order)
-        )
+        a = a.astype(F32)
+        a = rounded_in_blocks(a, self.activation_block) if self.activation_block else a
+        return matmul(a, (weights.astype(F32) - zero) * per_row(scale, self.scale_order))

@@ -58,11 +58,14 @@ class MatMulNBits(Operator):
         scales, zero_points = _shaped(self.scales, (self.N, self.blocks)), self.block_zero_points()
         if self.g_idx is None and dtype(zero_points) != U8:
             return self.scaled_by_block(rows, scales, zero_points)
-        codes = Unpack(rows, bits=self.bits, count=self.K).out
+        codes = self.codes(rows, self.K)
         if self.g_idx is None:
             return Dequantize(codes, scales, zero_points, axis=1, block_size=self.block_size).out
         by_column = (nn.Gather(v, self.g_idx, axis=1).out for v in (scales, zero_points))
         return _scaled(codes, *by_column)
+
+    def codes(self, rows: Value, count: int) -> Value:
+        return Unpack(rows, bits=self.bits, count=count, accuracy_level=self.accuracy_level).out
 
     def block_zero_points(self) -> Value:
         """One for each block, as `[N, blocks]`."""
@@ -77,7 +80,7 @@ class MatMulNBits(Operator):
     def scaled_by_block(self, rows: Value, scales: Value, zero_points: Value) -> Value:
         """The weights for zero points that may be fractional, which `Dequantize` does not take."""
         stored = self.blocks * self.block_size
-        codes = Unpack(rows, bits=self.bits, count=stored).out
+        codes = self.codes(rows, stored)
         parameters = (_shaped(v, (self.N, self.blocks, 1)) for v in (scales, zero_points))
         blocks = _scaled(_shaped(codes, (self.N, self.blocks, self.block_size)), *parameters)
         weights = _shaped(blocks, (self.N, stored))

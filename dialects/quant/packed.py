@@ -14,7 +14,10 @@ from ..tensor_types import Tensor, Value, dtype, rank, shape, tensor
 
 @op("quant.unpack")
 class Unpack(nn.NN):
-    """The first `count` unsigned codes in each row of bytes, the earliest in the lowest bits."""
+    """The first `count` unsigned codes in each row of bytes, the earliest in the lowest bits.
+
+    `accuracy_level` is that of the MatMulNBits which they came from, kept for their product.
+    """
 
     foldable = False
 
@@ -22,6 +25,7 @@ class Unpack(nn.NN):
     _: KW_ONLY
     bits: int
     count: int
+    accuracy_level: int = 0
 
     def infer(self) -> Tensor:
         check(

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ...dialects import loop
 from ...kernels.arrays import Array
-from ...kernels.compressed import compressed_matmul
+from ...kernels.compressed import compressed_matmul, dequantized_planes
 from ...kernels.conv import depthwise
 from ...kernels.elementwise import evaluate
 from ...kernels.matmul import matmul
@@ -42,6 +42,8 @@ def _accumulation(op: loop.TileOp) -> Callable[..., Array] | None:
         return _matmul
     if isinstance(op, loop.CompressedMatMul):
         return partial(_compressed_matmul, op.bits, op.signed)
+    if isinstance(op, loop.CompressedDot):
+        return partial(_compressed_dot, op.bits, op.signed)
     if isinstance(op, loop.Depthwise):
         return _depthwise
     if isinstance(op, loop.Reduce):
@@ -52,6 +54,11 @@ def _accumulation(op: loop.TileOp) -> Callable[..., Array] | None:
 def _compressed_matmul(bits: int, signed: bool, out: Array, *factors: Array) -> Array:
     a, words, scale, zero = factors
     return compressed_matmul(a, words, scale, zero, bits, signed)
+
+
+def _compressed_dot(bits: int, signed: bool, out: Array, *factors: Array) -> Array:
+    a, words, scale, zero, step, _ = factors
+    return compressed_matmul(dequantized_planes(a, step), words, scale, zero, bits, signed)
 
 
 def _depthwise(out: Array, patches: Array, w: Array) -> Array:

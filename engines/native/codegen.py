@@ -7,6 +7,7 @@ from ...dialects import loop
 from ...kernels.arrays import I64, U8
 from .code import Code, Cursor, Position
 from .compressed import emit_compressed_matmul
+from .compressed_dot import emit_compressed_dot
 from .elementwise import emit_map
 from .host import Cpu
 from .jit import task_symbol
@@ -21,6 +22,7 @@ _EMITTERS: dict[type[loop.TileOp], Callable[[Code, Cursor], None]] = {
     loop.Map: emit_map,
     loop.MatMul: emit_matmul,
     loop.CompressedMatMul: emit_compressed_matmul,
+    loop.CompressedDot: emit_compressed_dot,
     loop.Depthwise: emit_depthwise,
     loop.Reduce: emit_reduce,
 }

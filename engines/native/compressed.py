@@ -25,7 +25,9 @@ def emit_compressed_matmul(code: Code, start: Cursor) -> None:
             _Unpacking(code, block, columns, width).emit_groups()
 
 
-class _Unpacking(Block):
+class CompressedBlock(Block):
+    """What both kernels for compressed weights do alike."""
+
     @property
     def bias(self) -> int:
         """What flipping a signed code's top bit adds to it."""
@@ -38,6 +40,37 @@ class _Unpacking(Block):
     def vector(self, at: Cursor, operand: int, first: int, lanes: int, dtype: DType) -> Register:
         return self.load(at.moved(self.columns, first), operand, lanes, dtype)
 
+    def unsigned_words(self, at: Cursor, fields: int) -> list[Register]:
+        """A word for each column, its first `fields` codes raised by the bias."""
+        words = [self.vector(at, _WORDS, *vector, U32) for vector in self.vectors]
+        if self.bias:
+            flips = sum(self.bias << field * self.tile.bits for field in range(fields))
+            words = [self.apply("xor", word, flips, dtype=U32) for word in words]
+        if self.tile.prefetch:
+            for line in range(0, 4 * sum(lanes for _, lanes in self.vectors), CACHE_LINE):
+                self.code.prefetch(at.address(_WORDS), _PREFETCH_BYTES + line)
+        return words
+
+    def add_group(
+        self,
+        rows: list[Cursor],
+        products: list[Register],
+        sums: list[Register],
+        totals: list[Register],
+    ) -> None:
+        """Centre and scale a group's `products`, given each row's sum of activations."""
+        for cell, (row, first, lanes) in enumerate(self.cells):
+            zero = self.vector(rows[0], _ZERO, first, lanes, F32)
+            zero = self.apply("add", zero, self.bias) if self.bias else zero
+            centred = self.apply("sub", products[cell], self.apply("mul", zero, sums[row]))
+            scale = self.scale(rows, row, first, lanes)
+            totals[cell] = self.apply("add", totals[cell], self.apply("mul", centred, scale))
+
+    def scale(self, rows: list[Cursor], row: int, first: int, lanes: int) -> Register:
+        return self.vector(rows[0], _SCALE, first, lanes, F32)
+
+
+class _Unpacking(CompressedBlock):
     def emit_groups(self) -> None:
         groups, words, fields = self.tile.reduction
         scaled = [self.code.stack_array(F32, words.extent * fields.extent) for _ in self.rows]
@@ -50,12 +83,7 @@ class _Unpacking(Block):
                 first = self.code.scaled(word, fields.extent)
                 activations = [self.code.address(row, first, F32) for row in scaled]
                 self.add_word(rows[0].moved(words, word), activations, products)
-            for cell, (row, first, lanes) in enumerate(self.cells):
-                zero = self.vector(rows[0], _ZERO, first, lanes, F32)
-                zero = self.apply("add", zero, self.bias) if self.bias else zero
-                centred = self.apply("sub", products[cell], self.apply("mul", zero, sums[row]))
-                scale = self.vector(rows[0], _SCALE, first, lanes, F32)
-                totals[cell] = self.apply("add", totals[cell], self.apply("mul", centred, scale))
+            self.add_group(rows, products, sums, totals)
         self.finish(totals)
 
     def shifts(self) -> list[int]:
@@ -77,13 +105,7 @@ class _Unpacking(Block):
 
     def add_word(self, at: Cursor, activations: list[Register], products: list[Register]) -> None:
         code, bits, shifts = self.code, self.tile.bits, self.shifts()
-        words = [self.vector(at, _WORDS, *vector, U32) for vector in self.vectors]
-        if self.bias:
-            flips = sum(self.bias << field * bits for field in range(len(shifts)))
-            words = [self.apply("xor", word, flips, dtype=U32) for word in words]
-        if self.tile.prefetch:
-            for line in range(0, 4 * sum(lanes for _, lanes in self.vectors), CACHE_LINE):
-                code.prefetch(at.address(_WORDS), _PREFETCH_BYTES + line)
+        words = self.unsigned_words(at, len(shifts))
         for field, shift in enumerate(shifts):
             in_place = shift == field * bits
             primitive, operand = (

@@ -74,7 +74,7 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View]]:
         combiner=op.combiner if isinstance(op, loop.Reduce) else "add",
         accumulator=op.accumulator if isinstance(op, loop.Accumulating) else views[0].dtype,
     )
-    if isinstance(op, loop.CompressedMatMul):
+    if isinstance(op, loop.Compressed):
         tile = replace(tile, prefetch=op.prefetch, bits=op.bits, signed=op.signed)
     elif isinstance(op, loop.MatMul):
         tile = replace(_in_words(tile) if op.is_dot_product else tile, prefetch=op.prefetch)

@@ -6,13 +6,14 @@ from ...dialects import loop, nn, npu
 from ...dialects.loop import View
 from ...dialects.npu.compressed import axis_order
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype
-from ...kernels.arrays import U8, Array
-from ...kernels.compressed import pack
-from ...kernels.scalar import Formula, constant
+from ...dialects.tensor_types import Value, dtype, extents
+from ...kernels.arrays import F32, I8, I32, U8, Array
+from ...kernels.compressed import LARGEST_CODE, activation_code, in_planes, pack
+from ...kernels.scalar import Formula, argument, constant
 from .emitter import Emitter, scratch
-from .kernels import extras
+from .kernels import extras, reduce_into
 from .movement import Lowerings, copy
+from .rows import mapped, statistic
 
 _WORD_BITS = 32
 _LONGEST_GROUP = 256
@@ -77,23 +78,64 @@ def _parameter(value: Value | None, order: str, shape: tuple[int, int], emitter:
     return view.with_axes([axes.get(letter, (1, 0)) for letter in "GN"]).broadcast_to(shape)
 
 
+def _parameters(op: npu.CompressedMatMul, codes: View, emitter: Emitter) -> list[View]:
+    """The scale and the zero point, as `[groups, N]`."""
+    groups, _, columns = codes.shape
+    return [
+        _parameter(op.scale, op.scale_order, (groups, columns), emitter),
+        _parameter(op.zero_point, op.zero_point_order, (groups, columns), emitter),
+    ]
+
+
+def _rounded(a: View) -> tuple[View, View, View]:
+    """For `a[*M, groups, size]`: int8 codes, and each group's step and sum of codes."""
+    codes, last = scratch(I8, a.shape), a.rank - 1
+    step, total = (scratch(F32, (*a.shape[:-1], 1)) for _ in range(2))
+    x, peak = argument(0, F32), argument(1, F32)
+    with loop.Rowwise.along(last):
+        peaks = statistic(mapped([a], abs(x)), (last,), "max", x)
+        loop.Map.of([codes], [a, peaks], Formula.of(activation_code(x, peak)))
+        loop.Map.of([step], [peaks], Formula.of(x / LARGEST_CODE))
+        reduce_into(total, codes, (last,), "add", [], Formula.of(argument(0, I32).astype(F32)))
+    return codes, step.pick(-1, 0), total.pick(-1, 0)
+
+
+def _in_integers(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
+    """The factors of a `loop.compressed_dot`."""
+    source = op.codes.owner
+    assert isinstance(source, nn.Constant)
+    size, planes = op.activation_block, 8 // op.bits
+    groups, words = -(-extents(op.a)[-1] // size), size // planes // 4
+    recipe = op.codes_order, op.bits, op.packed, groups * size
+    data = source.value.derive(
+        (*recipe, "planes"), lambda array: in_planes(_words(array, *recipe), op.bits)
+    )
+    codes = emitter.constant(data).split(1, groups, words).move_axis(0, -1)
+    a, *of_groups = _rounded(
+        _lengthened(emitter.view(op.a), -1, groups * size).split(-1, groups, size)
+    )
+    return [a.split(-1, words, planes, 4), codes, *_parameters(op, codes, emitter), *of_groups]
+
+
+def _in_floats(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
+    """The factors of a `loop.compressed_matmul`."""
+    codes, fields = _codes(op, emitter)
+    codes = _in_short_groups(codes, fields)
+    groups, words, _ = codes.shape
+    a = _lengthened(emitter.view(op.a), -1, groups * words * fields)
+    return [a.split(-1, groups, words, fields), codes, *_parameters(op, codes, emitter)]
+
+
 def _compressed_matmul(op: npu.CompressedMatMul, emitter: Emitter) -> None:
+    kind, factors = (
+        (loop.CompressedDot, _in_integers)
+        if op.activation_block
+        else (loop.CompressedMatMul, _in_floats)
+    )
     with emitter.step(op, op.route):
-        codes, fields = _codes(op, emitter)
-        codes = _in_short_groups(codes, fields)
-        groups, words, columns = codes.shape
-        a = _lengthened(emitter.view(op.a), -1, groups * words * fields).split(
-            -1, groups, words, fields
-        )
-        scale = _parameter(op.scale, op.scale_order, (groups, columns), emitter)
-        zero = _parameter(op.zero_point, op.zero_point_order, (groups, columns), emitter)
-        out, more, inputs = (
-            emitter.destination(op.out),
-            extras(op, emitter),
-            [a, codes, scale, zero],
-        )
-        signed = dtype(op.codes).kind == "i"
-        loop.CompressedMatMul.of(out, inputs, more, op.formula, bits=op.bits, signed=signed)
+        inputs, signed = factors(op, emitter), dtype(op.codes).kind == "i"
+        out, more = emitter.destination(op.out), extras(op, emitter)
+        kind.of(out, inputs, more, op.formula, bits=op.bits, signed=signed)
 
 
 LOWERINGS: Lowerings = {npu.CompressedMatMul: _compressed_matmul}

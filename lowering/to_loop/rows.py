@@ -13,14 +13,14 @@ from .kernels import extras, reduce_into
 from .movement import Lowerings
 
 
-def _statistic(x: View, axes: Ints, combiner: str, result: Scalar) -> View:
+def statistic(x: View, axes: Ints, combiner: str, result: Scalar) -> View:
     """`result`, a formula of the reduction of `x` over `axes`, in a new buffer."""
     out = scratch(x.dtype, tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)))
     reduce_into(out, x, axes, combiner, [], Formula.of(result))
     return out
 
 
-def _mapped(inputs: list[View], result: Scalar) -> View:
+def mapped(inputs: list[View], result: Scalar) -> View:
     out = scratch(result.dtype, inputs[0].shape)
     loop.Map.of([out], inputs, Formula.of(result))
     return out
@@ -38,8 +38,8 @@ def _softmax(op: npu.Softmax, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, out, axes = emitter.view(op.x), emitter.destination(op.out), (op.axis,)
         with loop.Rowwise.along(op.axis) if is_last else nullcontext():
-            powers = _mapped([x, _statistic(x, axes, "max", a)], exp(a - b))
-            _finish(op, emitter, out, [powers, _statistic(powers, axes, "add", 1 / a)], a * b)
+            powers = mapped([x, statistic(x, axes, "max", a)], exp(a - b))
+            _finish(op, emitter, out, [powers, statistic(powers, axes, "add", 1 / a)], a * b)
 
 
 def _normalize(op: npu.Normalize, emitter: Emitter) -> None:
@@ -48,10 +48,10 @@ def _normalize(op: npu.Normalize, emitter: Emitter) -> None:
         x, out = emitter.view(op.x), emitter.destination(op.out)
         axes, count = tuple(range(op.axis, x.rank)), prod(x.shape[op.axis :])
         with loop.Rowwise.along(op.axis):
-            inputs = [x, _statistic(x, axes, "add", a / count)] if op.centred else [x]
+            inputs = [x, statistic(x, axes, "add", a / count)] if op.centred else [x]
             centred, gain = (a - b, c) if op.centred else (a, b)
-            squares = _mapped(inputs, centred * centred)
-            inputs.append(_statistic(squares, axes, "add", 1 / sqrt(a / count + op.epsilon)))
+            squares = mapped(inputs, centred * centred)
+            inputs.append(statistic(squares, axes, "add", 1 / sqrt(a / count + op.epsilon)))
             _finish(op, emitter, out, inputs, centred * gain)
 
 

@@ -1,23 +1,18 @@
-"""A product with `(codes - zero point) * scale` becomes one `npu.compressed_matmul`.
-
-The decompression may be followed by any reshapes and transposes, and by a slice that trims the last
-group. They are not run but traced: each axis of the decompressed tensor is followed to where it
-ends up in the weight matrix.
-"""
+"""A product with `(codes - zero point) * scale` becomes one `npu.compressed_matmul`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ...dialects import nn, npu, quant
-from ...dialects.tensor_types import Value, dtype, extents, static_shape
-from ...kernels.arrays import F32, I8, U8, Ints, is_float, is_integer, is_unsigned, number_info
+from ...dialects.tensor_types import Value, dtype, extents
+from ...kernels.arrays import F32, I8, U8, is_float, is_unsigned, number_info
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import matmul_route
+from .decompression import Decompression, trace
 from .images import biased
 from .matrices import gemm_epilogue
 from .support import (
@@ -30,88 +25,8 @@ from .support import (
     transposed,
 )
 
-_Axes: TypeAlias = list[list[int]]
-"""For each axis of a moved tensor, the original axes that it is made of, bar those of extent 1."""
-
-
-@dataclass(frozen=True)
-class _Decompression:
-    """The parameters broadcast to the codes, but have one entry a `block` along `blocked_axis`."""
-
-    codes: Value
-    scale: Value
-    zero_point: Value | None
-    blocked_axis: int | None = None
-    block: int = 0
-    ragged_axis: int | None = None
-    """The axis of the codes whose last group is only partly used."""
-
-
-def _before_cast(value: Value) -> Value:
-    source = value.owner
-    return source.x if isinstance(source, nn.Cast) and is_integer(dtype(source.x)) else value
-
-
-def _is_codes(value: Value) -> bool:
-    return is_integer(dtype(value)) and dtype(value).itemsize == 1
-
-
-def _decompression(value: Value) -> _Decompression:
-    op = producer(value, (quant.Dequantize, nn.Mul))
-    require(all(static_shape(x) is not None for x in op.operands), "a shape is not known")
-    if isinstance(op, quant.Dequantize):
-        if op.block_size > 0 and not op.is_per_tensor:
-            return _Decompression(op.x, *op.parameters, op.axis % len(extents(op.x)), op.block_size)
-        zero_point = None if op.zero_point is None else op.spread(op.zero_point)
-        return _Decompression(op.x, op.spread(op.scale), zero_point)
-    for centred, scale in ((op.a, op.b), (op.b, op.a)):
-        offset, zero_point = centred.owner, None
-        if isinstance(offset, nn.Sub):
-            centred, zero_point = offset.a, _before_cast(offset.b)
-        elif isinstance(offset, nn.Add) and (shift := nn.constant_value(offset.b)) is not None:
-            centred, zero_point = offset.a, nn.constant(-shift)
-        if _is_codes(codes := _before_cast(centred)) and static_shape(codes) == extents(value):
-            return _Decompression(codes, scale, zero_point)
-    raise Miss("the weights are not scaled integers")
-
-
-def _trace(weights: Value) -> tuple[_Decompression, _Axes]:
-    moves: list[nn.Reshaping | nn.Transpose | nn.Slice] = []
-    while isinstance(weights.owner, nn.Reshaping | nn.Transpose | nn.Slice):
-        moves.append(weights.owner)
-        weights = weights.owner.x
-    found, dims = _decompression(weights), extents(weights)
-    require(_is_codes(found.codes), f"the codes are {dtype(found.codes).name}")
-    axes = [[axis] * (extent > 1) for axis, extent in enumerate(dims)]
-    for move in reversed(moves):
-        if isinstance(move, nn.Transpose):
-            axes = [axes[axis] for axis in move.order(len(axes))]
-            continue
-        require(found.ragged_axis is None, "the weights are rearranged after a slice")
-        if isinstance(move, nn.Slice):
-            found = replace(found, ragged_axis=_ragged_axis(move, axes, dims))
-        else:
-            axes = _regrouped(axes, dims, extents(move.out))
-    return found, axes
-
-
-def _ragged_axis(cut: nn.Slice, axes: _Axes, dims: Ints) -> int:
-    """The original axis of which `cut` drops the very end, if that is all that it does."""
-    require(cut.ranges == [*map(range, extents(cut.out))], "the weights are sliced")
-    lost = [before - after for before, after in zip(extents(cut.x), extents(cut.out), strict=True)]
-    shortened = [group[-1] for group, count in zip(axes, lost, strict=True) if count and group]
-    require(len(shortened) == 1 and sum(lost) < dims[shortened[0]], "the weights are sliced")
-    return shortened[0]
-
-
-def _regrouped(axes: _Axes, dims: Ints, shape: Sequence[int]) -> _Axes:
-    waiting, groups = [axis for group in axes for axis in group], _Axes()
-    for extent in shape:
-        groups.append([])
-        while prod(dims[axis] for axis in groups[-1]) < extent:
-            groups[-1].append(waiting.pop(0))
-        require(prod(dims[axis] for axis in groups[-1]) == extent, "a reshape splits an axis")
-    return groups
+_UNGROUPED_BLOCK = 64
+"""How many activations share a step where the weights have no groups to follow."""
 
 
 def _lettered(value: Value, letters: dict[int, str], rank: int) -> tuple[Value, str]:
@@ -132,7 +47,7 @@ def _whole_bytes(value: Value) -> Value:
 
 
 def _compressed(
-    a: Value, found: _Decompression, inner: list[int], columns: list[int], epilogue: npu.Epilogue
+    a: Value, found: Decompression, inner: list[int], columns: list[int], epilogue: npu.Epilogue
 ) -> Value:
     codes, dims = found.codes, extents(found.codes)
     require(dtype(a) == dtype(found.scale) == F32, "it does not compute in float32")
@@ -189,6 +104,29 @@ def _constant_weights(x: Value) -> nn.NN:
     return _grouped_weights(x, nn.constant(np.arange(1, 7).reshape(3, 2, 1), F32))
 
 
+def _permissive_product(x: Value) -> Sequence[Value]:
+    codes, scales = nn.constant(np.arange(48).reshape(3, 2, 8) * 5, U8), nn.constant([0.5] * 6)
+    return quant.MatMulNBits(x, codes, scales, K=32, N=3, block_size=16, accuracy_level=4).expand()
+
+
+@rule(_permissive_product, (4, 32), exactness="approximate", stage="lowering", target="cpu")
+def quant_round_activations(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
+    """A compressed product -> one on int8 activations, if the model or the user allows that"""
+    require(not context.target.quantized, "the target's integers have fixed scales")
+    source = trace(op.b)[0].codes.owner
+    allowed = isinstance(source, quant.Unpack) and source.accuracy_level == 4
+    require(allowed or context.round_activations, "neither the model nor the user allows it")
+    at_run_time = not follows_from_constants(op.b)
+    exact = producer(_compressed_linear(op, context, at_run_time=at_run_time), npu.CompressedMatMul)
+    require(exact.bits < 8, "with 8-bit codes, integers are no quicker")
+    codes = constant_result(exact.codes)
+    if codes is None:
+        raise Miss("the codes are not constant")
+    block = exact.group_size if exact.groups > 1 else _UNGROUPED_BLOCK
+    require(block % 16 == 0, "the groups are not a multiple of 16")
+    return exact.replacing(codes=nn.constant(codes), activation_block=block).out
+
+
 @rule(_constant_weights, (4, 16), stage="lowering", target="cpu")
 def quant_compressed_linear(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     """x @ ((codes - zero point) * scale) -> npu.compressed_matmul"""
@@ -204,7 +142,7 @@ def quant_runtime_parameters(op: nn.MatMul | nn.Gemm, context: Context) -> Value
 def _compressed_linear(op: nn.MatMul | nn.Gemm, context: Context, *, at_run_time: bool) -> Value:
     require(not isinstance(op.b.owner, nn.Constant), "the weights are not compressed")
     supported(matmul_route, op, context.disabled)
-    found, axes = _trace(op.b)
+    found, axes = trace(op.b)
     varies = not follows_from_constants(op.b)
     require(varies == at_run_time, f"the weights are {'not ' * varies}constant")
     require(len(axes) == 2 and extents(op.a), "the weights are not one matrix")
@@ -225,7 +163,7 @@ def quant_compressed_conv(op: nn.Conv, context: Context) -> Value:
     """A 1x1 Conv with compressed weights -> T, npu.compressed_matmul, T"""
     require(not isinstance(op.w.owner, nn.Constant), "the weights are not compressed")
     supported(matmul_route, op, context.disabled)
-    found, (columns, inner, *taps) = _trace(op.w)
+    found, (columns, inner, *taps) = trace(op.w)
     pointwise = op.group == 1 and not any(taps) and extents(op.x)[2:] == extents(op.out)[2:]
     require(
         pointwise and op.window and not any(op.window.pads), "it is not a pointwise convolution"

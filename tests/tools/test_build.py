@@ -13,6 +13,7 @@ from deployment import Deployed, binutil, build, check, output_of
 from npuc.engines.native.cpus import FEATURES, choose_cpu
 from onnx import helper
 from test_compressed_kernels import nbits
+from test_rounded_activations import permissive
 from test_integer_kernels import activations, fallback, rounded, silu, weights
 
 from benchmarks import zoo
@@ -89,7 +90,8 @@ def test_the_cpu_decides_the_integer_instruction(cpu, instruction, tmp_path):
 @pytest.mark.parametrize(("rows", "bits"), [(1, 4), (3, 8), (40, 4)])
 def test_compressed_matmul(rows, bits, cpu, tmp_path, capsys):
     g = Builder()
-    model = g.model(nbits(g, g.input(rows, 96), 96, 37, bits, 32, "packed"))
+    x = g.input(rows, 96)
+    model = g.model(nbits(g, x, 96, 37, bits, 32, "packed"), permissive(g, x, 96, 37))
     deployed = Deployed(model, tmp_path, cpu, "--json")
     assert "npu.compressed_matmul" in [step["op"] for step in steps(capsys)]
     deployed.assert_gives(g.feeds, npuc.compile(model, engine="numpy").run(g.feeds))

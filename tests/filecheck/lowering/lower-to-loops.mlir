@@ -78,6 +78,21 @@ func.func @compressed(%a: tensor<1x7xf32>, %q: tensor<3x4xui8>, %s: tensor<3x2xf
   func.return %y : tensor<1x3xf32>
 }
 
+// Each group of activations is rounded once, for all columns.
+// CHECK-LABEL: @rounded_activations(
+// CHECK: precision = "int8"
+// CHECK: loop.alloc : memref<1x2x16xi8>
+// CHECK: loop.rowwise axes = 2
+// CHECK: loop.compressed_dot {{.*}} bits = 2
+func.func @rounded_activations(%a: tensor<1x32xf32>, %s: tensor<1x2xf32>) -> tensor<1x1xf32> {
+  %q = nn.constant <[[1, 2, 3, 4, 5, 6, 7, 8]] : tensor<1x8xui8>>
+  %y = npu.compressed_matmul %a, %q, %s route = "compressed" bits = 2 group_size = 16 codes_order = "NK" scale_order = "NG" packed = true activation_block = 16 : (tensor<1x32xf32>, tensor<1x8xui8>, tensor<1x2xf32>) -> tensor<1x1xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  func.return %y : tensor<1x1xf32>
+}
+
 // Both factors widen, and their inner axis grows to a whole number of pairs.
 // CHECK-LABEL: @integer_matmul(
 // CHECK: precision = "int8"

@@ -93,6 +93,21 @@ func.func @compressed_linear(%a: tensor<1x7xf32>, %q: tensor<2x7xui8>, %s: tenso
   func.return %y : tensor<1x2xf32>
 }
 
+// Activations are rounded only where the model allows it.
+// CHECK-LABEL: @rounded_activations(
+// CHECK: npu.compressed_matmul {{.*}} packed = true activation_block = 16 :
+// CHECK: npu.compressed_matmul {{.*}} packed = true :
+func.func @rounded_activations(%a: tensor<32x1xf32>, %s: tensor<2x2xf32>) -> (tensor<1x2xf32>, tensor<1x2xf32>) {
+  %bytes = nn.constant <[[1, 2, 3, 4, 5, 6, 7, 8], [8, 7, 6, 5, 4, 3, 2, 1]] : tensor<2x8xui8>>
+  %q = quant.unpack %bytes bits = 2 count = 32 accuracy_level = 4 : (tensor<2x8xui8>) -> tensor<2x32xui8>
+  %w = quant.dequantize %q, %s block_size = 16 : (tensor<2x32xui8>, tensor<2x2xf32>) -> tensor<2x32xf32>
+  %y = nn.gemm %a, %w transA = true transB = true : (tensor<32x1xf32>, tensor<2x32xf32>) -> tensor<1x2xf32>
+  %strict = quant.unpack %bytes bits = 2 count = 32 accuracy_level = 1 : (tensor<2x8xui8>) -> tensor<2x32xui8>
+  %v = quant.dequantize %strict, %s block_size = 16 : (tensor<2x32xui8>, tensor<2x2xf32>) -> tensor<2x32xf32>
+  %z = nn.gemm %a, %v transA = true transB = true : (tensor<32x1xf32>, tensor<2x32xf32>) -> tensor<1x2xf32>
+  func.return %y, %z : tensor<1x2xf32>, tensor<1x2xf32>
+}
+
 // CHECK-LABEL: @compressed_conv(
 // CHECK: npu.compressed_matmul {{.*}} codes_order = "NK" scale_order = "N"
 func.func @compressed_conv(%x: tensor<1x4x2x2xf32>, %q: tensor<3x4x1x1xi8>, %s: tensor<3xf32>) -> tensor<1x3x2x2xf32> {

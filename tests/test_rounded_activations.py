@@ -1,0 +1,92 @@
+"""Products of compressed weights with activations that are rounded to int8 block by block."""
+
+import npuc
+import numpy as np
+import pytest
+from builder import Builder, assert_matches, reference
+from hypothesis import given
+from hypothesis import strategies as st
+from kernel_checks import ENGINES, THREADS, seeded
+from test_compressed_kernels import COLUMNS, ROWS, codes, given_or_constant
+
+
+def rounded(x, block):
+    blocks = np.pad(x, [(0, 0), (0, -x.shape[1] % block)]).reshape(len(x), -1, block)
+    peak = np.abs(blocks).max(-1, keepdims=True)
+    steps = np.rint(blocks * (np.float32(127) / peak))
+    return (steps * (peak / 127)).reshape(len(x), -1)[:, : x.shape[1]]
+
+
+def permissive(g, x, depth, columns, bits=4, block=32, w=None, given=np.asarray, level=4):
+    groups = -(-depth // block)
+    w = codes(g, (columns, groups, block * bits // 8), np.uint8) if w is None else w
+    zero = codes(g, (columns, -(-groups * bits // 8)), np.uint8)
+    sizes = {"K": depth, "N": columns, "bits": bits, "block_size": block, "accuracy_level": level}
+    parameters = map(given, [g.normal(columns, groups), zero])
+    return g.MatMulNBits(x, w, *parameters, domain="com.microsoft", **sizes)
+
+
+def precision(program):
+    (step,) = (step for step in program.plan if step.op == "npu.compressed_matmul")
+    return step.precision
+
+
+def in_float(model):
+    """ONNX Runtime rounds only for some sizes, so it is given the rounded activations."""
+    exact = type(model)()
+    exact.CopyFrom(model)
+    for attribute in (a for node in exact.graph.node for a in node.attribute):
+        attribute.i *= attribute.name != "accuracy_level"
+    return exact
+
+
+@seeded(20)
+@given(ROWS, COLUMNS, st.sampled_from([2, 4]), st.sampled_from([16, 32, 128]), st.data())
+def test_accuracy_level_4(rows, columns, bits, block, data):
+    g, draw = Builder(), data.draw
+    depth = draw(st.sampled_from([161, 256]))
+    x = g.input(rows, depth)
+    model = g.model(permissive(g, x, depth, columns, bits, block, given=given_or_constant(g, draw)))
+    want = reference(in_float(model), g.feeds | {x: rounded(g.feeds[x], block)})
+    for engine in ENGINES:
+        program = npuc.compile(model, engine=engine, threads=draw(THREADS))
+        assert_matches(program.run(g.feeds), want)
+        assert precision(program) == "int8"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_largest_products_do_not_saturate(engine):
+    g = Builder()
+    x = g.input(value=np.repeat([[1], [-1]], 256, 1).astype(np.float32))
+    model = g.model(permissive(g, x, 256, 32, block=128, w=np.full((32, 2, 64), 255, np.uint8)))
+    want = reference(in_float(model), g.feeds)
+    assert_matches(npuc.compile(model, engine=engine).run(g.feeds), want)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_zeros_stay_zero_and_what_is_not_finite_stays_so(engine):
+    g = Builder()
+    value = g.normal(5, 64)
+    value[0], value[1, 3], value[2, 40], value[3] = 0, np.nan, -np.inf, 1e-42
+    y = permissive(g, g.input(value=value), 64, 9)
+    got = npuc.compile(g.model(y), engine=engine).run(g.feeds)[y]
+    assert not got[0].any()
+    assert np.isfinite(got).sum(1).tolist() == [9, 0, 0, 9, 9]
+
+
+@pytest.mark.parametrize(
+    ("bits", "level", "fed", "disable"),
+    [
+        (8, 4, False, ()),
+        (4, 1, False, ()),
+        (4, 4, True, ()),
+        (4, 4, False, "quant-round-activations"),
+    ],
+)
+def test_other_products_stay_in_float(bits, level, fed, disable):
+    g = Builder()
+    w = g.input(value=codes(g, (9, 2, 16), np.uint8)) if fed else None
+    model = g.model(permissive(g, g.input(3, 64), 64, 9, bits, w=w, level=level))
+    program = npuc.compile(model, disable=disable)
+    assert_matches(program.run(g.feeds), reference(in_float(model), g.feeds))
+    assert precision(program) == "float32"
