@@ -106,7 +106,8 @@ def _constant_weights(x: Value) -> nn.NN:
 
 def _permissive_product(x: Value) -> Sequence[Value]:
     codes, scales = nn.constant(np.arange(48).reshape(3, 2, 8) * 5, U8), nn.constant([0.5] * 6)
-    return quant.MatMulNBits(x, codes, scales, K=32, N=3, block_size=16, accuracy_level=4).expand()
+    a = nn.Sign(x).out  # Rounding leaves these as they are.
+    return quant.MatMulNBits(a, codes, scales, K=32, N=3, block_size=16, accuracy_level=4).expand()
 
 
 @rule(_permissive_product, (4, 32), exactness="approximate", stage="lowering", target="cpu")
