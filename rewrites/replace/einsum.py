@@ -44,6 +44,14 @@ class _Labelled:
         extents = (extent_of(self.value, self.labels.index(label)) for label in labels)
         return reshape(reduce(lambda a, b: nn.Mul(a, b).out, extents), 1)
 
+    def stretched_to(self, other: "_Labelled", labels: Sequence[str]) -> "_Labelled":
+        """Broadcast against `other` along `labels`, which MatMul does not do for a summed axis."""
+        short = [label for label in labels if _may_stretch(self.dim(label), other.dim(label))]
+        if not short:
+            return self
+        extents = [other.extent([label]) if label in short else 1 for label in self.labels]
+        return _Labelled(nn.Expand(self.value, _vector(extents)).out, self.labels)
+
     def matrices(self, batch: Sequence[str], rows: Sequence[str], columns: Sequence[str]) -> Value:
         x = self.ordered([*batch, *rows, *columns])
         if len(rows) == len(columns) == 1:
@@ -51,14 +59,29 @@ class _Labelled:
         return _regrouped(x, len(batch), [self.extent(rows), self.extent(columns)])
 
 
+def _may_stretch(own: Dim, other: Dim) -> bool:
+    may_be_one = own == 1 or not isinstance(own, int)
+    return may_be_one and other != 1 and (own is None or own != other)
+
+
+def _vector(extents: Sequence[int | Value]) -> Value:
+    static = [extent for extent in extents if isinstance(extent, int)]
+    if len(static) == len(extents):
+        return nn.ints(static)
+    return nn.Concat([nn.ints([e]) if isinstance(e, int) else e for e in extents], axis=0).out
+
+
 def _regrouped(x: Value, kept: int, extents: Sequence[int | Value]) -> Value:
     """`x` with `extents` in place of all but its first `kept` axes."""
-    require(0 not in extents, "an axis is empty")
+    front = known_shape(x)[:kept]
+    require(0 not in (*front, *extents), "an axis is empty")
     static = [extent if isinstance(extent, int) else -1 for extent in extents]
-    if static.count(-1) <= 1:
+    # An open extent may turn out to be 0: then it does not determine a -1, and must not copy.
+    unknown = static.count(-1) + sum(not isinstance(dim, int) for dim in front)
+    if -1 not in static or unknown == 1:
         return reshape(x, *[0] * kept, *static)
-    parts = [nn.ints([e]) if isinstance(e, int) else e for e in (*[0] * kept, *extents)]
-    return nn.Reshape(x, nn.Concat(parts, axis=0).out).out
+    copied = [reshape(extent_of(x, axis), 1) for axis in range(kept)]
+    return nn.Reshape(x, _vector([*copied, *extents]), allowzero=True).out
 
 
 def _contract(a: _Labelled, b: _Labelled, wanted: Collection[str]) -> _Labelled:
@@ -71,8 +94,7 @@ def _contract(a: _Labelled, b: _Labelled, wanted: Collection[str]) -> _Labelled:
     labels = [*batch, *rows, *columns]
     if not inner:
         return _Labelled(nn.Mul(a.ordered(labels), b.ordered(labels)).out, labels)
-    alike = all((a.dim(label) == 1) == (b.dim(label) == 1) for label in inner)
-    require(alike, "a summed axis is broadcast")
+    a, b = a.stretched_to(b, inner), b.stretched_to(a, inner)
     if not batch and len(inner) == len(columns) == 1:  # A Linear takes rows of any rank.
         product = nn.MatMul(a.ordered([*rows, *inner]), b.ordered([*inner, *columns]))
         return _Labelled(product.out, labels)

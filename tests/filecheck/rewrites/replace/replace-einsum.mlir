@@ -22,8 +22,8 @@ func.func @diagonal(%0: tensor<3x3xf32>) -> (tensor<3xf32>) {
 }
 
 // CHECK-LABEL: @broadcast_sum(
-// CHECK: nn.einsum
-// WHY: 'broadcast_sum' {{.*}}: a summed axis is broadcast
+// CHECK: nn.expand {{.*}} -> tensor<2x3xf32>
+// CHECK-NEXT: nn.matmul
 func.func @broadcast_sum(%0: tensor<2x1xf32>, %1: tensor<3x2xf32>) -> (tensor<2x2xf32>) {
   %2 = nn.einsum %0, %1 equation = "ij,jk" : (tensor<2x1xf32>, tensor<3x2xf32>) -> tensor<2x2xf32> loc("broadcast_sum")
   func.return %2 : tensor<2x2xf32>
