@@ -136,17 +136,24 @@ class _Options:
 
     def compile(self, source: Source, content: bytes | None = None) -> Compiled:
         """`content`, if given, is what the file `source` held when it was read."""
-        from .compiler import compile_graph, context_for
+        from ..dialects.function import main_function
+        from . import compiler
         from .graph import Graph, load
+        from .open_dims import separate_open_dims
 
-        context = context_for(self.target, self.disable)
+        context = compiler.context_for(self.target, self.disable)
         if content is not None:
             from ..formats.onnx.importer import read_onnx
 
             source = Graph(read_onnx(BytesIO(content), str(source)))
         graph = load(source, input_shapes=self.input_shapes)
         del source  # Its weights go as soon as the rules have replaced them.
-        return compile_graph(graph, self.engine, self.threads, context)
+        function = main_function(graph.module)
+        declared = compiler.signature_of(function)
+        if not compiler.is_lowered(function):
+            separate_open_dims(function)
+        compiled = compiler.compile_graph(graph, self.engine, self.threads, context)
+        return compiled._replace(signature=declared)
 
 
 def _through_cache(path: Path, options: _Options) -> Program:
