@@ -84,7 +84,7 @@ def load(source: Source, *, input_shapes: InputShapes | None = None) -> Graph:
         graph = Graph(import_model(source))
     if input_shapes is not None:
         with blaming("input_shapes"):
-            _fix_input_shapes(main_function(graph.module), input_shapes)
+            fix_input_shapes(main_function(graph.module), input_shapes)
     return graph
 
 
@@ -100,7 +100,8 @@ def _read(path: Path) -> ModuleOp:
         return read_onnx(stream, str(path))
 
 
-def _fix_input_shapes(function: FuncOp, shapes: InputShapes) -> None:
+def fix_input_shapes(function: FuncOp, shapes: InputShapes) -> None:
+    """Retype the named inputs in place, and all that follows from them."""
     if not isinstance(shapes, Mapping):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise Error(f"expected a mapping from input names to shapes, not {shapes!r}")
     arguments = dict(zip(input_names(function), function.args, strict=True))

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from io import BytesIO, StringIO
 from pathlib import Path
@@ -13,11 +14,13 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 from xdsl.xdsl_opt_main import xDSLOptMain
 
+from ..api.graph import fix_input_shapes
 from ..api.passes import new_context
+from ..dialects.function import main_function
 from ..dialects.tensor_data import collecting_references
 from ..errors import Error, blaming
 from ..formats.ir import check_order, decode_ir, stream_ir, write_ir
-from ..kernels.arrays import Array
+from ..kernels.arrays import Array, Ints
 from .plugin import UNIVERSE
 
 
@@ -36,6 +39,17 @@ class _Opt(xDSLOptMain):
             if Path(self.args.output_file).suffix.lower() == ".onnx":
                 raise Error(f"cannot write {self.args.output_file}: the output is IR, not ONNX")
             self.args.print_debuginfo = True  # A saved model keeps the names of its nodes.
+
+    def register_all_arguments(self, arg_parser: ArgumentParser) -> None:
+        super().register_all_arguments(arg_parser)
+        arg_parser.add_argument(
+            "--shape",
+            type=_named_shape,
+            action="append",
+            default=[],
+            metavar="NAME=1x3x224x224",
+            help="fix the shape of an input before the passes run (repeatable)",
+        )
 
     # Not through the entry points: there, a name that two packages use is fatal.
 
@@ -81,6 +95,8 @@ class _Opt(xDSLOptMain):
                 if not self.args.disable_verify:
                     prog.verify()
                     check_order(prog)
+                if self.args.shape:
+                    _fix_shapes(prog, self.args.shape)
                 super().apply_passes(prog)
         except Error as error:
             raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
@@ -103,6 +119,23 @@ class _Opt(xDSLOptMain):
         super().run()
         if self._programs:
             write_ir("// -----\n".join(self._programs), self._tensors, Path(self.args.output_file))
+
+
+# `options` loads the engines, which a run without `--shape` should not wait for.
+
+
+def _named_shape(text: str) -> tuple[str, Ints]:
+    from . import options
+
+    return options._named_shape(text)  # pyright: ignore[reportPrivateUsage]
+
+
+def _fix_shapes(module: ModuleOp, given: Sequence[tuple[str, Ints]]) -> None:
+    from . import options
+
+    shapes = options._by_name("--shape", given)  # pyright: ignore[reportPrivateUsage]
+    with blaming("--shape"):
+        fix_input_shapes(main_function(module), shapes)
 
 
 def main(args: Sequence[str] | None = None) -> int:
