@@ -75,8 +75,8 @@ def partition(function: FuncOp, broken: Mapping[str, str], export: Export = "non
             _set_field(op, "device", "npu")
         else:
             limit = next((broken[name] for name in node_names(op) if name in broken), None)
-            moves = isinstance(op, _VIEWS)  # It may serve a node that was made to fit.
-            reason = obstacle if limit is None or limit in obstacle or moves else limit
+            fitted = isinstance(op, _VIEWS) or npu_obstacle(op) is None  # The limit was got round.
+            reason = obstacle if limit is None or limit in obstacle or fitted else limit
             if isinstance(op, npu.Kernel):
                 _set_field(op, "reason", reason)
             else:

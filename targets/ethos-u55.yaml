@@ -68,7 +68,7 @@ units:
     types: *integers
     rank: 4
     scale: [1, 2, 4, 8]
-    interpolation_degree: 0  # The hardware has bilinear too, which npuc does not write.
+    interpolation_degree: {max: 1}
   movement:
     ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad,
           DepthToSpace, SpaceToDepth, Cast]

@@ -206,3 +206,58 @@ def prelu_and_max(g):
 def depth_to_space(g):
     y = g.q(g.DepthToSpace(g.q(g.conv(g.x(1, 3, 4, 4), 8, 3, 1, 1)), blocksize=2))
     return g.q(g.conv(y, 3, 2, 1, 1))
+
+
+@case
+def bilinear_upsample(g):
+    x = g.q(g.conv(g.x(1, 3, 3, 70), 4, 3, 1, 1))
+    corners = {"coordinate_transformation_mode": "align_corners"}
+    return [
+        g.q(g.Resize(x, "", [1.0, 1.0, 2.0, factor], mode="linear", **attributes))
+        for factor, attributes in ((4.0, {}), (2.0, corners))
+    ]
+
+
+@case
+def average_without_the_padding(g):
+    return g.q(g.AveragePool(g.x(1, 4, 5, 5), kernel_shape=[3, 3], pads=[1] * 4), 0.013)
+
+
+@case
+def transposed_conv(g):
+    w, window = g.w(3, 4, 4, 4, axis=1), {"strides": [2, 2], "pads": [1] * 4}
+    return g.q(g.Relu(g.ConvTranspose(g.x(1, 3, 4, 5), w, g.normal(4), **window)))
+
+
+@case
+def weight_zero_points_by_channel(g):
+    codes, zeros = g.ints((4, 3, 3, 3), 0, 256, np.uint8), np.uint8([30, 117, 140, 220])
+    w = g.DequantizeLinear(codes, g.positive(4) / 999, zeros, axis=0)
+    return g.q(g.Conv(g.x(1, 3, 6, 6), w))
+
+
+@case
+def bias_that_saturates(g):
+    return g.q(g.Conv(g.x(1, 3, 4, 4), g.w(3, 3, 1, 1), np.float32([3e8, -4e8, 0.5])))
+
+
+@case
+def post_ops_on_an_accumulator(g):
+    y = g.Mul(g.conv(g.x(1, 3, 6, 6), 4, 3, 1, 1), np.float32([1.5, -0.7, 0, 1]).reshape(4, 1, 1))
+    return g.q(g.PRelu(g.Sub(y, g.normal(4, 1, 1)), g.normal(4, 1, 1)))
+
+
+@case
+def float_constants(g):
+    y = g.q(g.Mul(g.x(1, 4, 5, 5), g.normal(4, 1, 1)))
+    return g.q(g.Relu(g.Sub(g.normal(4, 1, 1), y)))
+
+
+@case
+def activation_of_a_sum(g):
+    return g.q(g.HardSwish(g.Add(g.x(1, 4, 5, 5), g.x(1, 4, 5, 5, scale=0.02))), 0.05, -120)
+
+
+@case
+def gemm_with_factors(g):
+    return g.q(g.Gemm(g.x(3, 8), g.w(8, 5, axis=1), g.normal(5), alpha=0.5, beta=2.0))

@@ -67,12 +67,11 @@ def test_a_limit_of_the_u55_is_named_and_the_u85_lacks_it(shape, weights, attrib
     assert cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy")) == []
 
 
-@pytest.mark.parametrize(("mode", "degree"), [("linear", 1), ("cubic", 3)])
-def test_an_interpolating_resize_names_the_limit(mode, degree):
+def test_a_cubic_resize_names_the_limit():
     g = Quantized()
-    model = g.model(g.q(g.Resize(g.x(1, 2, 4, 4), "", [1.0, 1.0, 2.0, 2.0], mode=mode)))
+    model = g.model(g.q(g.Resize(g.x(1, 2, 4, 4), "", [1.0, 1.0, 2.0, 2.0], mode="cubic")))
     program = npuc.compile(model, target="ethos-u55", engine="numpy")
-    limit = f"the resize unit of target ethos-u55 takes interpolation_degree 0, not {degree}"
+    limit = "the resize unit of target ethos-u55 takes interpolation_degree at most 1, not 3"
     assert {step.reason for step in cpu_kernels(program)} == {limit}
 
 

@@ -139,6 +139,12 @@ def _offset_into_int8(low: int, high: int) -> int:
 def _convolve(
     builder: Builder, op: Op, codes: tuple[Tensor, int], w: Array, bias: Array, window: Window
 ) -> Tensor:
+    if max(int(w.max()), 0) - min(int(w.min()), 0) > 255:
+        # Zero points by channel give weights of 9 bits, and TOSA has only one zero point.
+        half = w // 2
+        parts = (half, bias), (w - half, np.zeros(1, I32))
+        sums = [_convolve(builder, op, codes, *part, window) for part in parts]
+        return builder.add(Op.ADD, sums, sums[0].shape)
     x, zero = codes
     features = w.shape[0] if op == Op.CONV2D else prod(w.shape[-2:])
     x, pads, shape = _tiled_exactly(builder, x, window, zero)

@@ -1,6 +1,6 @@
 """Ops that only move elements, as TOSA operators."""
 
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby
 from math import prod
 
 import numpy as np
@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 
 from ...dialects import nn, npu
 from ...dialects.tensor_types import dtype, extents
-from ...kernels.arrays import Ints
+from ...kernels.arrays import Array, Ints
 from .builder import MAX_EXTENT, Builder, Inexpressible, held, known, require, with_extent
 from .schema import NEAREST, Op, Tensor, Type
 
@@ -80,10 +80,28 @@ def gather(builder: Builder, op: npu.Gather) -> Tensor:
     if factor := _repeats(op):
         return _upsampled(builder, op, factor) or _repeated(builder, x, axis, factor)
     indices = known(op.indices, "the indices").reshape(-1) % x.shape[axis]
-    edges = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1).tolist(), len(indices)]
-    require(len(edges) <= _MAX_PIECES + 1, f"a gather takes at most {_MAX_PIECES} runs of cells")
-    runs = [builder.slice(x, axis, int(indices[a]), b - a) for a, b in pairwise(edges)]
-    return builder.reshape(builder.concat(runs, axis), extents(op.out))
+    # The taps of an interpolation repeat most cells, as a nearest resize does.
+    factors = 1, min(max(len(indices) // x.shape[axis], 1), _MAX_PIECES)
+    factor, runs = min(((n, _runs(indices, n)) for n in factors), key=lambda plan: len(plan[1]))
+    require(len(runs) <= _MAX_PIECES, f"a gather takes at most {_MAX_PIECES} runs of cells")
+    x = _repeated(builder, x, axis, factor) if factor > 1 else x
+    pieces = [builder.slice(x, axis, *run) for run in runs]
+    return builder.reshape(builder.concat(pieces, axis), extents(op.out))
+
+
+def _runs(indices: Array, factor: int) -> list[tuple[int, int]]:
+    """Starts and sizes of slices that give `indices`, once each cell is there `factor` times."""
+    runs: list[tuple[int, int]] = []
+    for index, alike in groupby(indices.tolist()):
+        left, first = len(list(alike)), index * factor
+        while left:
+            size = min(left, factor)
+            if runs and sum(runs[-1]) == first:
+                runs[-1] = runs[-1][0], runs[-1][1] + size
+            else:
+                runs.append((first + factor - size, size))  # So that the next cell can follow.
+            left -= size
+    return runs
 
 
 def _repeats(op: npu.Gather) -> int:

@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from ...dialects import nn, quant
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype, rank, static_shape
+from ...dialects.tensor_types import Value, dtype, extents, rank, static_shape
 from ...kernels.arrays import I8, U8
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
@@ -38,6 +38,7 @@ def quant_drop_around_movement(
     | nn.SpaceToDepth
     | nn.Resize
     | nn.MaxPool
+    | nn.GlobalMaxPool
     | nn.ReduceMax
     | nn.ReduceMin
     | nn.Pad,
@@ -54,9 +55,13 @@ def quant_drop_around_movement(
             x=source.x, constant_value=source.zero_point and source.spread(source.zero_point)
         )
         return [source.replacing(x=padded.out).out]
-    if isinstance(op, nn.MaxPool | nn.Reduction):
+    if isinstance(op, nn.MaxPool | nn.GlobalMaxPool | nn.Reduction):
         require(len(op.results) == 1, "the indices are wanted too")
         require(known_array(source.scale, "the scale").item() > 0, "the scale reverses the order")
+    if isinstance(op, nn.GlobalMaxPool):  # Its own kernel takes no bytes.
+        axes = range(2, len(extents(op.x)))
+        require(axes, "it has no spatial axes")
+        return [source.replacing(x=nn.ReduceMax(source.x, nn.ints(axes)).out).out]
     if isinstance(op, nn.Resize):
         picks = op.mode == "nearest" and op.coordinate_transformation_mode != "tf_crop_and_resize"
         require(picks, "it makes new values")

@@ -6,10 +6,12 @@ The graph rules for the same limits rearrange float weights, so they serve befor
 from functools import cache
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ...dialects import nn, quant
 from ...dialects.tensor_types import Value, extents
-from ...kernels.arrays import I8
+from ...kernels.arrays import F32, I8
+from ...rewrites.decompose import convolutions
 from ...rewrites.legality import even_spans, pieces, require_refused, runnable
 from ...rewrites.matching import known_array, producer, require
 from ...rewrites.rule import Context, rule
@@ -35,6 +37,7 @@ def _grouped(x: Value) -> nn.NN:
 def quant_split_groups(op: nn.Conv, context: Context) -> Value:
     """Conv(DQ(x), DQ(w), group = g) -> Concat of a Conv for each of the g pieces of the codes"""
     producer(op.x, quant.Dequantize)
+    producer(op.w, quant.Dequantize)
     require_refused(op, context)
     features, depth, *_ = extents(op.w)
     require(op.group > 1 and depth > 1, "it has one group, or is depthwise")
@@ -44,6 +47,32 @@ def quant_split_groups(op: nn.Conv, context: Context) -> Value:
         for x, span in zip(inputs, even_spans(features, op.group), strict=True)
     ]
     return nn.Concat([runnable(conv, context).out for conv in convs], axis=1).out
+
+
+def _upsampling(x: Value) -> nn.NN:
+    codes, scales = nn.constant(np.arange(24).reshape(3, 2, 2, 2), I8), nn.constant([1.0, 2])
+    return nn.ConvTranspose(rounded(x), quant.Dequantize(codes, scales).out, strides=(2, 2))
+
+
+@rule(_upsampling, (1, 3, 2, 2), stage="lowering", target="npu")
+def quant_convtranspose_to_conv(op: nn.ConvTranspose, context: Context) -> Value:
+    """ConvTranspose(DQ(x), DQ(w)) -> Conv(DQ(x) with zeros between its cells, DQ(w flipped))"""
+    require(context.target.quantized, "the target computes in float too")
+    producer(op.x, quant.Dequantize)
+    w = producer(op.w, quant.Dequantize)
+    along_filters = not w.block_size and w.axis % len(extents(op.w)) == 1
+    require(w.is_per_tensor or along_filters, "the scale varies within a filter")
+    codes = known_array(w.x, "the weight")
+    in_floats = op.replacing(w=nn.constant(codes, F32))
+    rewritten = convolutions.decompose_convtranspose.rewrite(in_floats, context)
+    assert isinstance(rewritten, SSAValue)
+    conv = producer(rewritten, nn.Conv)
+    filters = nn.constant(known_array(conv.w, "the weight"), codes.dtype)
+    parameters = [
+        p if w.is_per_tensor else nn.constant(np.tile(known_array(p, "a parameter"), op.group))
+        for p in w.operands[1:]
+    ]
+    return conv.replacing(w=quant.Dequantize(filters, *parameters, axis=0).out).out
 
 
 def _is_rearranged(value: Value) -> bool:

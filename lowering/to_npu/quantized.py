@@ -4,7 +4,7 @@ Each gives an int32 result under one Dequantize, which later joins the kernel's 
 with whatever follows it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
@@ -12,15 +12,25 @@ import numpy as np
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import Value, dtype, extents, static_shape
 from ...kernels.arrays import F16, F32, F64, I8, I16, I32, U8, Array, Ints, integer_range
+from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, Rule, rule
-from ...targets.routes import conv_route, matmul_route, refusal, require_integer_kernel, set_refusal
+from ...targets.routes import (
+    conv_route,
+    matmul_route,
+    refusal,
+    require_integer_kernel,
+    require_kernel_operands,
+    set_refusal,
+)
 from .codes import rounded
 from .images import conv_kernel, geometry
 from .support import channels_first, channels_last, constant_result, reshaped, supported, transposed
 
 _MAX_DEPTH = 2**31 // 255**2
 """The most products of two centred 8-bit codes that an int32 can add up."""
+_ONE_MEAN = 2**23
+"""A mean of centred codes fits int32 in steps this fine."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,8 @@ class _Factor:
 
 def _factor(value: Value, what: str, channel_axis: int | None = None) -> _Factor:
     """`value` as codes whose parameters vary along `channel_axis` at most."""
-    source = producer(value, (quant.Dequantize, quant.Centre))
+    if not isinstance(source := value.owner, quant.Dequantize | quant.Centre):
+        raise Miss(f"{what} are not quantized")
     require(dtype(source.x) in (I8, U8), f"{what} are {dtype(source.x).name}, not 8-bit integers")
     zero_point = None if quant.is_zero(source.zero_point) else source.zero_point
     if isinstance(source, quant.Centre):
@@ -103,11 +114,17 @@ def _with_room_for(bias: Value | None, x: _Factor, w: _Factor, axis: int) -> _Fa
     if real is None or scale is None or own is None or codes is None or real.ndim > 1:
         return w
     with np.errstate(all="ignore"):
-        factor = np.maximum(np.abs(real.astype(F64) / (scale * own)) / 2**30, 1)
+        factor = np.maximum(np.abs(real.astype(F64) / (scale * own)) / 2**29, 1)
     if not 1 < factor.max() < np.inf:
         return w
     coarser = np.rint(codes / factor.reshape(-1, *[1] * (codes.ndim - axis - 1)))
     return _Factor(nn.constant(coarser, codes.dtype), None, nn.constant(own * factor, F32))
+
+
+def _times(value: Value | None, factor: float) -> Value | None:
+    if value is None or factor == 1:
+        return value
+    return nn.Mul(value, nn.constant_like(value, factor)).out
 
 
 def _scalar_zero_point(x: _Factor) -> Value | None:
@@ -150,15 +167,45 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     require(min(len(extents(op.a)), len(extents(op.b))) >= 2, "an operand is a vector")
     axis = 0 if gemm and gemm.transB else len(extents(op.b)) - 1
     w = _factor(op.b, "the weights", axis)
-    w = _with_room_for(gemm.c, x, w, axis) if gemm and context.target.quantized else w
-    require(not gemm or gemm.alpha == gemm.beta == 1, "alpha or beta is not 1")
+    bias = None
+    if gemm:
+        require(w.scale is not None or gemm.alpha == 1, "alpha scales a product of integers")
+        w, bias = replace(w, scale=_times(w.scale, gemm.alpha)), _times(gemm.c, gemm.beta)
+    w = _with_room_for(bias, x, w, axis) if context.target.quantized else w
     supported(require_integer_kernel, op, context.target)
     a = transposed(x.codes, (1, 0)) if gemm and gemm.transA else x.codes
     b = transposed(w.centred(), (1, 0)) if gemm and gemm.transB else w.centred()
-    epilogue, scale, bias = _dequantized(x, w, extents(a)[-1], op, gemm.c if gemm else None)
+    epilogue, scale, bias = _dequantized(x, w, extents(a)[-1], op, bias)
     y = npu.MatMul(a, b, _scalar_zero_point(x), route=route, **epilogue.finish()).out
     y = y if scale is None else quant.Dequantize(y, scale, axis=-1).out
     return y if bias is None else nn.Add(y, bias).out
+
+
+def _shifted_conv(x: Value) -> nn.NN:
+    w = quant.Dequantize(_codes((2, 3, 3, 3)), nn.constant(0.01)).out
+    return nn.Conv(nn.Add(rounded(x), nn.constant(0.02)).out, w, pads=(1, 0, 1, 0))
+
+
+@rule(_shifted_conv, (2, 3, 5, 5), stage="lowering", target="cpu")
+def quant_shift_past_product(op: nn.Conv | nn.MatMul | nn.Gemm) -> Value:
+    """Conv(DQ(x) + c, DQ(w)) -> Conv(DQ(x), DQ(w)) + a constant; MatMul and Gemm likewise"""
+    x, w, *bias = op.operands
+    shifted = producer(x, nn.Add)
+    supported(require_kernel_operands, op)
+    shift, weights = known_array(shifted.b, "the shift"), constant_result(w)
+    require(shift.size == 1 and extents(shifted.a) == extents(x), "the shift is not one number")
+    require(_factor(shifted.a, "the activations").scale is not None, "they are integers")
+    producer(w, quant.Dequantize)
+    require(weights is not None, "the weights are not constant")
+    flat = nn.constant(np.broadcast_to(shift.item(), extents(x)), F32)
+    unbiased = op.with_operands([flat, w, *(nn.constant(np.zeros(extents(b)), F32) for b in bias)])
+    (offset,) = evaluate([unbiased.out], {})
+    require(np.isfinite(offset).all(), "the shift is too large")
+    noise = 1e-6 * np.abs(offset).max()
+    for axis in range(offset.ndim):  # It varies only by channel, and near any padding.
+        if np.ptp(offset, axis=axis).max() <= noise:
+            offset = offset.take([0], axis=axis)
+    return nn.Add(op.with_operands([shifted.a, w, *bias]).out, nn.constant(offset)).out
 
 
 def _quantized_pool(x: Value) -> nn.NN:
@@ -182,6 +229,9 @@ def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Conte
     else:
         axes = tuple(range(1, len(spatial) + 1))
         total, cells = _sum_of_codes(channels_last(x.codes), x.zero_point, axes)
+    if np.ptp(cells) and context.target.quantized and np.min(cells) > 0:  # It cannot divide.
+        shares = nn.constant(_ONE_MEAN // np.expand_dims(cells, -1), I32)
+        total, cells = nn.Mul(total, shares).out, _ONE_MEAN
     if np.ptp(cells):
         sums = quant.Dequantize(channels_first(total), x.scale).out
         return nn.Div(sums, nn.constant(cells, F32)).out

@@ -32,7 +32,7 @@ def _fake_quantized(x: Value) -> nn.NN:
 
 @rule(_fake_quantized, (3, 4), exactness="approximate", target="cpu")
 def quant_fakequantize_to_qdq(op: quant.FakeQuantize, context: Context) -> Value:
-    """FakeQuantize(x) -> Dequantize(Quantize(x))
+    """FakeQuantize(x) -> Dequantize(Quantize(x)), between two shifts if zero is on no level
 
     A tie may go the other way: FakeQuantize rounds after adding the zero point, Quantize before.
     """
@@ -48,17 +48,26 @@ def quant_fakequantize_to_qdq(op: quant.FakeQuantize, context: Context) -> Value
     if op.levels < 2 ** (8 * code_type.itemsize):  # Saturation alone would let other codes by.
         x = _clamped(op, low, high)
 
-    def parameters(low: Array, high: Array) -> tuple[Value, Value]:
+    def parameters(low: Array, high: Array) -> tuple[Value, Value, Array]:
+        """The scale, the zero point, and the real value of that zero point."""
         scale = (high - low) / (op.levels - 1)
         require(np.isfinite(scale).all() and scale.astype(F32).all(), "a step is out of range")
         zero = lowest - low / scale
-        code, (least, most) = np.rint(zero), integer_range(code_type)
-        require(np.abs(zero - code).max() <= _SLACK, "zero falls between two levels")
-        require(least <= code.min() and code.max() <= most, "zero is too far outside the range")
-        return nn.constant(scale, F32), nn.constant(code, code_type)
+        code = np.rint(zero).clip(*integer_range(code_type))
+        shift = np.where(np.abs(zero - code) <= _SLACK, 0, (code - zero) * scale)
+        return nn.constant(scale, F32), nn.constant(code, code_type), shift
 
-    codes = quant.Quantize(x, *parameters(low, high), axis=axis).out
-    return quant.Dequantize(codes, *parameters(first, last), axis=axis).out
+    def shifted(y: Value, shift: Array) -> Value:
+        if not shift.any():
+            return y
+        pays = shift.ndim == 0 and nn.constant_value(op.x) is None
+        require(pays, "zero is on no level, and the data is constant or its ranges vary")
+        return nn.Add(y, nn.constant(shift, F32)).out
+
+    scale, zero_point, shift = parameters(low, high)
+    codes = quant.Quantize(shifted(x, -shift), scale, zero_point, axis=axis).out
+    scale, zero_point, shift = parameters(first, last)
+    return shifted(quant.Dequantize(codes, scale, zero_point, axis=axis).out, shift)
 
 
 def _ranges(op: quant.FakeQuantize) -> tuple[int, list[Array]]:

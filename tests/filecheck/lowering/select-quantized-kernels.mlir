@@ -83,6 +83,107 @@ func.func @shared_dequantize(%q: tensor<4xi8>, %s: tensor<f32>) -> (tensor<4xf32
   func.return %a, %b : tensor<4xf32>, tensor<4xf32>
 }
 
+// CHECK-LABEL: @shifted_input(
+// CHECK: npu.conv {{.*}}xi32>
+// CHECK: 0.375{{.*}} : tensor<1x1x1x1xf32>
+// CHECK-NEXT: nn.add
+func.func @shifted_input(%q: tensor<1x2x2x2xi8>) -> tensor<1x1x2x2xf32> {
+  %s = nn.constant <0.5 : tensor<f32>>
+  %x = quant.dequantize %q, %s : (tensor<1x2x2x2xi8>, tensor<f32>) -> tensor<1x2x2x2xf32>
+  %codes = nn.constant <[[[[1]], [[2]]]] : tensor<1x2x1x1xi8>>
+  %w = quant.dequantize %codes, %s : (tensor<1x2x1x1xi8>, tensor<f32>) -> tensor<1x2x1x1xf32>
+  %c = nn.constant <0.25 : tensor<f32>>
+  %a = nn.add %x, %c : (tensor<1x2x2x2xf32>, tensor<f32>) -> tensor<1x2x2x2xf32>
+  %y = nn.conv %a, %w : (tensor<1x2x2x2xf32>, tensor<1x2x1x1xf32>) -> tensor<1x1x2x2xf32>
+  func.return %y : tensor<1x1x2x2xf32>
+}
+
+// CHECK-LABEL: @shifted_by_column(
+// CHECK: nn.add %x, %c
+func.func @shifted_by_column(%q: tensor<1x2x2x2xi8>) -> tensor<1x1x2x2xf32> {
+  %s = nn.constant <0.5 : tensor<f32>>
+  %x = quant.dequantize %q, %s : (tensor<1x2x2x2xi8>, tensor<f32>) -> tensor<1x2x2x2xf32>
+  %codes = nn.constant <[[[[1]], [[2]]]] : tensor<1x2x1x1xi8>>
+  %w = quant.dequantize %codes, %s : (tensor<1x2x1x1xi8>, tensor<f32>) -> tensor<1x2x1x1xf32>
+  %c = nn.constant <[0.25, 1.0] : tensor<2xf32>>
+  %a = nn.add %x, %c : (tensor<1x2x2x2xf32>, tensor<2xf32>) -> tensor<1x2x2x2xf32>
+  %y = nn.conv %a, %w : (tensor<1x2x2x2xf32>, tensor<1x2x1x1xf32>) -> tensor<1x1x2x2xf32>
+  func.return %y : tensor<1x1x2x2xf32>
+}
+
+// CHECK-LABEL: @scale_within_a_sum(
+// CHECK: nn.conv {{.*}} "it runs in float32: the scale of the weights varies within a sum"
+func.func @scale_within_a_sum(%q: tensor<1x2x2x2xi8>) -> tensor<1x1x2x1xf32> {
+  %s = nn.constant <0.5 : tensor<f32>>
+  %x = quant.dequantize %q, %s : (tensor<1x2x2x2xi8>, tensor<f32>) -> tensor<1x2x2x2xf32>
+  %codes = nn.constant <[[[[1, 2]], [[2, 3]]]] : tensor<1x2x1x2xi8>>
+  %t = nn.constant <[1.0, 2.0] : tensor<2xf32>>
+  %w = quant.dequantize %codes, %t : (tensor<1x2x1x2xi8>, tensor<2xf32>) -> tensor<1x2x1x2xf32>
+  %y = nn.conv %x, %w : (tensor<1x2x2x2xf32>, tensor<1x2x1x2xf32>) -> tensor<1x1x2x1xf32>
+  func.return %y : tensor<1x1x2x1xf32>
+}
+
+// CHECK-LABEL: @float_product(
+// CHECK: nn.matmul %a, %b :
+func.func @float_product(%a: tensor<2x3xf32>, %b: tensor<3x4xf32>) -> tensor<2x4xf32> {
+  %y = nn.matmul %a, %b : (tensor<2x3xf32>, tensor<3x4xf32>) -> tensor<2x4xf32>
+  func.return %y : tensor<2x4xf32>
+}
+
+// CHECK-LABEL: @pool_of_wide_codes(
+// CHECK: nn.global_average_pool %x
+func.func @pool_of_wide_codes(%q: tensor<1x2x2x2xi16>) -> tensor<1x2x1x1xf32> {
+  %s = nn.constant <0.5 : tensor<f32>>
+  %x = quant.dequantize %q, %s : (tensor<1x2x2x2xi16>, tensor<f32>) -> tensor<1x2x2x2xf32>
+  %y = nn.global_average_pool %x : (tensor<1x2x2x2xf32>) -> tensor<1x2x1x1xf32>
+  func.return %y : tensor<1x2x1x1xf32>
+}
+
+// CHECK-LABEL: @mean(
+// CHECK: npu.reduce %q
+// CHECK: quant.dequantize {{.*}} (tensor<1xi32>
+func.func @mean(%q: tensor<4xi8>) -> tensor<1xf32> {
+  %s = nn.constant <0.5 : tensor<f32>>
+  %x = quant.dequantize %q, %s : (tensor<4xi8>, tensor<f32>) -> tensor<4xf32>
+  %y = nn.reduce_mean %x : (tensor<4xf32>) -> tensor<1xf32>
+  func.return %y : tensor<1xf32>
+}
+
+// CHECK-LABEL: @mean_across_scales(
+// CHECK: nn.reduce_mean %x
+func.func @mean_across_scales(%q: tensor<2xi8>, %s: tensor<2xf32>) -> tensor<1xf32> {
+  %x = quant.dequantize %q, %s axis = 0 : (tensor<2xi8>, tensor<2xf32>) -> tensor<2xf32>
+  %y = nn.reduce_mean %x : (tensor<2xf32>) -> tensor<1xf32>
+  func.return %y : tensor<1xf32>
+}
+
+// CHECK-LABEL: @concat_across_scales(
+// CHECK: nn.concat %a, %a
+func.func @concat_across_scales(%a: tensor<2xf32>, %s: tensor<4xf32>) -> tensor<4xui8> {
+  %c = nn.concat %a, %a axis = 0 : (tensor<2xf32>, tensor<2xf32>) -> tensor<4xf32>
+  %y = quant.quantize %c, %s axis = 0 : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xui8>
+  func.return %y : tensor<4xui8>
+}
+
+// CHECK-LABEL: @cheaper_than_a_table(
+// CHECK: nn.relu
+func.func @cheaper_than_a_table(%q: tensor<2xi8>) -> tensor<2xi8> {
+  %s = nn.constant <0.5 : tensor<f32>>
+  %x = quant.dequantize %q, %s : (tensor<2xi8>, tensor<f32>) -> tensor<2xf32>
+  %r = nn.relu %x : (tensor<2xf32>) -> tensor<2xf32>
+  %y = quant.quantize %r, %s output_dtype = i8 : (tensor<2xf32>, tensor<f32>) -> tensor<2xi8>
+  func.return %y : tensor<2xi8>
+}
+
+// CHECK-LABEL: @private_dequantize(
+// CHECK-NEXT: quant.dequantize %q
+// CHECK-NEXT: nn.mul %x, %x
+func.func @private_dequantize(%q: tensor<2xi8>, %s: tensor<f32>) -> tensor<2xf32> {
+  %x = quant.dequantize %q, %s : (tensor<2xi8>, tensor<f32>) -> tensor<2xf32>
+  %y = nn.mul %x, %x : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  func.return %y : tensor<2xf32>
+}
+
 // The transpose is traced, not run, and the zero point passes through unconverted.
 // CHECK-LABEL: @compressed_linear(
 // CHECK-NEXT: npu.compressed_matmul %a, %q, %s, %zero {{.*}} bits = 8 group_size = 4 codes_order = "NK" scale_order = "NG" zero_point_order = "NG"

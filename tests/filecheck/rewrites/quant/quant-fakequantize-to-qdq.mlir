@@ -24,7 +24,10 @@ func.func @narrow_range(%x: tensor<4xf32>) -> tensor<4xf32> {
 }
 
 // CHECK-LABEL: @zero_between_levels(
-// CHECK: quant.fake_quantize
+// CHECK: nn.add %x
+// CHECK: quant.quantize
+// CHECK: quant.dequantize
+// CHECK: nn.add
 func.func @zero_between_levels(%x: tensor<4xf32>) -> tensor<4xf32> {
   %low = nn.constant <-1.0 : tensor<f32>>
   %high = nn.constant <1.0 : tensor<f32>>
