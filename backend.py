@@ -28,7 +28,7 @@ class _Prepared(base.BackendRep):
 
     def run(self, inputs: Any, **kwargs: Any) -> tuple[Array, ...]:
         """Takes a mapping, a sequence or one array. The result can be indexed by name as well."""
-        feeds = {name: _array(value) for name, value in self._by_name(inputs).items()}
+        feeds = {name: _decoded(value) for name, value in self._by_name(inputs).items()}
         outputs, names = self.program.run(feeds), self._signature.outputs
         return base.namedtupledict("Outputs", names)(*(outputs[name] for name in names))
 
@@ -78,7 +78,7 @@ class Backend(base.Backend):
         names = [name for name in node.input if name]
         if len(inputs) != len(names):
             raise Error(f"expected a value for each of {names}, got {len(inputs)}")
-        feeds = dict(zip(names, map(_array, inputs), strict=True))
+        feeds = {name: np.asarray(_decoded(x)) for name, x in zip(names, inputs, strict=True)}
         declared = [
             helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
             for name, x in feeds.items()
@@ -92,8 +92,8 @@ class Backend(base.Backend):
         return cls.prepare(model, device, **kwargs).run(feeds)
 
 
-def _array(value: Any) -> Array:
-    return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
+def _decoded(value: Any) -> Any:
+    return numpy_helper.to_array(value) if isinstance(value, TensorProto) else value
 
 
 is_compatible = Backend.is_compatible

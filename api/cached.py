@@ -11,6 +11,7 @@ from ..engines import cache
 from ..engines.executable import KEPT_SHAPES
 from ..engines.fixed_runner import FixedRunner
 from ..engines.native.stored import fetch_program, store_program
+from ..engines.run_time_types import run_time_type
 from ..engines.trace import Trace
 from ..kernels.arrays import Array, dtype_named
 from .feeds import Signature
@@ -50,7 +51,7 @@ class CachedRunner:
             return self._for_types(tuple(inputs))
 
     def run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
-        return self.specialized([Tensor(x.dtype, x.shape) for x in inputs]).run(inputs, trace)
+        return self.specialized([*map(run_time_type, inputs)]).run(inputs, trace)
 
     def _find(self, inputs: tuple[Tensor, ...]) -> "FixedRunner | Runner":
         key = cache.key_of(self._key, inputs)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..dialects.tensor import Tensor
+from ..dialects.tensor import UNKNOWN, Tensor
 from ..errors import Error
 from ..kernels.arrays import Array
 
@@ -17,7 +17,7 @@ class Signature:
     outputs: list[str]
 
     def arrange(self, feeds: Mapping[str, Array]) -> list[Array]:
-        """A dense array for each input, in order."""
+        """A dense array for each input, in order. A sequence stays a list, and no value None."""
         if not isinstance(feeds, Mapping):  # pyright: ignore[reportUnnecessaryIsInstance]
             raise Error(f"feeds must map input names to arrays; got a {type(feeds).__name__}")
         for name in feeds:
@@ -29,13 +29,17 @@ class Signature:
         declared = self.inputs[name]
         if name not in feeds and name not in self.defaults:
             raise Error(f"input {name!r} ({declared}) was not fed")
+        value = feeds[name] if name in feeds else self.defaults[name]
+        if declared.dtype == UNKNOWN and not isinstance(value, np.ndarray | np.generic):  # pyright: ignore[reportUnnecessaryIsInstance]
+            return value
         try:
-            array = np.asarray(feeds[name] if name in feeds else self.defaults[name], order="C")
+            array = np.asarray(value, order="C")
         except ValueError as error:
             raise Error(f"input {name!r} is not an array: {error}") from None
         if not array.dtype.isnative:
             array = array.astype(array.dtype.newbyteorder("="))
         given = Tensor(array.dtype, array.shape)
-        if given != declared and (given.dtype != declared.dtype or not declared.compatible(given)):
+        typed = declared.dtype in (given.dtype, UNKNOWN)
+        if given != declared and not (typed and declared.compatible(given)):
             raise Error(f"input {name!r} must be {declared}, not {given}")
         return array

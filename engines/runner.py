@@ -17,7 +17,7 @@ from ..dialects.definition import recording
 from ..dialects.function import functions
 from ..dialects.names import describe, node_names
 from ..dialects.tensor_data import TensorData
-from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN, Tensor, Value, dtype
+from ..dialects.tensor_types import Tensor, Value, dtype
 from ..errors import blaming
 from ..kernels.arrays import Array
 from ..limits import check_allocation
@@ -33,6 +33,7 @@ from .build import build_executable
 from .executable import KEPT_SHAPES, Executable
 from .fixed_runner import FixedRunner
 from .plan import Step
+from .run_time_types import run_time_type
 from .trace import Trace
 
 
@@ -58,9 +59,7 @@ class _Values:
     def fact(self, value: Value) -> Fact:
         if value in self.constants:
             return self.constants[value]
-        array = self.arrays[value]
-        numeric = getattr(array, "dtype", None) in ELEMENT_TYPES
-        return Tensor(array.dtype, array.shape) if numeric else Tensor(UNKNOWN, None)
+        return run_time_type(self.arrays[value])
 
 
 class Runner:
