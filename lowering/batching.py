@@ -103,6 +103,8 @@ def _keeps_samples_apart(op: nn.NN, batched: set[Value]) -> bool:
         return 0 not in op.axes
     if isinstance(op, RowKernel | npu.Gather):
         return op.axis > 0
+    if isinstance(op, npu.CompressedMatMul):  # It sums over the only axis of a vector.
+        return axes > 1
     return not isinstance(op, npu.MatMul) or len(extents(op.b)) == 2
 
 

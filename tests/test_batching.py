@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import npuc
+import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
 from npuc.api import compiler
@@ -30,9 +31,22 @@ def mean_across_the_batch(g, x):
     return (g.Sub(y, g.ReduceMean(y, axes=[0])),)
 
 
+def compressed_product_across_the_batch(g, x):
+    y = conv(g, conv(g, conv(g, x)))
+    means = g.Reshape(g.ReduceMean(y, axes=[1, 2, 3]), [7])
+    weights = g.DequantizeLinear(g.ints((7, 7), -9, 9, np.int8), 0.1)
+    return (g.Mul(y, g.Reshape(g.MatMul(means, weights), [7, 1, 1, 1])),)
+
+
 @pytest.mark.parametrize("engine", ["numpy", "native"])
 @pytest.mark.parametrize(
-    "build", [residual_network, constant_for_each_sample, mean_across_the_batch]
+    "build",
+    [
+        residual_network,
+        constant_for_each_sample,
+        mean_across_the_batch,
+        compressed_product_across_the_batch,
+    ],
 )
 def test_chunks_give_what_the_whole_batch_would(build, engine, monkeypatch):
     tiny_cache = replace(host_cpu(), l2_bytes=256)
