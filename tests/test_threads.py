@@ -1,15 +1,18 @@
 """Threads change how long a run takes, and nothing else."""
 
+import gc
 import subprocess
 import sys
 import threading
 import time
+import weakref
 
 import npuc
 import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches
+from npuc.engines.native.scheduler import HELPERS
 
 
 def network():
@@ -74,3 +77,24 @@ def test_a_program_survives_fork_and_interrupts(tmp_path):
     onnx.save(MODEL, model)
     np.savez(feeds, **FEEDS)
     subprocess.run([sys.executable, "-c", SURVIVOR, model, feeds], check=True, timeout=120)
+
+
+def test_helpers_keep_the_memory_of_a_run_that_its_caller_left(monkeypatch):
+    program, jobs = npuc.compile(MODEL, threads=2), []
+    want = program.run(FEEDS)
+
+    def ask_then_interrupt(asked):
+        jobs.extend(asked)
+        raise KeyboardInterrupt
+
+    feeds = {name: value.copy() for name, value in FEEDS.items()}
+    (feed,) = map(weakref.ref, feeds.values())
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(HELPERS, "ask", ask_then_interrupt)
+        program.run(feeds)
+    del feeds
+    gc.collect()
+    assert feed() is not None
+    jobs.pop()()
+    assert feed() is None
+    assert_matches(program.run(FEEDS), want, rtol=0, atol=0)

@@ -45,12 +45,16 @@ class NativeStage:
         shared = (self._phases.ctypes.data, count, buffers.ctypes.data, state.ctypes.data)
         run = partial(run_phases(), *shared, self._threads, self._private_bytes)
         if self._threads > 1:
-            HELPERS.ask([partial(self._help, run, me, state) for me in range(1, self._threads)])
+            used = (state, buffers, slots)
+            HELPERS.ask([partial(self._help, run, me, used) for me in range(1, self._threads)])
         run(0 if clock is None else clock.ctypes.data, 0)
         if seconds is not None and clock is not None:
             moments = clock[self.tables.step_starts] @ [10**9, 1]
             seconds += (np.diff(moments) * 1e-9).tolist()
 
-    def _help(self, run: "partial[None]", me: int, state: Array) -> None:
-        """Holds on to `self` and `state`: all that a helper touches if the run is over already."""
+    def _help(self, run: "partial[None]", me: int, used: object) -> None:
+        """Holds on to `self` and all that is `used`, since a helper may outlast the caller.
+
+        It may come when the run is over, or do a whole run whose caller was interrupted.
+        """
         run(0, me)
