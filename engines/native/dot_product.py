@@ -19,7 +19,7 @@ def add_dot_product(code: Code, total: Register, *factors: Register, element: DT
         if cpu.has_vnni:
             return code.call(f"llvm.x86.avx512.vpdpwssd.{32 * lanes}", total.type, total, a, b)
         pairs = code.call(f"llvm.x86.{_PMADDWD[lanes]}", total.type, a, b)
-        return _in_order(code, builder.add(total, pairs))
+        return _opaque(code, builder.add(total, pairs), in_order=False)
     products = builder.mul(*(builder.sext(x, value_type(I32, lanes * run)) for x in (a, b)))
     for first in range(run):
         picked = range(first, lanes * run, run)
@@ -55,7 +55,7 @@ class ByteProducts:
         if self._has_vnni:
             return code.call(f"llvm.x86.avx512.vpdpbusd.{32 * lanes}", self._type, total, *factors)
         pairs = code.call(f"llvm.x86.{_PMADDUBSW[lanes]}", self._type, *factors)
-        return _in_order(code, code.builder.add(total, pairs))
+        return _opaque(code, code.builder.add(total, pairs), in_order=True)
 
     def widened(self, total: Register) -> Register:
         """The sum as int32."""
@@ -65,6 +65,10 @@ class ByteProducts:
         return self._code.call(f"llvm.x86.{_PMADDWD[self._lanes]}", result, total, ones)
 
 
-def _in_order(code: Code, total: Register) -> Register:
-    """An empty statement that LLVM cannot see through. It would regroup the sums, and spill."""
-    return code.builder.asm(ir.FunctionType(total.type, [total.type]), "", "=v,0", [total], False)
+def _opaque(code: Code, total: Register, *, in_order: bool) -> Register:
+    """An empty statement that LLVM cannot see through. It would regroup the sums, and spill.
+
+    `in_order` also keeps it from finishing one sum before the next.
+    """
+    signature = ir.FunctionType(total.type, [total.type])
+    return code.builder.asm(signature, "", "=v,0", [total], in_order)
