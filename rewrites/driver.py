@@ -18,6 +18,7 @@ from ..dialects.definition import discard
 from ..dialects.function import functions, update_signature
 from ..dialects.modules import clear_marks
 from ..dialects.nn import Constant
+from ..dialects.nn.partial_values import may_hold_extents
 from ..dialects.tensor_types import type_of
 from ..errors import Error
 from .application import Application, is_dead, operand_orders, propose
@@ -177,7 +178,8 @@ class _Driver:
                 set_type(new, type_of(old).refined(type_of(new)))
             readers = [use.operation for use in old.uses]
             users += readers
-            if type_of(new) != type_of(old) or isinstance(new.owner, Constant):
+            tells_more = isinstance(new.owner, Constant) or may_hold_extents(new)
+            if tells_more or type_of(new) != type_of(old):
                 better_informed += readers
             old.replace_all_uses_with(new)
 

@@ -8,8 +8,9 @@ from xdsl.traits import IsTerminator
 
 from ..dialects.function import update_signature
 from ..dialects.names import describe
+from ..dialects.nn.partial_values import known_dims, may_hold_extents
 from ..dialects.tensor_op import TensorOp
-from ..dialects.tensor_types import Tensor, Value, to_attribute, type_of
+from ..dialects.tensor_types import Shape, Tensor, Value, to_attribute, type_of
 from ..errors import ShapeError
 
 
@@ -21,13 +22,23 @@ def refine_types(function: FuncOp) -> None:
 
 
 def refine_downstream(ops: Iterable[Operation]) -> None:
-    """Infer the results of `ops` again, then those of their users for as long as types change."""
-    stale = list(ops)
+    """Infer the results of `ops` again, then those of their users for as long as types change.
+
+    A shape that is computed in the graph keeps its type when more of its elements become known, so
+    its users are inferred again too.
+    """
+    stale, announced = list(ops), dict[Value, Shape | None]()
     while stale:
         op = stale.pop()
         if op.has_trait(IsTerminator):
             op = op.parent_op() or op
-        stale += (use.operation for value in _refine_results(op) for use in value.uses)
+        changed = _refine_results(op)
+        for value in filter(may_hold_extents, op.results):
+            dims = known_dims(value)
+            if value not in announced or announced[value] != dims:
+                announced[value] = dims
+                changed.append(value)
+        stale += (use.operation for value in changed for use in value.uses)
 
 
 def set_type(value: Value, type: Tensor) -> None:

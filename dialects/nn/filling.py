@@ -22,6 +22,7 @@ from .shapes import (
     static,
     unknown_dims,
 )
+from .symbols import may_be_negative, minus
 
 
 @op("nn.expand", onnx="Expand")
@@ -108,6 +109,9 @@ class Range(NN):
         match bounds:
             case [0, str(symbol), 1]:
                 return tensor(element, [symbol])
+            case [int() | str() as start, str(limit), 1]:
+                length = minus(limit, start)
+                return tensor(element, [None if may_be_negative(length) else length])
             case [int() | float() as start, int() | float() as limit, int() | float() as delta]:
                 return tensor(element, [self.length(start, limit, delta)])
             case _:

@@ -1,14 +1,15 @@
 """Arithmetic on shapes whose dims may be symbolic or unknown."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from itertools import zip_longest
-from math import prod
 from typing import cast
 
 from ...errors import ShapeError
 from ...kernels.arrays import Array, DType, Ints
 from ..tensor_op import check
 from ..tensor_types import UNKNOWN, Dim, Shape, Tensor, Value, best_known, dtype, shape
+from .symbols import broadcast_symbols, plus, times
 
 
 def same_dtype(*values: Value | None) -> DType:
@@ -34,25 +35,20 @@ def broadcast(*shapes: Shape | None) -> Shape | None:
         static = {dim for dim in wide if isinstance(dim, int)}
         if len(static) > 1:
             raise ShapeError(f"shapes {' and '.join(str(list(s)) for s in known)} do not broadcast")
-        # Of two different symbols either might be 1, so neither names the result.
-        result.append(next(iter(static or wide), 1) if static or len(wide) <= 1 else None)
+        if static or len(wide) <= 1:
+            result.append(next(iter(static or wide), 1))
+        else:
+            result.append(None if None in wide else broadcast_symbols(map(str, wide)))
     return tuple(reversed(result))
 
 
 def product(dims: Iterable[Dim]) -> Dim:
-    wide = [dim for dim in dims if dim != 1]
-    static = [dim for dim in wide if isinstance(dim, int)]
-    if len(static) == len(wide) or 0 in static:
-        return prod(static)
-    return wide[0] if len(wide) == 1 else None
+    factors = list(dims)
+    return 0 if 0 in factors else reduce(times, factors, 1)
 
 
 def total(dims: Iterable[Dim]) -> Dim:
-    nonzero = [dim for dim in dims if dim != 0]
-    static = [dim for dim in nonzero if isinstance(dim, int)]
-    if len(static) == len(nonzero):
-        return sum(static)
-    return nonzero[0] if len(nonzero) == 1 else None
+    return reduce(plus, dims, 0)
 
 
 def static(dims: Iterable[Dim]) -> Ints:

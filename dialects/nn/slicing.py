@@ -26,6 +26,7 @@ from .shapes import (
     unknown_dims,
     with_dim,
 )
+from .symbols import capped, may_be_negative, minus, plus
 
 _TO_THE_END = 2**31 - 1
 """Exporters write this, or more, for the end of an axis whose extent they do not know."""
@@ -108,7 +109,18 @@ def _sliced_extent(extent: Dim, cut: Shape) -> Dim:
         return len(_taken(*static((extent, *cut))))
     start, end, step = cut
     to_the_end = end == extent or (isinstance(end, int) and end >= _TO_THE_END)
-    return extent if start == 0 and step == 1 and to_the_end else None
+    if step != 1:
+        return None
+    if start == 0 and to_the_end:
+        return extent
+    # A symbolic bound is never negative, so it counts from the front.
+    if to_the_end and not (isinstance(start, int) and start < 0):
+        return None if may_be_negative(rest := minus(extent, start)) else rest
+    if start == 0 and isinstance(end, str):
+        if isinstance(extent, int):
+            return capped(end, extent)
+        return None if may_be_negative(minus(extent, end)) else end
+    return None
 
 
 @op("nn.concat", onnx="Concat")
@@ -217,7 +229,7 @@ class Pad(NN):
         result: list[Dim] = []
         for dim, (before, after) in zip(dims, widths, strict=True):
             if not isinstance(dim, int):
-                result.append(None if before + after else dim)
+                result.append(plus(dim, before + after))
                 continue
             check(dim + before + after >= 0, f"pads {before} and {after} crop more than {dim}")
             if self.mode != "constant" and max(before, after) > 0:
@@ -231,9 +243,12 @@ class Pad(NN):
         element, x = same_dtype(self.x, self.constant_value), shape(self.x)
         if self.constant_value is not None and (fill := static_shape(self.constant_value)):
             check(product(fill) == 1, "constant_value must be a scalar")
-        if x is None or (widths := self.widths) is None:
+        if x is not None and (widths := self.widths) is not None:
+            return tensor(element, self.padded(x, widths))
+        pads = known_dims(self.pads)
+        if x is None or pads is None or self.axes is not None or len(pads) != 2 * len(x):
             return tensor(element, unknown_dims(x))
-        return tensor(element, self.padded(x, widths))
+        return tensor(element, map(total, zip(x, pads, pads[len(x) :], strict=False)))
 
     def compute(self, x: Array, pads: Array, fill: Array | None, axes: Array | None) -> Array:
         widths = _widths(x.ndim, as_ints(pads), _optional_ints(axes))

@@ -7,9 +7,10 @@ from ...kernels.arrays import Array, Ints
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor, type_of
-from .base import NN, as_ints
+from .base import as_ints
 from .partial_values import Rearranging, check_vectors, known_dims, known_ints
 from .shapes import normalize_axes, product, same_dim, static
+from .symbols import floor_divided
 
 
 class Reshaping(Rearranging):
@@ -66,15 +67,13 @@ class Reshape(Reshaping):
 
 def _quotient(whole: Shape, part: Shape, problem: str) -> Dim:
     """The extent that makes `part` as large as `whole`; equal symbols cancel."""
-    symbols = Counter(dim for dim in whole if isinstance(dim, str))
-    symbols.subtract(dim for dim in part if isinstance(dim, str))
-    if None in whole or None in part or -symbols:
+    if None in whole or None in part:
         return None
-    top, bottom = (prod(dim for dim in dims if isinstance(dim, int)) for dims in (whole, part))
-    if symbols.total():
-        return product(symbols.elements()) if top == bottom else None
-    check(bottom and top % bottom == 0, problem)
-    return top // bottom
+    shared = Counter[Dim](dim for dim in whole if isinstance(dim, str)) & Counter(part)
+    top, bottom = (product((Counter(dims) - shared).elements()) for dims in (whole, part))
+    if isinstance(top, int) and isinstance(bottom, int):
+        check(bottom and top % bottom == 0, problem)
+    return floor_divided(top, bottom)
 
 
 @op("nn.flatten", onnx="Flatten")
@@ -146,7 +145,7 @@ class Unsqueeze(Reshaping):
 
 
 @op("nn.transpose", onnx="Transpose")
-class Transpose(NN):
+class Transpose(Rearranging):
     """Axis `i` of the result is axis `perm[i]` of `x`. Without `perm`, the axes reverse."""
 
     x: Value

@@ -10,6 +10,7 @@ from ...kernels.windows import Window
 from ..tensor_op import check
 from ..tensor_types import Dim, Value
 from .base import NN
+from .symbols import floor_divided, plus, times
 
 
 def channels_last(x: Array) -> Array:
@@ -75,8 +76,9 @@ def slid_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
             check(slid > 0, f"a window of {window.spans[axis]} does not fit an extent of {extent}")
             result.append(slid)
         else:
-            unchanged = window.strides[axis] == 1 and window.output_extent(axis, 0) == 0
-            result.append(extent if unchanged else None)
+            stride = window.strides[axis]
+            slack = window.before[axis] + window.after[axis] - window.spans[axis] + stride
+            result.append(floor_divided(plus(extent, slack), stride))
     return result
 
 
@@ -84,11 +86,12 @@ def spread_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
     """The extents that `window` covers, less its padding, when it stops `extents` times."""
     result: list[Dim] = []
     for axis, extent in enumerate(extents):
-        if window is None or not isinstance(extent, int):
+        if window is None:
             result.append(None)
             continue
-        covered = (extent - 1) * window.strides[axis] + window.spans[axis]
-        spread = covered - window.before[axis] - window.after[axis]
-        check(spread > 0, f"the padding leaves nothing of an extent of {covered}")
+        covered = plus(times(plus(extent, -1), window.strides[axis]), window.spans[axis])
+        spread = plus(covered, -window.before[axis] - window.after[axis])
+        if isinstance(spread, int):
+            check(spread > 0, f"the padding leaves nothing of an extent of {covered}")
         result.append(spread)
     return result

@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute
 
 from ...dialects.names import escape, unescape
+from ...dialects.nn.symbols import is_derived
 from ...dialects.tensor_types import (
     UNKNOWN,
     ForeignType,
@@ -37,7 +38,8 @@ def type_proto(attr: Attribute) -> TypeProto:
     type = from_attribute(attr)
     if type.dtype == UNKNOWN:
         return TypeProto()
-    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(type.dtype), type.shape)
+    dims = type.shape and [None if is_derived(dim) else dim for dim in type.shape]
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(type.dtype), dims)
 
 
 def is_foreign(value: Value | None) -> bool:

@@ -158,11 +158,17 @@ def _above_lowest(mask: Value) -> Value:
     """
     zero = np.zeros((), dtype(mask))
     lowest = np.nextafter(np.full_like(zero, -inf), zero)
-    raised = constant(np.nextafter(lowest, zero))
-    return Where(nn.Equal(mask, constant(lowest)).out, raised, mask).out
+    raised, op = np.nextafter(lowest, zero), mask.owner
+    if (array := nn.constant_value(mask)) is not None:
+        is_lowest = array == lowest
+        return constant(np.where(is_lowest, raised, array)) if is_lowest.any() else mask
+    if isinstance(op, Where) and all(isinstance(x.owner, nn.Constant) for x in (op.a, op.b)):
+        a, b = _above_lowest(op.a), _above_lowest(op.b)
+        return mask if (a, b) == (op.a, op.b) else Where(op.condition, a, b).out
+    return Where(nn.Equal(mask, constant(lowest)).out, constant(raised), mask).out
 
 
-def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value) -> Value:
+def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value, v: Value) -> Value:
     """The sum of `masks`, with a row for each query and a column for each key."""
     mask = reduce(lambda a, b: Add(a, b).out, (term.addend() for term in masks))
     dims, rank = known_shape(mask), known_rank(q)
@@ -175,8 +181,10 @@ def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value) -> Value:
     require(len(dims) <= rank, "the mask has more axes than the scores")
     wanted = (*known_shape(q)[:-1], known_shape(k)[-2])
     pairs = list(zip(dims[::-1], wanted[::-1], strict=False))
+    # A mask with more columns than there are keys would not fit the values.
+    unsettled = pairs[1:] if _same(known_shape(k)[-2], known_shape(v)[-2]) else pairs
     require(
-        all(a == 1 or _same(a, b) or (isinstance(b, int) and b > 1) for a, b in pairs),
+        all(a == 1 or _same(a, b) or (isinstance(b, int) and b > 1) for a, b in unsettled),
         "the mask is not known to broadcast to the scores",
     )
     full = _above_lowest(mask)
@@ -226,7 +234,7 @@ def fuse_attention(op: MatMul, context: Context) -> Value:
     require(dtype(q) == dtype(v), "the scores and the values differ in type")
     if merged := _heads_in_batch(q, scores.masks):
         q, k, v = (_regrouped(x, -1, merged) for x in (q, k, v))
-    mask = _attention_mask(scores.masks, q, k) if scores.masks else None
+    mask = _attention_mask(scores.masks, q, k, v) if scores.masks else None
     if merged:
         return _regrouped(nn.Attention(q, k, v, mask, scale=scale).out, -1)
     heads = 1 if rank == 3 else None

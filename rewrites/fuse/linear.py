@@ -2,19 +2,33 @@
 
 from dataclasses import dataclass, replace
 
-from ...dialects.nn import NN, Add, BatchNorm, Div, Gemm, MatMul, Mul, Sub, Transpose
-from ...dialects.tensor_types import Value, dtype
+from ...dialects.nn import (
+    NN,
+    Add,
+    BatchNorm,
+    Div,
+    Gemm,
+    MatMul,
+    Mul,
+    Reshaping,
+    Sub,
+    Transpose,
+    constant,
+)
+from ...dialects.nn.extents import known_shape, reshape
+from ...dialects.tensor_types import Value, dtype, shape
 from ...kernels.arrays import F64, Array, is_float
 from ..examples import positive, rand
 from ..facts import is_decompressed
 from ..legality import runnable
 from ..matching import known_array, known_rank, producer, require
 from ..rule import Context, rule
+from ..viewing import same_extents
 from .affine import Affine, Channels, normalization_of, scale_of, shift_of
 
 
 @dataclass(frozen=True)
-class _Linear:
+class Linear:
     """A Gemm, a MatMul, or a MatMul and the Add of its bias: ONNX has no Gemm for batches."""
 
     product: Gemm | MatMul
@@ -42,7 +56,7 @@ def feature_axis(product: Gemm | MatMul) -> int:
     return 0 if isinstance(product, Gemm) and product.transB else 1
 
 
-def _match_linear(value: Value) -> _Linear:
+def match_linear(value: Value) -> Linear:
     add = value.owner
     if isinstance(add, Add):
         for y, addend in (add.a, add.b), (add.b, add.a):
@@ -54,7 +68,7 @@ def _match_linear(value: Value) -> _Linear:
     return _match_product(value)
 
 
-def _match_product(value: Value) -> _Linear:
+def _match_product(value: Value) -> Linear:
     product = producer(value, (Gemm, MatMul), only_use=True)
     weights = known_array(product.b, "the weight")
     require(weights.ndim == 2 and is_float(weights.dtype), "the weights are not a float matrix")
@@ -62,7 +76,7 @@ def _match_product(value: Value) -> _Linear:
     if isinstance(product, Gemm) and product.c is not None and product.beta != 0:
         bias = known_array(product.c, "the bias").astype(F64) * product.beta
     rank = known_rank(value)
-    return _Linear(product, Channels(weights.shape[feature_axis(product)], rank - 1, rank), bias)
+    return Linear(product, Channels(weights.shape[feature_axis(product)], rank - 1, rank), bias)
 
 
 def _gemm(x: Value) -> Value:
@@ -76,7 +90,7 @@ def _normalized_gemm(x: Value) -> NN:
 @rule(_normalized_gemm, (3, 4))
 def fuse_linear_batchnorm(op: BatchNorm, context: Context) -> Value:
     """BatchNorm(x @ W + b) -> x @ (W * s) + ((b - mean) * s + bias)"""
-    linear = _match_linear(op.x)
+    linear = match_linear(op.x)
     return linear.fold(normalization_of(op, linear.channels), context)
 
 
@@ -87,7 +101,7 @@ def _shifted_gemm(x: Value) -> NN:
 @rule(_shifted_gemm, (3, 4))
 def fuse_linear_add(op: Add | Sub, context: Context) -> Value:
     """(x @ W + b) + c -> x @ W + (b + c)"""
-    linear = _match_linear(op.a)
+    linear = match_linear(op.a)
     shift = shift_of(op, linear.channels)
     require(
         linear.channels.rank == 2 or linear.bias is not None,
@@ -103,7 +117,7 @@ def _scaled_matmul(x: Value) -> NN:
 @rule(_scaled_matmul, (2, 3, 4))
 def fuse_linear_scale(op: Mul | Div, context: Context) -> Value:
     """(x @ W + b) * c -> x @ (W * c) + b * c"""
-    linear = _match_linear(op.a)
+    linear = match_linear(op.a)
     return linear.fold(scale_of(op, linear.channels), context)
 
 
@@ -131,3 +145,32 @@ def _untransposed(value: Value) -> tuple[Value, bool]:
     if isinstance(source, Transpose) and source.perm in (None, (1, 0)):
         return source.x, True
     return value, False
+
+
+def _flattened_gemm(x: Value) -> Value:
+    return reshape(Gemm(reshape(x, -1, 4), rand(5, 4), rand(5), transB=True).out, 2, 3, 5)
+
+
+@rule(_flattened_gemm, (2, 3, 4))
+def fuse_linear_views(op: Reshaping, context: Context) -> Value:
+    """Reshape(Gemm(Reshape(x), W, b)) -> x @ W + b, where the views merge and restore the batch"""
+    require(context.target.portable, "views cost the target nothing")
+    product = producer(op.x, (Gemm, MatMul), only_use=True)
+    x, weights = producer(product.a, Reshaping, only_use=True).x, product.b
+    array = known_array(weights, "the weight")
+    require(array.ndim == 2 and known_rank(x) > 2, "no batch of rows meets a matrix")
+    *batch, depth = known_shape(x)
+    axis = feature_axis(product)
+    restores = same_extents((*batch, array.shape[axis]), shape(op.out))
+    require(restores and depth == array.shape[1 - axis], "the views do more than that")
+    if isinstance(product, MatMul):
+        return runnable(MatMul(x, weights), context).out
+    require(not product.transA and product.alpha == product.beta == 1, "the Gemm does more")
+    if product.transB:
+        require(weights.has_one_use(), "the weight is shared")
+        weights = constant(array.T)
+    y = runnable(MatMul(x, weights), context).out
+    if product.c is None:
+        return y
+    require(set(known_shape(product.c)[:-1]) <= {1}, "the bias differs between rows")
+    return runnable(Add(y, product.c), context).out

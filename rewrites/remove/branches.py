@@ -7,6 +7,7 @@ from ...dialects.nn import (
     NN,
     Add,
     Cast,
+    Expand,
     Gather,
     If,
     Less,
@@ -18,12 +19,14 @@ from ...dialects.nn import (
     Yield,
     constant,
     constant_value,
+    ints,
     yielded,
 )
 from ...dialects.nn.shapes import broadcast
-from ...dialects.tensor_types import UNKNOWN, Value, dtype, shape, type_of
+from ...dialects.tensor_types import UNKNOWN, Value, dtype, shape, static_shape, type_of
 from ...errors import ShapeError
 from ...kernels.arrays import I64
+from ..legality import runnable
 from ..matching import Miss, known_array, require
 from ..refine import set_type
 from ..rule import Context, rule
@@ -37,7 +40,7 @@ def _constant_if(x: Value) -> NN:
 
 
 @rule(_constant_if, (3, 4), exactness="exact")
-def remove_constant_branch(op: If | Where) -> list[Value]:
+def remove_constant_branch(op: If | Where, context: Context) -> list[Value]:
     """If(constant, a, b), Where(constant, a, b) -> the chosen side"""
     condition = known_array(op.condition, "the condition")
     if isinstance(op, If):
@@ -46,8 +49,11 @@ def remove_constant_branch(op: If | Where) -> list[Value]:
     require(condition.all() or not condition.any(), "the condition chooses from both sides")
     chosen = op.a if condition.all() else op.b
     whole = broadcast(*map(shape, op.operands))
-    require(same_extents(shape(chosen), whole), "the chosen side may be broadcast")
-    return [chosen]
+    if same_extents(shape(chosen), whole):
+        return [chosen]
+    if (dims := static_shape(op.out)) is None:
+        raise Miss("the chosen side may be broadcast")
+    return [runnable(Expand(chosen, ints(dims)), context).out]
 
 
 def _inlined(region: Region) -> list[Value]:

@@ -5,11 +5,22 @@ from weakref import WeakKeyDictionary
 
 from xdsl.ir import Operation
 
-from ...dialects.nn import NN, Add, Cast, CastLike, Constant, Mul, constant, constant_value
+from ...dialects.nn import (
+    NN,
+    Add,
+    Cast,
+    CastLike,
+    Constant,
+    MatMul,
+    Mul,
+    Softmax,
+    constant,
+    constant_value,
+)
 from ...dialects.nn.casts import bits
-from ...dialects.tensor_types import Tensor, Value, dtype, type_of
+from ...dialects.tensor_types import Tensor, Value, dtype, static_shape, type_of
 from ...errors import Error
-from ...kernels.arrays import BOOL, Array
+from ...kernels.arrays import BOOL, I64, Array
 from ..examples import rand
 from ..matching import Miss, known_array, require
 from ..rule import rule
@@ -20,6 +31,8 @@ _RESERVE_SHARE = 0.02
 """How much of the size of the weights all larger folds may add between them."""
 _RESERVES: WeakKeyDictionary[Operation, int] = WeakKeyDictionary()
 """The bytes that are left of that share, by module."""
+_MAX_CHAIN, _MAX_PASSING = 8, 1 << 24
+"""How many ops one fold may pass through, and how many bytes each of them may give."""
 
 
 def _constant_addend(x: Value) -> NN:
@@ -33,7 +46,7 @@ def remove_constant_subgraph(op: NN) -> list[Value]:
     An op that must stay, such as a random one, sets `foldable = False`.
     """
     arrays = _constant_operands(op)
-    if any(array.nbytes > _SMALL for array in arrays):  # The reserve never copies a weight.
+    if any(map(_is_weight, arrays)):  # The reserve never copies one.
         return folded(op, _SMALL)
     module = op.get_toplevel_object()
     assert isinstance(module, Operation)
@@ -41,30 +54,70 @@ def remove_constant_subgraph(op: NN) -> list[Value]:
         weights = sum(_result_bytes(c) for c in module.walk() if isinstance(c, Constant))
         _RESERVES[module] = int(weights * _RESERVE_SHARE)
     results = folded(op, max(_SMALL, _RESERVES[module]))
-    if (size := sum(map(_known_bytes, map(type_of, results)))) > _SMALL:
-        _RESERVES[module] -= size
+    if (growth := sum(map(_known_bytes, map(type_of, results))) - _freed_by(op)) > _SMALL:
+        _RESERVES[module] -= growth
     return results
+
+
+def _is_weight(array: Array) -> bool:
+    """Masks and tables of indices are not, however large."""
+    return array.nbytes > _SMALL and array.dtype not in (BOOL, I64)
+
+
+def _constant_outer_product(x: Value) -> NN:
+    table = MatMul(rand(64, 2), rand(2, 64)).out
+    return Add(x, MatMul(Softmax(table).out, rand(64, 2)).out)
+
+
+@rule(_constant_outer_product, (64, 2))
+def remove_constant_chain(op: NN) -> dict[Value, Value]:
+    """g(f(constants), constants) -> constant, where only the values in between are too large"""
+    chain = [op]
+    _constant_operands(op)
+    freed = _freed_by(op)
+    while _result_bytes(chain[-1]) - freed > _SMALL:
+        last = chain[-1]
+        require(len(chain) < _MAX_CHAIN, "the result stays too large")
+        require(_result_bytes(last) <= _MAX_PASSING, "a value in between is too large to compute")
+        user = last.out.get_user_of_unique_use()
+        if not isinstance(user, NN) or len(last.results) > 1 or user.parent is not op.parent:
+            raise Miss("the result is too large, and is not read by just one op")
+        _constant_operands(user, last.out)
+        chain.append(user)
+        freed += sum(_freed_bytes(x, user) for x in set(user.operands) - {last.out})
+    require(len(chain) > 1, "there is no chain")
+    require(not any(map(_widens_weight, chain)), "a narrow weight is never widened")
+    require(all(static_shape(x) is not None for x in chain[-1].results), "the size is unknown")
+    results: list[Array] = []
+    for step in chain:
+        arrays = map(constant_value, step.operands)
+        results = _evaluated(step, [results[0] if array is None else array for array in arrays])
+    return dict(zip(chain[-1].results, map(constant, results), strict=True))
 
 
 def folded(op: NN, max_growth: int) -> list[Value]:
     """The results of `op` as constants, unless they take over `max_growth` bytes more than now."""
     arrays = _constant_operands(op)
     require(not _widens_weight(op), "a narrow weight is never widened")
-    freed = sum(_freed_bytes(operand, op) for operand in set(op.operands))
+    freed = _freed_by(op)
     # Checked before computing where the types tell, and afterwards for when they do not.
     _limit_growth(_result_bytes(op) - freed, max_growth)
-    try:
-        results = op.evaluate(arrays)
-    except (Error, NotImplementedError) as error:
-        raise Miss(f"it cannot be evaluated: {error}") from error
+    results = _evaluated(op, arrays)
     _limit_growth(sum(result.nbytes for result in results) - freed, max_growth)
     return [constant(result) for result in results]
 
 
-def _constant_operands(op: NN) -> list[Array]:
+def _evaluated(op: NN, arrays: list[Array]) -> list[Array]:
+    try:
+        return op.evaluate(arrays)
+    except (Error, NotImplementedError) as error:
+        raise Miss(f"it cannot be evaluated: {error}") from error
+
+
+def _constant_operands(op: NN, apart_from: Value | None = None) -> list[Array]:
     if isinstance(op, Constant) or op.regions or not op.foldable:
         raise Miss(f"{op.name} is never folded")
-    return [known_array(operand, "an operand") for operand in op.operands]
+    return [known_array(x, "an operand") for x in op.operands if x is not apart_from]
 
 
 def _widens_weight(op: NN) -> bool:
@@ -74,6 +127,10 @@ def _widens_weight(op: NN) -> bool:
     element, dims = type_of(op.x)
     narrow = element != BOOL and bits(element) < min(32, bits(dtype(op.out)))
     return narrow and len(dims or ()) >= 2
+
+
+def _freed_by(op: NN) -> int:
+    return sum(_freed_bytes(operand, op) for operand in set(op.operands))
 
 
 def _freed_bytes(operand: Value, op: NN) -> int:

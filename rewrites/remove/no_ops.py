@@ -3,11 +3,13 @@
 from ...dialects.nn import (
     NN,
     Add,
+    And,
     Cast,
     Div,
     Expand,
     Identity,
     Mul,
+    Or,
     Pow,
     Relu,
     Reshape,
@@ -72,12 +74,12 @@ def _times_one(x: Value) -> NN:
 
 
 @rule(_times_one, (3, 4), exactness="exact")
-def remove_neutral_arithmetic(op: Add | Sub | Mul | Div | Pow) -> Value:
-    """x + 0, x - 0, x * 1, x / 1, x ** 1 -> x
+def remove_neutral_arithmetic(op: Add | Sub | Mul | Div | Pow | And | Or) -> Value:
+    """x + 0, x - 0, x * 1, x / 1, x ** 1, x and True, x or False -> x
 
     Only the sign of a zero may change.
     """
-    neutral = 0 if isinstance(op, Add | Sub) else 1
+    neutral = 0 if isinstance(op, Add | Sub | Or) else 1
     operand = known_array(op.b, "the second operand")
     require((operand == neutral).all(), f"the constant is not exactly {neutral}")
     dims = shape(op.a)

@@ -1,26 +1,42 @@
 """Removing computations on shapes that the types already answer."""
 
+from collections.abc import Hashable
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
 import numpy as np
+from xdsl.ir import Block
 
 from ...dialects.nn import (
     NN,
+    Add,
     Cast,
     Concat,
     Constant,
+    Div,
+    Equal,
     Gather,
+    Mul,
     Reshape,
     Shape,
+    Sub,
+    Unsqueeze,
+    Where,
     constant,
+    constant_ints,
+    constant_value,
     ints,
     known_dims,
 )
 from ...dialects.nn.extents import known_shape
-from ...dialects.nn.partial_values import Measuring, Rearranging, known_ints
-from ...dialects.tensor_types import Value, best_known, dtype, extents, shape
+from ...dialects.nn.partial_values import Measuring, Rearranging, known_ints, known_truths
+from ...dialects.tensor_types import Value, best_known, dtype, extents, shape, type_of
 from ...kernels.arrays import I32, I64
-from ..matching import Miss, require
+from ..matching import Miss, known_array, producer, require
 from ..rule import rule
 from ..viewing import constant_target
+
+_EXTENTS: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, NN]] = WeakKeyDictionary()
+"""The op that first gave each list of extents in each block. An entry is checked before use."""
 
 
 def _static_extent(x: Value) -> NN:
@@ -28,8 +44,10 @@ def _static_extent(x: Value) -> NN:
 
 
 @rule(_static_extent, (3, 4), exactness="exact")
-def remove_static_shape(op: Measuring | Rearranging | Cast) -> Value:
+def remove_static_shape(op: Measuring | Rearranging | Cast | Sub | Div | Equal) -> Value:
     """Shape(x), Size(x), or a part of them that is static -> constant"""
+    if isinstance(op, Equal) and (truths := known_truths(op.out)) is not None:
+        return constant(truths)
     if dtype(op.out) not in (I32, I64):
         raise Miss("the result is not a shape")
     if (known := known_ints(op.out)) is None:
@@ -60,3 +78,63 @@ def replace_shape_computation(op: Reshape) -> Value:
         target = None if rest is None or -1 in rest else (*rest[:axis], -1, *rest[axis + 1 :])
     require(target is not None, "no constant shape describes the result")
     return Reshape(op.x, ints(target or ())).out
+
+
+def _measured_twice(x: Value, y: Value) -> NN:
+    return Concat([Shape(x, end=1).out, Shape(y, start=1).out], 0)
+
+
+@rule(_measured_twice, ("N", 3), (4, "N"), exactness="exact")
+def remove_repeated_extent(op: Measuring | Rearranging | Add | Sub | Mul | Div) -> Value:
+    """Computations that give the same symbolic extents -> the first of them"""
+    if dtype(op.out) not in (I32, I64) or (key := _extents_key(op)) is None:
+        raise Miss("the result is not a list of named extents")
+    assert op.parent is not None
+    seen = _EXTENTS.setdefault(op.parent, WeakValueDictionary())
+    first = seen.get(key)
+    if first is None or first is op or first.parent is not op.parent or _extents_key(first) != key:
+        seen[key] = op
+        raise Miss("nothing else gives these extents")
+    return first.out
+
+
+def _extents_key(op: NN) -> Hashable | None:
+    dims = known_dims(op.out)
+    return None if dims is None or None in dims else (type_of(op.out), dims)
+
+
+def _extent_as_vector(x: Value) -> NN:
+    return Unsqueeze(Gather(x, constant(1, I64)).out, ints([0]))
+
+
+@rule(_extent_as_vector, (3,), exactness="exact")
+def fuse_gather_unsqueeze(op: Unsqueeze) -> Value:
+    """Unsqueeze(Gather(x, i)) -> Gather(x, [i]), for a vector x such as a shape"""
+    gather = producer(op.x, Gather, only_use=True)
+    require(shape(gather.out) == () and constant_ints(op.axes) in ((0,), (-1,)), "it is no scalar")
+    return gather.replacing(indices=constant(known_array(gather.indices, "the index")[None])).out
+
+
+def _patched_target(x: Value, y: Value) -> NN:
+    return Where(constant([False, True]), constant([1.0, 1.0]), Concat([x, y], 0).out)
+
+
+@rule(_patched_target, (1,), (1,), exactness="exact")
+def remove_constant_selection(op: Where) -> Value:
+    """Where(constant, c, Concat(a, b)) -> Concat(a, part of c), as PyTorch patches a shape"""
+    condition, patch = known_array(op.condition, "the condition"), constant_value(op.a)
+    concat = producer(op.b, Concat)
+    if patch is None or condition.ndim != 1 or not condition.shape == patch.shape == shape(op.b):
+        raise Miss("no vector is patched with constants")
+    pieces: list[Value] = []
+    start = 0
+    for piece in concat.inputs:
+        part = slice(start, start := start + extents(piece)[0])
+        if (array := constant_value(piece)) is not None:
+            pieces.append(constant(np.where(condition[part], patch[part], array)))
+        elif condition[part].any():
+            require(condition[part].all(), "a piece is patched in part")
+            pieces.append(constant(patch[part]))
+        else:
+            pieces.append(piece)
+    return Concat(pieces, 0).out

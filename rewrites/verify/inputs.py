@@ -7,6 +7,7 @@ from math import prod
 import numpy as np
 
 from ...dialects import nn
+from ...dialects.nn.symbols import extent_at, free_symbols
 from ...dialects.tensor_types import Dim, Value, dtype, shape
 from ...kernels.arrays import BOOL, Array, Ints, integer_range, is_integer
 from .piece import Piece
@@ -44,7 +45,7 @@ def shrunk_shapes(piece: Piece) -> Shapes | None:
     if not all(isinstance(op, _SIZE_BLIND) for op in piece.ops):
         return None
     pinned = {n for op in piece.ops if isinstance(op, nn.Constant) for n in op.value.data.shape}
-    full = next(possible_shapes(piece))
+    full = next(possible_shapes(piece), Shapes())
     # The remainder stays, since strides care about it.
     shrunk = {
         value: tuple(n if n <= _SMALL or n in pinned else 4 + n % 4 for n in dims)
@@ -56,17 +57,16 @@ def shrunk_shapes(piece: Piece) -> Shapes | None:
 def possible_shapes(piece: Piece) -> Iterator[Shapes]:
     """Guesses at the open dims. Distinct extents expose most; equal ones suit most ops."""
     declared = {v: (None, None) if (dims := shape(v)) is None else dims for v in piece.inputs}
-    symbols = dict.fromkeys(d for dims in declared.values() for d in dims if not isinstance(d, int))
+    symbols = free_symbols(dim for dims in declared.values() for dim in dims)
     guesses: list[dict[Dim, int]] = [{symbol: 2 + i % 5 for i, symbol in enumerate(symbols)}]
     if symbols:
         batches = {dims[0] for dims in declared.values() if dims} - {None}
         for extent, batch in ((4, 4), (1, 1), (32, 1)):
             guesses.append({symbol: batch if symbol in batches else extent for symbol in symbols})
     for guess in guesses:
-        yield {
-            value: tuple(d if isinstance(d, int) else guess[d] for d in dims)
-            for value, dims in declared.items()
-        }
+        shapes = {v: tuple(extent_at(dim, guess) for dim in dims) for v, dims in declared.items()}
+        if all(extent >= 0 for dims in shapes.values() for extent in dims):
+            yield shapes
 
 
 def make_inputs(shapes: Shapes, pattern: str, *, as_indices: bool) -> dict[Value, Array]:

@@ -23,7 +23,7 @@ def test_shapes_propagate_and_sources_stay_as_they_are(model):
     before, graph = model.SerializeToString(), npuc.load(model)
     for source in (model, graph):
         assert output_shape(npuc.load(source, input_shapes={"x": (2, 3, 9, 7)})) == (2, 4, 7, 5)
-    assert output_shape(graph) == ("N", 4, None, None)
+    assert output_shape(graph) == ("N", 4, "=H - 2", "=W - 2")
     assert model.SerializeToString() == before
 
 

@@ -20,8 +20,8 @@ func.func @mask_before_scale(%0: tensor<2x2x3x4xf32>, %1: tensor<2x2x3x4xf32>, %
 }
 
 // CHECK-LABEL: @selected(
-// CHECK: nn.where
-// CHECK: nn.equal
+// CHECK: nn.constant <-3.4028233e+38
+// CHECK-NOT: nn.equal
 // CHECK: nn.where
 // CHECK: nn.attention {{.*}}scale = 1.0
 // CHECK-NEXT: func.return

@@ -24,8 +24,8 @@ func.func @constant_where(%x: tensor<3x4xf32>, %y: tensor<3x4xf32>) -> (tensor<3
 }
 
 // CHECK-LABEL: @where_broadcasts(
-// CHECK-NEXT: nn.constant <true : tensor<i1>>
-// CHECK-NEXT: nn.where {{.*}}-> tensor<3x4xf32>
+// CHECK-NEXT: nn.constant <[3, 4]
+// CHECK-NEXT: nn.expand {{.*}}-> tensor<3x4xf32>
 // CHECK-NEXT: func.return
 func.func @where_broadcasts(%x: tensor<4xf32>, %y: tensor<3x4xf32>) -> (tensor<3x4xf32>) {
   %0 = nn.constant <true : tensor<i1>>
