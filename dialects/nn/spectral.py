@@ -23,6 +23,7 @@ from .kinds import Kind
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
 from .shapes import normalize_axis, same_dim, single_int
+from .symbols import floor_divided, minus, plus
 
 
 def _count(array: Array, what: str) -> int:
@@ -125,7 +126,10 @@ class DFT(NN):
 
 @op("nn.stft", onnx="STFT")
 class STFT(NN):
-    """The Fourier transform of each frame of `signal[batch, time, 1 or 2]`."""
+    """The Fourier transform of each frame of `signal[batch, time, 1 or 2]`.
+
+    A real signal may lack the last axis: PyTorch exports it so, and ONNX Runtime takes it.
+    """
 
     signal: Value
     frame_step: Value
@@ -136,7 +140,8 @@ class STFT(NN):
 
     def infer(self) -> Tensor:
         signal = shape(self.signal) or (None, None, None)
-        check(len(signal) == 3, f"expected a signal of rank 3, got {len(signal)}")
+        signal = (*signal, 1) if len(signal) == 2 else signal
+        check(len(signal) == 3, f"expected a signal of rank 2 or 3, got {len(signal)}")
         _check_signal(signal)
         batch, time, _ = signal
         length = time if self.window is None and self.frame_length is None else None
@@ -146,16 +151,18 @@ class STFT(NN):
             check(len(window) == 1, "the window must be a vector")
             length = same_dim(length, window[0], "frame_length against the window")
         step, frames = _known_count(self.frame_step, "frame_step"), None
-        if isinstance(time, int) and isinstance(length, int) and step is not None:
+        if isinstance(time, int) and isinstance(length, int):
             check(length <= time, f"a frame of {length} does not fit a signal of {time}")
-            frames = (time - length) // step + 1
+        if step is not None:
+            frames = floor_divided(plus(minus(time, length), step), step)
         element = Kind.FLOATS.checked(dtype(self.signal))
         return tensor(element, [batch, frames, _bins(length, self.onesided), 2])
 
     def compute(self, x: Array, step: Array, window: Array | None, stated: Array | None) -> Array:
         length = x.shape[1] if window is None else len(window)
         length = length if stated is None else _count(stated, "frame_length")
-        frames = sliding_window_view(_signal(x), length, axis=1)[:, :: _count(step, "frame_step")]
+        signal = _signal(np.atleast_3d(x))
+        frames = sliding_window_view(signal, length, axis=1)[:, :: _count(step, "frame_step")]
         frames = frames if window is None else frames * widen(window)
         return _spectrum(frames, length, -1, self.onesided).astype(x.dtype, copy=False)
 
