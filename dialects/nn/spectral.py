@@ -161,7 +161,8 @@ class STFT(NN):
     def compute(self, x: Array, step: Array, window: Array | None, stated: Array | None) -> Array:
         length = x.shape[1] if window is None else len(window)
         length = length if stated is None else _count(stated, "frame_length")
-        signal = _signal(np.atleast_3d(x))
+        # In float32, a faint bin of a flat frame rounds to 0, and vocoders take its phase by 0 / 0.
+        signal = _signal(np.atleast_3d(x).astype(F64))
         frames = sliding_window_view(signal, length, axis=1)[:, :: _count(step, "frame_step")]
         frames = frames if window is None else frames * widen(window)
         return _spectrum(frames, length, -1, self.onesided).astype(x.dtype, copy=False)
