@@ -4,6 +4,7 @@ The layers that write a channel multiply it by a factor, and those that read it 
 With weights quantized per channel, that is free for the writers and for depthwise readers.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ from .qdq import building, drop_unused_constants
 _STRENGTH = 0.5
 """At 1, every channel would fill the range, with no room for data unlike the calibration's."""
 _LARGEST_FACTOR = 16
+_VALUES_PER_FACTOR = 16
+"""A channel may look weak only because few of its values were seen, as after a Gemm."""
 
 
 @dataclass
@@ -65,12 +68,15 @@ def plan_equalization(
         if not any(name in keep_float for x in channels.values for name in _touching(x))
     ]
     stored = [x for channels in sets for x in channels.values if not is_inner(x)]
-    peaks = _channel_peaks(function, stored, samples) if stored else {}
+    if not stored:
+        return Equalization(function)
+    peaks, counts = _channel_peaks(function, stored, samples)
     planned: list[tuple[_Channels, Array]] = []
     for channels in sets:
         ranges = np.array([peaks[x] for x in channels.values if x in peaks])
-        if ranges.size and np.isfinite(ranges).all() and ranges.any():
-            planned.append((channels, _factors(ranges)))
+        count = max(counts[x] for x in channels.values)
+        if count > _VALUES_PER_FACTOR and np.isfinite(ranges).all() and ranges.any():
+            planned.append((channels, _factors(ranges, count)))
     return Equalization(function, planned)
 
 
@@ -135,20 +141,24 @@ def _passed_through(op: nn.NN) -> Sequence[Value]:
 
 def _channel_peaks(
     function: FuncOp, values: Sequence[Value], samples: Sequence[Sequence[Array]]
-) -> dict[Value, Array]:
+) -> tuple[dict[Value, Array], Counter[Value]]:
+    """Also returns how many values each channel's peak is the largest of."""
     probe, peaks = Probe(function, values, len(samples)), dict[Value, Array]()
+    counts = Counter[Value]()
     for inputs in samples:
         for x, array in zip(values, probe.run(inputs), strict=True):
             peak = np.abs(array).max(axis=(0, *range(2, rank(x) or 0)), initial=0)
             peaks[x] = np.maximum(peaks.get(x, 0), peak)
-    return peaks
+            counts[x] += array.size // max(peak.size, 1)
+    return peaks, counts
 
 
-def _factors(peaks: Array) -> Array:
+def _factors(peaks: Array, count: int) -> Array:
     """From `peaks[tensor, channel]`. No factor is below 1, and no tensor's range grows."""
     shares = (peaks / np.maximum(peaks.max(axis=1, keepdims=True), 1e-30)).max(axis=0)
     factors = np.maximum(shares, 1e-30) ** -_STRENGTH
-    return np.where(shares > 0, np.minimum(factors, _LARGEST_FACTOR), 1).astype(F32)
+    largest = min(count / _VALUES_PER_FACTOR, _LARGEST_FACTOR)
+    return np.where(shares > 0, np.minimum(factors, largest), 1).astype(F32)
 
 
 def _rescale(channels: _Channels, factors: Array) -> None:

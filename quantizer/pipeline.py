@@ -27,6 +27,7 @@ from .placement import (
     Placement,
     data_operands,
     mark_biased_products,
+    members_of,
     place,
     stored_results,
 )
@@ -153,7 +154,7 @@ class _Job:
         return [
             group
             for group in self.placement.groups
-            if not any(isinstance(op, nn.Conv | nn.ConvTranspose) for op in _ends(group))
+            if not any(map(_convolves, _ends(group)))
             and has_outliers([self.seen[x] for x in group])
         ]
 
@@ -233,3 +234,9 @@ class _Job:
 def _ends(group: Group) -> list[object]:
     """What writes and what reads its tensors."""
     return [op for x in group for op in (x.owner, *(use.operation for use in x.uses))]
+
+
+def _convolves(op: object) -> bool:
+    """Whether `op` is part of a convolution's module."""
+    members = members_of(op) if isinstance(op, nn.NN) else ()
+    return any(isinstance(member, nn.Conv | nn.ConvTranspose) for member in members)

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from ..dialects import nn, quant
 from ..dialects.modules import in_module, is_inner, mark_module, module_of, scale_sources
 from ..dialects.names import describe, nodes_of
-from ..dialects.tensor_types import Value, dtype
+from ..dialects.tensor_types import Value, dtype, static_shape
 from ..kernels.arrays import F32
 from ..targets.target import Target
 from .layers import Product, layer_of
@@ -129,7 +129,9 @@ def _obstacle(
         return "it is quantized already"
     if op not in signal or isinstance(op, nn.Cast) or not any(dtype(x) == F32 for x in op.operands):
         return "it does not compute on float32 data"
-    if refusal := target.refusal(op):
+    # Once its shape is known, quant-convtranspose-to-conv will make it fit.
+    fits_later = isinstance(op, nn.ConvTranspose) and layer_of(op) and static_shape(op.x) is None
+    if not fits_later and (refusal := target.refusal(op)):
         return refusal
     if not all(seen[x].span < _LARGEST for x in (*data_operands(op), *stored_results(op))):
         return "it meets values that are huge, infinite or NaN"

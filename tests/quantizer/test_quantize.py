@@ -207,3 +207,29 @@ def test_a_quantized_model_is_refused():
     g, model = network()
     with pytest.raises(npuc.Error, match="quantized already"):
         npuc.quantize(npuc.quantize(model, samples(g, 2)), samples(g, 2))
+
+
+def test_channels_seen_in_few_values_are_not_raised():
+    g = Builder()
+    hidden = g.Relu(g.Gemm(g.input(1, 8), g.normal(8, 32), g.normal(32) - 3))
+    model = g.model(g.Gemm(hidden, g.normal(32, 4)))
+    few, many = (npuc.quantize(model, samples(g, count)) for count in (8, 40))
+    assert "quant-equalize-layers" in many.applied.keys() - few.applied.keys()
+
+
+def test_outliers_do_not_widen_a_convolution_behind_its_activation():
+    g = Builder()
+    gains = np.where(np.arange(256) == 0, 300, 1).reshape(-1, 1, 1, 1)
+    x = g.Conv(g.input(1, 4, 4, 4), g.normal(256, 4, 1, 1) * gains, name="conv")
+    graph = npuc.quantize(g.model(g.GlobalAveragePool(g.HardSwish(x))), samples(g))
+    assert layer(graph, "conv")["precision"] == "int8"
+
+
+def test_a_transposed_convolution_of_open_size_reaches_the_npu():
+    g = Builder()
+    x = g.input(1, 4, 5, 5, declared=[1, 4, "h", "w"])
+    model = g.model(g.ConvTranspose(x, g.normal(4, 3, 2, 2), g.normal(6), strides=[2, 2], group=2))
+    program = npuc.compile(npuc.quantize(model, samples(g)), target="npu", engine="numpy")
+    got, want = (list(y.values()) for y in (program.run(g.feeds), reference(model, g.feeds)))
+    assert decibels(got, want) > 30
+    assert {step.device for step in program.plan if "conv" in step.op} == {"npu"}
