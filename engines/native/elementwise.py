@@ -7,6 +7,7 @@ from . import arithmetic
 from .code import Code, Cursor, lanes_of
 from .llvm import Register
 from .lookup import lookup
+from .saturation import can_saturate, saturate, saturations
 from .special_functions import expanded
 from .tile import Axis, by_stride
 
@@ -38,8 +39,11 @@ def finish(
     stored_from: dict[int, list[int]] = {}
     for output, result in enumerate(formula.results):
         stored_from.setdefault(result, []).append(output)
+    saturating = saturations(formula)
     for primitive, dtype, args, literal in formula.instructions:
-        if isinstance(literal, bytes) and args:
+        if (pattern := saturating.get(len(values))) and can_saturate(code, values[pattern.source]):
+            values.append(saturate(code, values[pattern.source], pattern, dtype))
+        elif isinstance(literal, bytes) and args:
             values.append(lookup(code, literal, dtype, values[args[0]]))
         elif isinstance(literal, bytes):
             values.append(arithmetic.constant(literal, dtype))

@@ -1,0 +1,35 @@
+"""Saturation to bytes and lookups by bytes, at each width that has code of its own."""
+
+import npuc
+import numpy as np
+import pytest
+from builder import Builder, reference
+from kernel_checks import ENGINES
+
+
+def assert_exact(g, *outputs):
+    model = g.model(*outputs)
+    want = reference(model, g.feeds)
+    for engine in ENGINES:
+        np.testing.assert_equal(npuc.compile(model, engine=engine).run(g.feeds), want)
+
+
+def pieces(g, dtype):
+    """Every code in every column. A gap keeps the rows apart, so each has a tail."""
+    codes = (np.arange(256)[:, None] + np.arange(90) * 7).astype(np.uint8).view(dtype)
+    return g.Slice(g.input(value=codes), [0], [80 if dtype == np.uint8 else 24], [1])
+
+
+@pytest.mark.parametrize("zero", [np.int8(-128), np.int8(7), np.uint8(0), np.uint8(255)])
+def test_ties_go_to_even_and_any_size_saturates(zero):
+    g = Builder()
+    x = pieces(g, np.int8)
+    scales = (0.5, 2.0**9, 2.0**30, 2.0**120)
+    assert_exact(g, *(g.QuantizeLinear(g.DequantizeLinear(x, s), 1.0, zero) for s in scales))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_every_entry_of_a_table(dtype):
+    g = Builder()
+    x = g.DequantizeLinear(pieces(g, dtype), 0.25, dtype(3))
+    assert_exact(g, g.QuantizeLinear(g.Mul(g.Floor(x), g.Ceil(g.Neg(x))), 8.0, dtype(100)))
