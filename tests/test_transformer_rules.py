@@ -56,3 +56,19 @@ def test_a_mask_that_hides_nothing_goes():
     g = Builder()
     mask = g.Where(g.And(True, np.ones((50, 50), bool)), [0.0], [-np.inf])
     assert kinds_after_optimizing(g, g.Softmax(g.Add(g.input(2, 50, 50), mask))) == ["Softmax"]
+
+
+@pytest.mark.parametrize(
+    ("view", "fuses"),
+    [
+        (lambda g, y: g.Reshape(y, [-1, 4]), True),
+        (lambda g, y: g.Transpose(y, perm=[0, 2, 1]), True),
+        (lambda g, y: g.Transpose(y, perm=[1, 0, 2]), False),
+        (lambda g, y: g.Reshape(y, [4, 4, 2, 2]), False),
+    ],
+)
+def test_a_batchnorm_behind_a_view_folds_if_it_meets_the_features(view, fuses):
+    g = Builder()
+    y = view(g, g.Add(g.MatMul(g.input(4, 4, 3), g.normal(3, 4)), g.normal(4)))
+    y = g.BatchNormalization(y, g.normal(4), g.normal(4), g.normal(4), g.positive(4))
+    assert ("BatchNormalization" not in kinds_after_optimizing(g, y)) == fuses

@@ -89,9 +89,23 @@ def _normalized_gemm(x: Value) -> NN:
 
 @rule(_normalized_gemm, (3, 4))
 def fuse_linear_batchnorm(op: BatchNorm, context: Context) -> Value:
-    """BatchNorm(x @ W + b) -> x @ (W * s) + ((b - mean) * s + bias)"""
-    linear = match_linear(op.x)
-    return linear.fold(normalization_of(op, linear.channels), context)
+    """BatchNorm(x @ W + b) -> x @ (W * s) + ((b - mean) * s + bias)
+
+    A batch of rows is flattened first, or transposed, to put its features where BatchNorm wants.
+    """
+    if not isinstance(op.x.owner, Reshaping | Transpose):
+        linear = match_linear(op.x)
+        return linear.fold(normalization_of(op, linear.channels), context)
+    view = producer(op.x, (Reshaping, Transpose), only_use=True)
+    linear = match_linear(view.x)
+    count, rank = linear.channels.count, linear.channels.rank
+    if isinstance(view, Transpose):
+        on_features = view.order(rank)[1:2] == (rank - 1,)
+    else:
+        on_features = known_shape(op.x)[1:] == (count,)
+    require(on_features, "the channels are not the features of the Linear")
+    affine = normalization_of(op, Channels(count, 1, known_rank(op.x)))
+    return view.replacing(x=linear.fold(affine, context)).out
 
 
 def _shifted_gemm(x: Value) -> NN:
