@@ -52,7 +52,8 @@ def require_integer_kernel(op: Operation, target: Target) -> None:
 
 
 def _is_depthwise(op: nn.Conv) -> bool:
-    return extents(op.w)[1] == 1 and op.group > 1
+    features, channels = extents(op.w)[:2]
+    return channels == 1 and (op.group > 1 or features == 1)
 
 
 def _has_taps(op: nn.Conv) -> bool:

@@ -142,6 +142,13 @@ def test_nan_and_infinity_pass_through(route, where, value):
     assert route in [step.route for step in check(g, y)]
 
 
+@pytest.mark.parametrize(("filters", "route"), [(1, "depthwise"), (8, "igemm")])
+def test_a_filter_over_one_channel_is_depthwise(filters, route):
+    g = Builder()
+    y = convolve(g, g.input(1, 1, 12, 9), filters, 1, kernel_shape=[3, 3], pads=[1] * 4)
+    assert route in [step.route for step in check(g, y)]
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_fused_activation_hides_no_nan(engine):
     g = Builder()
