@@ -17,6 +17,14 @@ CASES = {
         np.array(["1.5", "-2"], object),
     ),
     "optional": ("(optional(float[N]) x) => (bool y) { y = OptionalHasElement(x) }", None),
+    "made optional": (
+        "(float[N] x) => (float[N] y) { maybe = Optional(x) y = OptionalGetElement(maybe) }",
+        np.float32([1, -2]),
+    ),
+    "made empty": (
+        "(float[N] x) => (bool y) { no = Optional<type=float[N]>() y = OptionalHasElement(no) }",
+        np.float32([1, -2]),
+    ),
 }
 
 

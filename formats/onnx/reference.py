@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from onnx import GraphProto, ValueInfoProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 from ...dialects import nn
 from ...dialects.names import describe
@@ -18,6 +19,15 @@ from .structure import nested_nodes
 
 _TRUE = "npuc.true"
 _REDEFINED_IN = {"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "Scan": 9}
+
+
+class Optional(OpRun):
+    """The evaluator's own wraps the value in a list, which the ops that read it do not unwrap."""
+
+    def _run(self, *values: Any, **attributes: Any) -> tuple[Any]:
+        return (values[0] if values else None,)
+
+    run = _run  # The inherited one refuses None as a result.
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ def _prepare(op: nn.Opaque) -> _Prepared:
     opsets = {entry.domain: entry.version for entry in model.opset_import}
     _check_semantics(graph, opsets.get("", 0))
     _give_loops_a_condition(graph)
-    return _Prepared(ReferenceEvaluator(graph, opsets=opsets), inputs)
+    return _Prepared(ReferenceEvaluator(graph, opsets=opsets, new_ops=[Optional]), inputs)
 
 
 def _check_semantics(graph: GraphProto, opset: int) -> None:
