@@ -29,8 +29,11 @@ class Compiled(NamedTuple):
     applied: Counter[str]
 
 
-def context_for(target: TargetSource, disable: Iterable[str]) -> Context:
-    return Context(disabled_names(disable), load_target(target))
+def context_for(
+    target: TargetSource, disable: Iterable[str], *, round_activations: bool = False
+) -> Context:
+    disabled = disabled_names(disable)
+    return Context(disabled, load_target(target), round_activations=round_activations)
 
 
 def compile_graph(graph: Graph, engine: str, threads: int, context: Context) -> Compiled:

@@ -92,18 +92,23 @@ def compile(
     threads: int | None = None,
     input_shapes: InputShapes | None = None,
     disable: Iterable[str] = (),
+    round_activations: bool = False,
 ) -> Program:
     """Compile a model for `engine`, "native" or "numpy".
 
     `threads` defaults to the CPUs that the process may use. `disable` names rules, routes or
-    passes. Dims that `input_shapes` leaves open are fixed by each run.
+    passes. Dims that `input_shapes` leaves open are fixed by each run. `round_activations` lets
+    products with compressed weights round their other factor to int8, for speed.
     """
     if engine not in ("native", "numpy"):
         raise Error(f"unknown engine {engine!r}; choose from native, numpy")
     if threads is not None and (type(threads) is not int or not 1 <= threads <= 1024):
         raise Error(f"threads must be a whole number from 1 to 1024, not {threads!r}")
+    if type(round_activations) is not bool:
+        raise Error(f"round_activations must be True or False, not {round_activations!r}")
+    shapes, disabled = _plain(input_shapes), _plain(disable)
     options = _Options(
-        target, engine, threads or usable_cpus(), *map(_plain, (input_shapes, disable))
+        target, engine, threads or usable_cpus(), shapes, disabled, round_activations
     )
     if not isinstance(source, str | PathLike) or not options.may_cache(path := Path(source)):
         return Program(*options.compile(source))
@@ -128,6 +133,7 @@ class _Options:
     threads: int
     input_shapes: InputShapes | None
     disable: Iterable[str]
+    round_activations: bool
 
     def may_cache(self, path: Path) -> bool:
         shipped = isinstance(self.target, str) and self.target in SHIPPED
@@ -141,7 +147,9 @@ class _Options:
         from .graph import Graph, load
         from .open_dims import separate_open_dims
 
-        context = compiler.context_for(self.target, self.disable)
+        context = compiler.context_for(
+            self.target, self.disable, round_activations=self.round_activations
+        )
         if content is not None:
             from ..formats.onnx.importer import read_onnx
 

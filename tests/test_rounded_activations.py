@@ -2,12 +2,13 @@
 
 import npuc
 import numpy as np
+import onnx
 import pytest
 from builder import Builder, assert_matches, reference
 from hypothesis import given
 from hypothesis import strategies as st
 from kernel_checks import ENGINES, THREADS, seeded
-from test_compressed_kernels import COLUMNS, ROWS, codes, given_or_constant
+from test_compressed_kernels import CODE_TYPES, COLUMNS, ROWS, codes, given_or_constant
 
 
 def rounded(x, block):
@@ -90,3 +91,28 @@ def test_other_products_stay_in_float(bits, level, fed, disable):
     program = npuc.compile(model, disable=disable)
     assert_matches(program.run(g.feeds), reference(in_float(model), g.feeds))
     assert precision(program) == "float32"
+
+
+@seeded(20)
+@given(ROWS, COLUMNS, st.sampled_from(CODE_TYPES[2:]), st.sampled_from([0, 16, 32]), st.data())
+def test_the_user_may_ask_for_it(rows, columns, dtype, block, data):
+    g, depth = Builder(opset=25), data.draw(st.sampled_from([96, 128, 200]))
+    shape = (-(-depth // block), columns) if block else (columns,)
+    w, scale, zero = codes(g, (depth, columns), dtype), g.normal(*shape), codes(g, shape, dtype)
+    weights = g.DequantizeLinear(w, scale, zero, axis=0 if block else 1, block_size=block)
+    y = g.MatMul(x := g.input(rows, depth), weights)
+    scale, zero = (p.astype(float).repeat(block, 0)[:depth] if block else p for p in (scale, zero))
+    want = rounded(g.feeds[x], block or 64) @ ((w.astype(float) - zero.astype(float)) * scale)
+    for engine in ENGINES:
+        program = npuc.compile(g.unchecked_model(y), engine=engine, round_activations=True)
+        assert_matches(program.run(g.feeds)[y], want.astype(np.float32))
+        assert precision(program) == "int8"
+
+
+def test_the_cache_tells_the_two_apart(tmp_path):
+    g = Builder()
+    onnx.save(g.model(permissive(g, g.input(3, 64), 64, 9, level=0)), path := tmp_path / "m.onnx")
+    programs = [npuc.compile(path, round_activations=asked) for asked in (False, True, False)]
+    assert list(map(precision, programs)) == ["float32", "int8", "float32"]
+    with pytest.raises(npuc.Error, match="round_activations must be True or False, not 'no'"):
+        npuc.compile(path, round_activations="no")

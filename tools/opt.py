@@ -21,6 +21,7 @@ from ..dialects.tensor_data import collecting_references
 from ..errors import Error, blaming
 from ..formats.ir import check_order, decode_ir, stream_ir, write_ir
 from ..kernels.arrays import Array, Ints
+from .named_values import add_shape, by_name
 from .plugin import UNIVERSE
 
 
@@ -42,14 +43,7 @@ class _Opt(xDSLOptMain):
 
     def register_all_arguments(self, arg_parser: ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
-        arg_parser.add_argument(
-            "--shape",
-            type=_named_shape,
-            action="append",
-            default=[],
-            metavar="NAME=1x3x224x224",
-            help="fix the shape of an input before the passes run (repeatable)",
-        )
+        add_shape(arg_parser)
 
     # Not through the entry points: there, a name that two packages use is fatal.
 
@@ -96,7 +90,9 @@ class _Opt(xDSLOptMain):
                     prog.verify()
                     check_order(prog)
                 if self.args.shape:
-                    _fix_shapes(prog, self.args.shape)
+                    shapes: dict[str, Ints] = by_name("--shape", self.args.shape)
+                    with blaming("--shape"):
+                        fix_input_shapes(main_function(prog), shapes)
                 super().apply_passes(prog)
         except Error as error:
             raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
@@ -119,23 +115,6 @@ class _Opt(xDSLOptMain):
         super().run()
         if self._programs:
             write_ir("// -----\n".join(self._programs), self._tensors, Path(self.args.output_file))
-
-
-# `options` loads the engines, which a run without `--shape` should not wait for.
-
-
-def _named_shape(text: str) -> tuple[str, Ints]:
-    from . import options
-
-    return options._named_shape(text)  # pyright: ignore[reportPrivateUsage]
-
-
-def _fix_shapes(module: ModuleOp, given: Sequence[tuple[str, Ints]]) -> None:
-    from . import options
-
-    shapes = options._by_name("--shape", given)  # pyright: ignore[reportPrivateUsage]
-    with blaming("--shape"):
-        fix_input_shapes(main_function(module), shapes)
 
 
 def main(args: Sequence[str] | None = None) -> int:

@@ -1,11 +1,9 @@
 """Options that several subcommands share: each `add_*` declares flags, and a reader follows it."""
 
-import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from ..api.graph import Graph, InputShapes, Source, load
 from ..api.program import Program, compile, signature_of
@@ -14,27 +12,19 @@ from ..dialects.tensor_types import tensor
 from ..errors import Error, blaming
 from ..kernels.arrays import Array, Ints
 from .array_files import read_array
+from .named_values import add_shape, by_name, named_file
 from .output import log
-
-T = TypeVar("T")
 
 ENGINES = ("native", "numpy")
 
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .mlir file")
-    parser.add_argument(
-        "--shape",
-        type=_named_shape,
-        action="append",
-        default=[],
-        metavar="NAME=1x3x224x224",
-        help="fix the shape of an input (repeatable)",
-    )
+    add_shape(parser)
 
 
 def load_model(args: Namespace) -> Graph:
-    shapes: dict[str, Ints] = _by_name("--shape", args.shape)
+    shapes: dict[str, Ints] = by_name("--shape", args.shape)
     graph = load(args.model)
     with blaming("--shape"):
         return load(graph, input_shapes=shapes) if shapes else graph
@@ -43,7 +33,7 @@ def load_model(args: Namespace) -> Graph:
 def add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--input",
-        type=_named_file,
+        type=named_file,
         action="append",
         default=[],
         metavar="NAME=FILE",
@@ -52,7 +42,7 @@ def add_inputs(parser: ArgumentParser) -> None:
 
 
 def given_feeds(args: Namespace) -> dict[str, Array]:
-    files: dict[str, Path] = _by_name("--input", args.input)
+    files: dict[str, Path] = by_name("--input", args.input)
     return {name: read_array(path, name) for name, path in files.items()}
 
 
@@ -80,6 +70,15 @@ def add_compile_options(parser: ArgumentParser) -> None:
         "--threads", type=_positive, metavar="N", help="threads to run on (default: one per CPU)"
     )
     add_disable(parser)
+    add_rounding(parser)
+
+
+def add_rounding(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--round-activations",
+        action="store_true",
+        help="let products with compressed weights round their activations to int8",
+    )
 
 
 def add_disable(parser: ArgumentParser) -> None:
@@ -103,45 +102,20 @@ def compile_source(
         threads=args.threads,
         input_shapes=shapes,
         disable=args.disable,
+        round_activations=args.round_activations,
     )
 
 
 def compile_model(args: Namespace) -> Program:
     """From the path, not from a graph, so that the program can come from the disk cache."""
     try:
-        return compile_source(
-            args, args.model, args.engine, _by_name("--shape", args.shape) or None
-        )
+        return compile_source(args, args.model, args.engine, by_name("--shape", args.shape) or None)
     except Error as error:
         raise Error(re.sub("^input_shapes:", "--shape:", str(error))) from error
 
 
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
-
-
-def _by_name(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
-    values: dict[str, T] = {}
-    for name, value in pairs:
-        if name in values:
-            raise Error(f"{flag} is given twice for {name!r}")
-        values[name] = value
-    return values
-
-
-def _named_shape(text: str) -> tuple[str, Ints]:
-    """`NAME=` alone is a scalar."""
-    match = re.fullmatch(r"(.+)=([0-9]+(?:x[0-9]+)*)?", text)
-    if match is None:
-        raise ArgumentTypeError(f"expected NAME=1x3x224x224, not {text!r}")
-    return match[1], tuple(map(int, match[2].split("x"))) if match[2] else ()
-
-
-def _named_file(text: str) -> tuple[str, Path]:
-    name, _, file = text.partition("=")
-    if not (name and file):
-        raise ArgumentTypeError(f"expected NAME=FILE, not {text!r}")
-    return name, Path(os.path.expanduser(file))  # Shells leave a ~ after = alone.
 
 
 def _positive(text: str) -> int:

@@ -13,8 +13,8 @@ from deployment import Deployed, binutil, build, check, output_of
 from npuc.engines.native.cpus import FEATURES, choose_cpu
 from onnx import helper
 from test_compressed_kernels import nbits
-from test_rounded_activations import permissive
 from test_integer_kernels import activations, fallback, rounded, silu, weights
+from test_rounded_activations import permissive
 
 from benchmarks import zoo
 

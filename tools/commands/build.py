@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="such as x86-64-v3, cortex-a55 or native (default: x86-64-v2, or any Armv8-A)",
     )
     options.add_disable(parser)
+    options.add_rounding(parser)
     options.add_json(parser)
 
 
@@ -30,7 +31,7 @@ def execute(args: Namespace) -> None:
     from ...api.build import build
     from ...api.compiler import context_for
 
-    context = context_for(args.target, args.disable)
+    context = context_for(args.target, args.disable, round_activations=args.round_activations)
     built = build(options.load_model(args), context, args.output, args.triple, args.cpu)
     log(f"wrote {args.output}")
     files = [{"file": f.name, "bytes": f.stat().st_size} for f in sorted(args.output.iterdir())]

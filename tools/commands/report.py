@@ -22,13 +22,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--target", default="cpu", help="a shipped target or a .yaml file (default: cpu)"
     )
     options.add_disable(parser)
+    options.add_rounding(parser)
     options.add_json(parser)
 
 
 def execute(args: Namespace) -> None:
     if args.output is not None and args.output.resolve() == args.model.resolve():
         raise Error(f"-o: {args.output} is the model itself")
-    context, graph = context_for(args.target, args.disable), options.load_model(args)
+    context = context_for(args.target, args.disable, round_activations=args.round_activations)
+    graph = options.load_model(args)
     with blaming(f"cannot lay out {args.model} as a build"):
         found = survey(graph, context)
     if args.output is not None:
