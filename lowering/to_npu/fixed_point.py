@@ -261,8 +261,9 @@ def quant_integer_prelu(op: quant.Quantize, context: Context) -> Value:
     )
 
 
-def _enlarged(x: Value) -> nn.NN:
-    return nn.Resize(rounded(x), None, nn.constant([1, 1, 2, 1.5]), mode="linear")
+def _enlarged(x: Value) -> Value:
+    y = nn.Resize(rounded(x), None, nn.constant([1, 1, 2, 1.5]), mode="linear").out
+    return quant.Quantize(y, nn.constant(0.05), nn.constant(0, I8)).out
 
 
 @rule(_enlarged, (1, 2, 3, 4), exactness="approximate", stage="lowering", target="npu")
