@@ -1,5 +1,6 @@
 """Lets a test in any folder import `builder`, and keeps tests out of the real cache."""
 
+import logging
 import sys
 from pathlib import Path
 
@@ -14,3 +15,10 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("NPUC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def default_log_level():
+    """A command that runs in this process turns the level up, which later tests would see."""
+    yield
+    logging.getLogger("npuc").setLevel(logging.NOTSET)
