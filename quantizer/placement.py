@@ -16,6 +16,7 @@ from ..targets.target import Target
 from .layers import Product, layer_of
 from .probe import computed_ops
 from .ranges import Histogram
+from .uncalibrated import uncalibrated
 
 Members: TypeAlias = tuple[Operation, ...]
 """A marked module, or an op that is in none."""
@@ -51,7 +52,8 @@ def place(
     function: FuncOp, target: Target, seen: Mapping[Value, Histogram], keep_float: Collection[str]
 ) -> Placement:
     modules = list(dict.fromkeys(map(members_of, computed_ops(function))))
-    signal, fragile = _signal(function), _fragile_parts(function, seen)
+    signal = _signal(function)
+    fragile = _fragile_parts(function, seen) | _short_of_a_range(function, seen)
     left_float: dict[Operation, str] = {}
     for members in modules:
         if any(name in keep_float for name in nodes_of(members)):
@@ -136,6 +138,15 @@ def _obstacle(
     if not all(seen[x].span < _LARGEST for x in (*data_operands(op), *stored_results(op))):
         return "it meets values that are huge, infinite or NaN"
     return None
+
+
+def _short_of_a_range(function: FuncOp, seen: Mapping[Value, Histogram]) -> dict[Operation, str]:
+    unknown = uncalibrated(function, seen)
+    return {
+        op: "it meets a mask or other tensor that calibration never varied; add samples that do"
+        for op in computed_ops(function)
+        if not unknown.isdisjoint((*data_operands(op), *stored_results(op)))
+    }
 
 
 def _fragile_parts(function: FuncOp, seen: Mapping[Value, Histogram]) -> dict[Operation, str]:
