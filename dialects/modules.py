@@ -7,6 +7,7 @@ result, so the marks need no number to tell two modules apart. Dropping them cha
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import UnionType
 
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Operation
@@ -44,6 +45,17 @@ def module_of(op: Operation) -> Module | None:
         op = use.operation
     kind = op.attributes.get(_RESULT)
     return Module(kind.data, _members_up_to(op)) if isinstance(kind, StringAttr) else None
+
+
+def members_of(op: Operation) -> tuple[Operation, ...]:
+    """The module of `op`, or `op` alone if it is in none."""
+    module = module_of(op)
+    return (op,) if module is None else tuple(module.members)
+
+
+def module_holds(op: object, kinds: UnionType) -> bool:
+    """Whether `op`, or another member of its module, is of one of `kinds`."""
+    return isinstance(op, Operation) and any(isinstance(m, kinds) for m in members_of(op))
 
 
 def _members_up_to(op: Operation) -> list[Operation]:

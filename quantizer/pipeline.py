@@ -12,6 +12,7 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
 from ..dialects.function import output_names, returned
+from ..dialects.modules import module_holds
 from ..dialects.tensor_types import Value, dtype
 from ..errors import Error
 from ..kernels.arrays import I8, I16, Array, DType, is_float
@@ -27,7 +28,6 @@ from .placement import (
     Placement,
     data_operands,
     mark_biased_products,
-    members_of,
     place,
     stored_results,
 )
@@ -154,7 +154,7 @@ class _Job:
         return [
             group
             for group in self.placement.groups
-            if not any(map(_convolves, _ends(group)))
+            if not any(module_holds(op, nn.Conv | nn.ConvTranspose) for op in _ends(group))
             and has_outliers([self.seen[x] for x in group])
         ]
 
@@ -234,9 +234,3 @@ class _Job:
 def _ends(group: Group) -> list[object]:
     """What writes and what reads its tensors."""
     return [op for x in group for op in (x.owner, *(use.operation for use in x.uses))]
-
-
-def _convolves(op: object) -> bool:
-    """Whether `op` is part of a convolution's module."""
-    members = members_of(op) if isinstance(op, nn.NN) else ()
-    return any(isinstance(member, nn.Conv | nn.ConvTranspose) for member in members)

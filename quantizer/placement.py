@@ -8,7 +8,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..dialects import nn, quant
-from ..dialects.modules import in_module, is_inner, mark_module, module_of, scale_sources
+from ..dialects.modules import (
+    in_module,
+    is_inner,
+    mark_module,
+    members_of,
+    module_holds,
+    scale_sources,
+)
 from ..dialects.names import describe, nodes_of
 from ..dialects.tensor_types import Value, dtype, static_shape
 from ..kernels.arrays import F32
@@ -68,11 +75,6 @@ def place(
             left_float |= dict.fromkeys(members, reason)
     integer = [op for op in computed_ops(function) if op not in left_float]
     return Placement(modules, left_float, _scale_groups(integer))
-
-
-def members_of(op: Operation) -> Members:
-    module = module_of(op)
-    return (op,) if module is None else tuple(module.members)
 
 
 def mark_biased_products(function: FuncOp) -> None:
@@ -177,9 +179,7 @@ def _producers(op: Operation) -> Iterator[Operation]:
 
 
 def _short_of_layers(step: _Neighbours) -> _Neighbours:
-    return lambda op: (
-        near for near in step(op) if not any(isinstance(m, Product) for m in members_of(near))
-    )
+    return lambda op: (near for near in step(op) if not module_holds(near, Product))
 
 
 def _reached(start: Operation, step: _Neighbours) -> set[Operation]:

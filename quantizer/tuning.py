@@ -13,14 +13,14 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
 from ..dialects.function import returned
-from ..dialects.modules import in_module
+from ..dialects.modules import in_module, members_of
 from ..dialects.tensor_types import Value
 from ..kernels.arrays import F32, F64, I32, Array
 from ..rewrites.evaluate import evaluate
 from .grid import Grid
 from .layers import Layer, layer_of
 from .noise import decibels
-from .placement import Placement, members_of, stored_results
+from .placement import Placement, stored_results
 from .probe import computed_ops
 from .progress import with_progress
 from .rounding import LARGEST_CODE, compensated_codes, nearest_codes

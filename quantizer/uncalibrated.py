@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
-from ..dialects.modules import module_of
+from ..dialects.modules import module_holds
 from ..dialects.nn.partial_values import Rearranging
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import F32
@@ -31,11 +31,7 @@ def uncalibrated(function: FuncOp, seen: Mapping[Value, Histogram]) -> set[Value
 
 def _may_wake(x: Value) -> bool:
     """Not a constant, nor the result of a dead layer, which other data would barely move."""
-    if not isinstance(x.owner, nn.NN):
-        return True
-    module = module_of(x.owner)
-    members = (x.owner,) if module is None else module.members
-    return nn.constant_value(x) is None and not any(isinstance(op, Product) for op in members)
+    return nn.constant_value(x) is None and not module_holds(x.owner, Product)
 
 
 def _never_filled(op: nn.Where, seen: Mapping[Value, Histogram]) -> bool:
