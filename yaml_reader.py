@@ -154,11 +154,14 @@ class Setting:
 
 
 def read_yaml(path: Path) -> Setting:
+    return parse_yaml(read_text(path), str(path))
+
+
+def read_text(path: Path) -> str:
     try:
-        data = path.read_bytes()
+        return _decode(path.read_bytes())
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror or error}") from error
-    return parse_yaml(_decode(data), str(path))
 
 
 def parse_yaml(text: str, file: str) -> Setting:

@@ -1,60 +1,67 @@
 """The rules and type refinement as passes for `npuc-opt`."""
 
 import sys
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
-from xdsl.context import Context as XdslContext
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
 
 from ..dialects.function import functions
 from ..errors import Error
 from ..targets.files import load_target
 from .driver import apply_rules
 from .library import RULES
+from .pipeline import Pass
 from .refine import refine_types
 from .report import Report
 from .rule import ANY_OPSET, Context, Rule
+from .settings import context_of, set_target
 
 
 @dataclass(frozen=True)
-class OptimizeGraph(ModulePass):
+class OptimizeGraph(Pass):
     """Apply all graph rules but those in `disable`. `explain` prints the near misses."""
 
     name = "optimize-graph"
 
-    target: str = "onnx"
+    target: str | None = None
     opset: int = ANY_OPSET
     disable: tuple[str, ...] = ()
     explain: bool = False
     verify: bool = False
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+    def configure(self, module: ModuleOp) -> None:
         for name in self.disable:
             if name not in RULES:
                 raise Error(f"{self.name}: cannot disable {name!r}: there is no such rule")
-        context = Context(frozenset(self.disable), load_target(self.target), self.opset)
-        report = apply_rules(op, RULES.values(), context, verify=self.verify)
+        if self.target is not None:
+            set_target(module, load_target(self.target))
+
+    def run(self, module: ModuleOp) -> Counter[str]:
+        stated = context_of(module, default_target="onnx")
+        context = replace(stated, disabled=stated.disabled.union(self.disable), opset=self.opset)
+        report = apply_rules(module, RULES.values(), context, verify=self.verify)
         if self.explain:  # A rule that fails its first guard was nowhere near.
             _explain(report, min_progress=1)
+        return report.applied
 
 
 @dataclass(frozen=True)
-class RefineTypes(ModulePass):
+class RefineTypes(Pass):
     """Infer every result type again."""
 
     name = "refine-types"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
+    def run(self, module: ModuleOp) -> None:
+        for function in functions(module):
             refine_types(function)
 
 
-def rule_pass(rule: Rule) -> type[ModulePass]:
+def rule_pass(rule: Rule) -> type[Pass]:
     """The pass that applies `rule` alone. Its option `explain` prints every miss."""
 
     @dataclass(frozen=True)
-    class RulePass(ModulePass):
+    class RulePass(Pass):
         __doc__ = rule.doc
         name = rule.name
 
@@ -62,11 +69,12 @@ def rule_pass(rule: Rule) -> type[ModulePass]:
         opset: int = ANY_OPSET
         explain: bool = False
 
-        def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
+        def run(self, module: ModuleOp) -> Counter[str]:
             target = load_target(self.target or rule.target)
-            report = apply_rules(op, [rule], Context(target=target, opset=self.opset))
+            report = apply_rules(module, [rule], Context(target=target, opset=self.opset))
             if self.explain:
                 _explain(report, min_progress=0)
+            return report.applied
 
     return RulePass
 
@@ -76,4 +84,4 @@ def _explain(report: Report, min_progress: int) -> None:
         print(line, file=sys.stderr)
 
 
-PASSES: list[type[ModulePass]] = [OptimizeGraph, RefineTypes, *map(rule_pass, RULES.values())]
+PASSES: list[type[Pass]] = [OptimizeGraph, RefineTypes, *map(rule_pass, RULES.values())]

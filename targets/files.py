@@ -1,7 +1,7 @@
 """Target files: the shipped ones by name, and anyone's own by path. See docs/targets.md."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, get_args
@@ -12,7 +12,7 @@ from ..dialects import nn, quant
 from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
 from ..errors import Error
 from ..kernels.arrays import DType, dtype_named
-from ..yaml_reader import Setting, parse_yaml, read_yaml, suggestion
+from ..yaml_reader import Setting, parse_yaml, read_text, read_yaml, suggestion
 from . import SHIPPED
 from .hardware import read_hardware
 from .limits import MEASURES, Limit
@@ -41,12 +41,14 @@ def load_target(source: TargetSource) -> Target:
     path = Path(source)
     if isinstance(source, str) and path.stem == source and not path.is_file():
         raise Error(f"unknown target {source!r}{suggestion(source, [*SHIPPED, 'a .yaml file'])}")
-    return _target(read_yaml(path), path.stem)
+    text = read_text(path)
+    return replace(_target(parse_yaml(text, str(path)), path.stem), text=text)
 
 
+@lru_cache(maxsize=16)
 def parse_target(text: str, name: str = "custom") -> Target:
     """The target that a file with this text describes."""
-    return _target(parse_yaml(text, name), name)
+    return replace(_target(parse_yaml(text, name), name), text=text)
 
 
 @cache

@@ -50,6 +50,8 @@ class Target:
     """Whether the graph is exported as it is, so that only the ops of its opset count."""
     hardware: Hardware | None = field(default=None, repr=False)
     """Its speeds and sizes, for estimates."""
+    text: str = field(default="", repr=False)
+    """The file that it was read from, unless it is shipped."""
 
     def has(self, kind: type[Operation]) -> bool:
         """Whether it runs any op of this class."""
