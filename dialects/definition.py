@@ -49,6 +49,14 @@ _OMITTED = "omitted"
 _OMITTED_CODEC = CODECS[Ints]
 
 
+class OpError(Error):
+    """A fault of `op`, which need not be the op being verified. A reader adds the file and line."""
+
+    def __init__(self, op: Operation, message: str) -> None:
+        super().__init__(f"{op.name}: {message}")
+        self.op = op
+
+
 @dataclass(frozen=True)
 class Field:
     name: str
@@ -195,6 +203,8 @@ class FieldOp(_Operation):
         try:
             self._check_fields()
             self.check_results()
+        except OpError as error:
+            raise VerifyException(str(error)) from error
         except Error as error:
             raise VerifyException(f"{self.name}: {error}") from error
 
