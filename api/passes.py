@@ -28,6 +28,7 @@ def all_passes() -> dict[str, Callable[[], type[ModulePass]]]:
 
 def new_context() -> Context:
     """A context with our dialects and xDSL's own; ours win if a name is in both."""
+    all_passes()  # The modules of the passes declare the attributes that they leave in the IR.
     context = Context()
     for name, factory in (get_all_dialects() | all_dialects()).items():
         context.register_dialect(name, factory)

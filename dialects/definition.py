@@ -11,15 +11,15 @@ Fields of type `Value`, `Value | None` and `Values` are operands (`Values` at mo
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import KW_ONLY, MISSING, dataclass, field
+from dataclasses import KW_ONLY, MISSING, dataclass
 from functools import cached_property
 from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import (
-    TYPE_CHECKING,
     Any,
     ClassVar,
     Self,
@@ -31,22 +31,23 @@ from typing import (
     get_origin,
 )
 
-from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Attribute, Block, Operation, OpResult, OpTraits, Region, SSAValues
+from xdsl.ir import Attribute, Operation, OpResult, OpTraits, Region, SSAValues
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ..errors import Error
+from ..errors import Error, blaming
 from ..kernels.arrays import Ints
 from .properties import CODECS, Codec
 from .tensor_types import Value
+from .xdsl_internals import PlainOperation, raw_operands
 
 Values: TypeAlias = Sequence[Value]
 
 _OMITTED = "omitted"
 """The property that lists optional operands left out before one that is given."""
 _OMITTED_CODEC = CODECS[Ints]
+_ASSIGNMENT = re.compile(r"([A-Za-z_][\w.]*)\s*=")
 
 
 class OpError(Error):
@@ -104,31 +105,8 @@ def discard(ops: Sequence[Operation]) -> None:
         unused.erase(safe_erase=False)
 
 
-if TYPE_CHECKING:
-
-    @dataclass(eq=False, repr=False)
-    class _Operation(Operation):
-        """Keeps the dataclass fields of `Operation` out of each op's constructor."""
-
-        _operands: Any = field(init=False)
-        _operand_uses: Any = field(init=False)
-        results: SSAValues[OpResult] = field(init=False)
-        _successors: Any = field(init=False)
-        _successor_uses: Any = field(init=False)
-        properties: dict[str, Attribute] = field(init=False)
-        attributes: dict[str, Attribute] = field(init=False)
-        location: LocationAttr = field(init=False)
-        regions: tuple[Region, ...] = field(init=False)
-        parent: Block | None = field(init=False)
-        _next_op: Operation | None = field(init=False)
-        _prev_op: Operation | None = field(init=False)
-
-else:
-    _Operation = Operation
-
-
 @dataclass_transform(eq_default=False)
-class FieldOp(_Operation):
+class FieldOp(PlainOperation):
     """An op defined by `@op`."""
 
     traits = OpTraits(tuple)
@@ -178,7 +156,7 @@ class FieldOp(_Operation):
 
     def operand_slots(self) -> list[Value | None]:
         """The operands by field, with None for each optional one that is absent."""
-        slots: list[Value | None] = list(self._operands)
+        slots: list[Value | None] = list(raw_operands(self))
         if _OMITTED in self.properties:
             for position in _OMITTED_CODEC.decode(self.properties[_OMITTED]):
                 slots.insert(position, None)
@@ -199,31 +177,57 @@ class FieldOp(_Operation):
             changes[f.name] = slots[position:] if f.is_variadic else slots[position]
         return self.replacing(**changes)
 
+    def settle_properties(self) -> None:
+        """After parsing: take properties from the attributes, as MLIR does, in our own types."""
+        codecs = {f.name: f.codec for f in self.property_fields} | {_OMITTED: _OMITTED_CODEC}
+        for name, codec in codecs.items():
+            if name in self.attributes:
+                if name in self.properties:
+                    raise Error(f"{name} is given twice")
+                self.properties[name] = self.attributes.pop(name)
+            if name in self.properties:
+                with blaming(name):
+                    self.properties[name] = codec.convert(self.properties[name])
+
     def verify_(self) -> None:
         try:
+            self._check_properties()
             self._check_fields()
             self.check_results()
-        except OpError as error:
-            raise VerifyException(str(error)) from error
         except Error as error:
-            raise VerifyException(f"{self.name}: {error}") from error
+            fault = error if isinstance(error, OpError) else OpError(self, str(error))
+            raise VerifyException(str(fault)) from fault
+
+    def _check_properties(self) -> None:
+        names = [f.name for f in self.property_fields]
+        for name in self.attributes.keys() & names:  # Only a parser other than ours leaves it here.
+            raise Error(f"write {name} as a property: `{name} = ...`, without braces")
+        unprefixed = [name for name in self.attributes if "." not in name]
+        for name in (*self.properties, *unprefixed):
+            if name not in names and (name != _OMITTED or name in unprefixed):
+                raise Error(self._no_such(name))
+        for f in self.property_fields:
+            attr = self.properties.get(f.name)
+            if attr is None and f.default is MISSING:
+                raise Error(f"property {f.name} is missing")
+            if attr is not None and not f.codec.accepts(attr):
+                raise Error(f"property {f.name} has the wrong type")
+
+    @classmethod
+    def _no_such(cls, name: str) -> str:
+        known = ", ".join(f.name for f in cls.property_fields)
+        return f"unknown property {name}; it has {known or 'none'}"
 
     def _check_fields(self) -> None:
-        slots, fields = self.operand_slots(), self.operand_fields
+        slots = self.operand_slots()
+        fields = self.operand_fields
+        if _pack(slots)[1].get(_OMITTED) != self.properties.get(_OMITTED):
+            raise Error(f"{_OMITTED} must list, in order, the gaps before the last operand")
         if len(slots) > len(fields) and not (fields and fields[-1].is_variadic):
             raise Error(f"expected at most {len(fields)} operands, got {len(slots)}")
         for f, value in zip(fields, slots, strict=False):
             if value is None and not (f.optional or f.is_variadic):
                 raise Error(f"operand {f.name} is missing")
-        for name in self.properties.keys() - {f.name for f in self.property_fields} - {_OMITTED}:
-            raise Error(f"unknown property {name}")
-        for f in self.property_fields:
-            if f.name not in self.properties and f.default is MISSING:
-                raise Error(f"property {f.name} is missing")
-            try:
-                getattr(self, f.name)
-            except (AttributeError, TypeError):
-                raise Error(f"property {f.name} has the wrong type") from None
         if len(self.regions) != len(self.region_fields):
             raise Error(f"expected {len(self.region_fields)} regions, got {len(self.regions)}")
         if any(len(region.blocks) != 1 for region in self.regions):
@@ -295,7 +299,13 @@ class FieldOp(_Operation):
     def parse_properties(cls, parser: Parser) -> dict[str, Attribute]:
         properties: dict[str, Attribute] = {}
         known = {f.name: f for f in cls.property_fields}
-        while name := parser.parse_optional_keyword_in(known):
+        while assignment := _ASSIGNMENT.match(parser.lexer.input.content, parser.pos):
+            name = assignment[1]
+            if name not in known:
+                parser.raise_error(f"{cls.name}: {cls._no_such(name)}")
+            if name in properties:
+                parser.raise_error(f"{cls.name}: {name} is given twice")
+            parser.parse_keyword(name)
             parser.parse_punctuation("=")
             properties[name] = known[name].codec.parse(parser)
         return properties
@@ -337,7 +347,7 @@ def _operand_accessor(position: int, f: Field) -> property:
         return property(lambda self: tuple(self.operand_slots()[position:]))
     if f.optional:
         return property(lambda self: self.operand_slots()[position])
-    return property(lambda self: self._operands[position])
+    return property(lambda self: raw_operands(self)[position])
 
 
 def _property_accessor(f: Field) -> property:

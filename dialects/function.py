@@ -2,16 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FunctionType,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+)
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Region
+from xdsl.ir import Attribute, Block, OpResult, Region
 
-from ..errors import Error
+from ..errors import Error, blaming
+from .attributes import Argument, Result, check_all_prefixed, check_prefixed, declare
 from .names import escape, unescape
 from .tensor_data import TensorData
-from .tensor_types import Value
+from .tensor_types import Value, type_of
 
-_NAME, _DEFAULT = "nn.name", "nn.default"
+_NAME = declare("nn.name", str, on=(Argument, Result))
+_DEFAULT = declare("nn.default", TensorData, on=Argument)
 
 
 def make_function(
@@ -71,6 +80,43 @@ def input_defaults(function: FuncOp) -> dict[str, TensorData]:
     entries = zip(input_names(function), function.arg_attrs or (), strict=False)
     found = {name: attrs.data.get(_DEFAULT) for name, attrs in entries}
     return {name: data for name, data in found.items() if isinstance(data, TensorData)}
+
+
+def check_signature(function: FuncOp) -> None:
+    """Refuse what the functions above would drop, or could not tell apart."""
+    if function.is_declaration:
+        return
+    _check_entries(function.arg_attrs, len(function.args), Argument, "input")
+    _check_entries(function.res_attrs, len(function.function_type.outputs), Result, "output")
+    if len(function.body.blocks) > 1:  # Not a model, but xDSL's passes take it.
+        return
+    inputs = _by_name(input_names(function), function.args, "inputs")
+    _by_name(output_names(function), returned(function), "outputs")
+    for name, default in input_defaults(function).items():
+        if not default.type.compatible(type_of(inputs[name])):
+            raise Error(f"input {name!r} is {type_of(inputs[name])}; its default is {default.type}")
+
+
+def _check_entries(
+    attrs: ArrayAttr[DictionaryAttr] | None, count: int, holder: type, stem: str
+) -> None:
+    if attrs is not None and len(attrs) != count:
+        raise Error(f"it has {count} {stem}s, but attributes for {len(attrs)}")
+    for position, entry in enumerate(attrs or ()):
+        with blaming(f"{stem} {position}"):
+            check_all_prefixed(entry.data)
+            check_prefixed(entry.data, holder)
+
+
+def _by_name(names: Sequence[str], values: Sequence[Value], what: str) -> dict[str, Value]:
+    """ONNX lets a model list one output twice. Lowering then gives each a buffer of its own."""
+    named: dict[str, Value] = {}
+    for name, value in zip(names, values, strict=True):
+        first = named.setdefault(name, value)
+        twin_buffer = isinstance(value, OpResult) and isinstance(value.type, MemRefType)
+        if first is not value and not (twin_buffer and first.type == value.type):
+            raise Error(f"two {what} are named {name!r}")
+    return named
 
 
 def _names(attrs: ArrayAttr[DictionaryAttr] | None, count: int, stem: str) -> list[str]:

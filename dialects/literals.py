@@ -3,8 +3,21 @@
 import math
 from typing import TypeAlias
 
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    DenseArrayBase,
+    FloatAttr,
+    IntegerAttr,
+    IntegerType,
+    StringAttr,
+    i1,
+)
+from xdsl.ir import Attribute
 from xdsl.parser import AttrParser
+from xdsl.utils.hints import isa
 
+from ..errors import Error
 from .names import escape, unescape
 
 Literal: TypeAlias = bool | int | float | str | tuple["Literal", ...]
@@ -30,7 +43,32 @@ def parse_literal(parser: AttrParser) -> Literal:
     if (text := parser.parse_optional_str_literal()) is not None:
         return unescape(text)
     if parser.parse_optional_punctuation("-"):
-        return -math.inf if parser.parse_optional_keyword("inf") else -parser.parse_number()
+        return -math.inf if parser.parse_optional_keyword("inf") else -_parse_finite(parser)
     if (word := parser.parse_optional_keyword_in(_WORDS)) is not None:
         return _WORDS[word]
-    return parser.parse_number(context_msg=", a string or a list")
+    return _parse_finite(parser)
+
+
+def literal_of(attr: Attribute) -> Literal:
+    """The value of one of MLIR's builtin attributes."""
+    if isa(attr, ArrayAttr):
+        return tuple(map(literal_of, attr))
+    if isa(attr, DenseArrayBase[IntegerType]):
+        return attr.get_values()
+    if isa(attr, DenseArrayBase[AnyFloat]):
+        return attr.get_values()
+    if isa(attr, IntegerAttr):
+        return bool(attr.value.data) if attr.type == i1 else attr.value.data
+    if isa(attr, FloatAttr):
+        return attr.value.data
+    if isinstance(attr, StringAttr):
+        return unescape(attr.data)
+    raise Error(f"{attr} has the wrong type here")
+
+
+def _parse_finite(parser: AttrParser) -> int | float:
+    start = parser.pos
+    number = parser.parse_number(context_msg=", a string or a list")
+    if abs(number) == math.inf:
+        parser.raise_error("the number is too large; infinity is written `inf`", start)
+    return number

@@ -12,10 +12,14 @@ from types import UnionType
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Operation
 
+from .attributes import declare
 from .nn import Concat
+from .tensor_op import TensorOp
 from .tensor_types import Value
 
-_INNER, _RESULT, _SHARED_SCALE = "module.inner", "module.result", "module.shared_scale"
+_INNER = declare("module.inner", str, on=TensorOp)
+_RESULT = declare("module.result", str, on=TensorOp)
+_SHARED_SCALE = declare("module.shared_scale", UnitAttr, on=TensorOp)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """How an op's plain Python fields are stored as xDSL properties, printed and parsed."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import index
@@ -20,9 +21,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
+from ..errors import Error
 from ..kernels.arrays import DType, Ints
-from .literals import format_literal, parse_literal
+from .literals import Literal, format_literal, literal_of, parse_literal
 from .names import escape, unescape
 from .tensor_data import TensorData
 from .tensor_types import ELEMENT_TYPES, element_dtype
@@ -47,11 +50,45 @@ class Codec:
     def parse(self, parser: Parser) -> Attribute:
         if not self.literal:
             return parser.parse_attribute()
-        start, value = parser.pos, parse_literal(parser)
+        start = parser.pos
         try:
-            return self.encode(value)
-        except (TypeError, ValueError, OverflowError):
-            parser.raise_error(f"{format_literal(value)} has the wrong type here", start)
+            return self._encode_exactly(parse_literal(parser))
+        except Error as error:
+            parser.raise_error(str(error), start)
+
+    def convert(self, attr: Attribute) -> Attribute:
+        """The same value as `encode` would store it, given `0.5 : f32` or `[1, 0]`, say."""
+        return self._encode_exactly(literal_of(attr)) if self.literal else attr
+
+    def accepts(self, attr: Attribute) -> bool:
+        """Whether `decode` gives the very value that `attr` holds."""
+        try:
+            value = self.decode(attr)
+            return not self.literal or _same(self.decode(self.convert(attr)), value)
+        except (Error, AttributeError, TypeError):
+            return False
+
+    def _encode_exactly(self, value: Literal) -> Attribute:
+        with suppress(TypeError, ValueError, OverflowError, VerifyException):
+            attr = self.encode(value)
+            if _same(self.decode(attr), value):
+                return attr
+        raise Error(f"{format_literal(value)} has the wrong type here")
+
+
+def _same(stored: Literal, given: Literal) -> bool:
+    """An integer may stand for the float or the flag that equals it; a flag is no number."""
+    if isinstance(stored, tuple) and isinstance(given, tuple):
+        return len(stored) == len(given) and all(map(_same, stored, given))
+    if type(given) is not int and type(given) is not type(stored):
+        return False
+    return stored == given or repr(stored) == repr(given) == "nan"
+
+
+def _tensor_data(attr: Attribute) -> TensorData:
+    if not isinstance(attr, TensorData):
+        raise TypeError
+    return attr
 
 
 def _list_of(item: Codec) -> Codec:
@@ -87,5 +124,5 @@ CODECS: dict[object, Codec] = {
     Floats: _list_of(_FLOAT),
     Strings: _list_of(_STRING),
     DType: Codec(lambda value: ELEMENT_TYPES[np.dtype(value)], element_dtype, literal=False),
-    TensorData: Codec(lambda attr: attr, lambda attr: attr, literal=False),
+    TensorData: Codec(lambda attr: attr, _tensor_data, literal=False),
 }

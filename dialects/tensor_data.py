@@ -20,6 +20,7 @@ from .literals import Literal, format_literal, parse_literal
 from .tensor_store import TensorStore, digest_of
 from .tensor_text import from_literal, from_raw_bytes, to_literal
 from .tensor_types import UNKNOWN, Tensor, from_attribute, to_attribute
+from .xdsl_internals import kept_on
 
 _BY_DIGEST = "sha256:"
 
@@ -118,8 +119,10 @@ def _elements(parser: AttrParser, literal: Literal, type: Tensor) -> Array:
     if not (isinstance(literal, str) and literal.startswith(_BY_DIGEST)):
         return from_literal(literal, type.dtype, shape)
     # Kept on the parser, which is all that a stock xDSL driver hands to an attribute.
-    source = parser.lexer.input
-    if "_npuc_store" not in vars(parser):
-        vars(parser)["_npuc_store"] = TensorStore(source.content, source.name)
-    store: TensorStore = vars(parser)["_npuc_store"]
+    store = kept_on(parser, "_npuc_store", _store_of)
     return from_raw_bytes(store.fetch(literal.removeprefix(_BY_DIGEST)), type.dtype, shape)
+
+
+def _store_of(parser: AttrParser) -> TensorStore:
+    source = parser.lexer.input
+    return TensorStore(source.content, source.name)

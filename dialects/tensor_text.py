@@ -5,12 +5,22 @@
 "0x0100c07f"                  the bytes in memory order, where decimals would lose a bit
 """
 
+from contextlib import suppress
 from math import prod
 
 import numpy as np
 
 from ..errors import Error
-from ..kernels.arrays import BOOL, Array, DType, Ints, integer_range, is_float, is_integer
+from ..kernels.arrays import (
+    BOOL,
+    Array,
+    DType,
+    Ints,
+    integer_range,
+    is_float,
+    is_integer,
+    number_info,
+)
 from .literals import Literal
 
 _MAX_INLINE = 16
@@ -38,8 +48,9 @@ def to_literal(array: Array) -> Literal | None:
     shown = array if array.size <= _MAX_INLINE else np.asarray(array.flat[0])
     if array.dtype.kind != "c":
         literal = _nested(shown)
-        if from_literal(literal, shown.dtype, shown.shape).tobytes() == shown.tobytes():
-            return literal
+        with suppress(Error):
+            if from_literal(literal, shown.dtype, shown.shape).tobytes() == shown.tobytes():
+                return literal
     return f"0x{array.tobytes().hex()}" if shown is array else None
 
 
@@ -57,8 +68,20 @@ def from_literal(literal: Literal, dtype: DType, shape: Ints) -> Array:
         if not _can_hold(dtype, item):
             raise Error(f"{item!r} is not a value of type {dtype.name}")
     with np.errstate(all="ignore"):
-        array = np.array(literal, np.float64 if is_float(dtype) else dtype).astype(dtype)
+        given = np.array(literal, np.float64 if is_float(dtype) else dtype)
+        array = given.astype(dtype)
+    if is_float(dtype) and (lost := given[_out_of_range(given, array)]).size:
+        raise Error(f"{lost[0]} is not a value of type {dtype.name}")
     return array.reshape(shape) if array.ndim else np.full(shape, array, dtype)
+
+
+def _out_of_range(given: Array, stored: Array) -> Array:
+    """Where more than rounding has changed a float. Some narrow types saturate, or lack NaN."""
+    with np.errstate(all="ignore"):
+        wide = stored.astype(np.float64)
+        overflows = np.abs(given) > 1.25 * float(number_info(stored.dtype).max)
+    changed_class = (np.isnan(given) != np.isnan(wide)) | (np.isinf(given) != np.isinf(wide))
+    return changed_class | (overflows & np.isfinite(given))
 
 
 def _is_splat(array: Array) -> bool:

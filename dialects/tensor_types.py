@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import TypeAlias, cast
 
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
+from xdsl.utils.hints import isa
 
 from ..errors import ShapeError
 from ..kernels.arrays import DType, Ints, dtype_named
@@ -19,6 +20,7 @@ from .tensor import Shape as Shape
 from .tensor import Tensor as Tensor
 from .tensor import best_known as best_known
 from .tensor import tensor as tensor
+from .xdsl_internals import kept_on
 
 Value: TypeAlias = SSAValue[Attribute]
 
@@ -75,7 +77,6 @@ class _ElementTypes(Mapping[DType, Attribute]):
 
 ELEMENT_TYPES = _ElementTypes()
 _NAMES = {attr: name for name, attr in ELEMENT_TYPES.by_name.items()}
-_DECODED = "_npuc_tensor"
 
 
 def element_dtype(attr: Attribute) -> DType:
@@ -102,9 +103,7 @@ def to_attribute(type: Tensor) -> Attribute:
 
 def from_attribute(attr: Attribute) -> Tensor:
     # Kept on the attribute: hashing an xDSL type costs as much as decoding it.
-    if _DECODED not in vars(attr):
-        object.__setattr__(attr, _DECODED, _decode(attr))
-    return getattr(attr, _DECODED)
+    return kept_on(attr, "_npuc_tensor", _decode)
 
 
 def _decode(attr: Attribute) -> Tensor:
@@ -116,10 +115,19 @@ def _decode(attr: Attribute) -> Tensor:
     if not isinstance(attr, builtin.TensorType):
         raise ShapeError(f"expected a tensor, not {attr}")
     ranked = cast(builtin.TensorType[Attribute], attr)
-    labels = cast(Iterable[Attribute], getattr(ranked.encoding, "data", ()))
-    names = (unescape(n.data) for n in labels if isinstance(n, builtin.StringAttr))
+    names = iter(_dim_names(ranked))
     dims = [d if d >= 0 else next(names, "") or None for d in ranked.get_shape()]
     return Tensor(element_dtype(ranked.element_type), tuple(dims))
+
+
+def _dim_names(type: builtin.TensorType[Attribute]) -> list[str]:
+    if isinstance(type.encoding, builtin.NoneAttr):
+        return []
+    open_dims = sum(d < 0 for d in type.get_shape())
+    names = type.encoding
+    if isa(names, builtin.ArrayAttr[builtin.StringAttr]) and len(names) <= open_dims:
+        return [unescape(name.data) for name in names]
+    raise ShapeError(f"the encoding of {type} must be a list with a name for each `?`")
 
 
 def type_of(value: Value) -> Tensor:

@@ -8,17 +8,18 @@ from typing import IO
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
-from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.exceptions import ParseError
 
-from ..dialects.names import describe
+from ..dialects.definition import OpError
 from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of, write_comments, write_sidecar
+from ..dialects.verification import verify_module
 from ..errors import Error
 from ..kernels.arrays import Array
 from .files import is_stream, reading, writing
+from .ir_parser import LocatingParser
+from .onnx import attributes as attributes  # Declares those of an imported model.
 
 _VERSION = 1
 _HEADER = "// npuc IR, format "
@@ -27,45 +28,46 @@ _HEADER = "// npuc IR, format "
 def read_ir(path: Path, context: Context) -> ModuleOp:
     """The verified module in the file `path`."""
     with reading(path) as stream:
-        text = decode_ir(stream.read(), str(path))
+        content = stream.read()
     try:
-        module = Parser(context, text, str(path)).parse_module()
-        module.verify()
-        check_order(module)
+        return parse_ir(content, str(path), context)
     except ParseError as error:
         raise Error(str(error)) from error
-    except (DiagnosticException, Error) as error:
-        raise Error(f"{path}: {error}") from None  # The cause carries a dump of the module.
+
+
+def parse_ir(
+    content: bytes,
+    name: str,
+    context: Context,
+    *,
+    lines_before: int = 0,
+    implicit_module: bool = True,
+    verify: bool = True,
+) -> ModuleOp:
+    """Raises `ParseError` for bad syntax, and for a malformed op an `Error` that shows its line."""
+    parser = LocatingParser(context, _decode(content, name), name)
+    try:
+        module = parser.parse_module(implicit_module)
+        if verify:
+            verify_module(module)
+    except OpError as error:
+        raise Error(parser.locate(error, lines_before)) from None
     except RecursionError:
-        raise Error(f"{path}: the text is nested too deeply") from None
+        raise Error(f"{name}: the text is nested too deeply") from None
     return module
 
 
-def decode_ir(content: bytes, name: str) -> str:
+def _decode(content: bytes, name: str) -> str:
     """The text of a file that this version can read. Hand-written IR needs no header."""
     if not content:
         raise Error(f"{name}: the file is empty")
     try:
-        text = content.decode()
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Error(f"{name}: not IR text (it is not UTF-8)") from None
     if (header := re.match(rf"{_HEADER}(\S+)", text)) and header[1] != str(_VERSION):
         raise Error(f"{name}: the file has IR format {header[1]}; this npuc reads {_VERSION}")
     return text
-
-
-def check_order(module: ModuleOp) -> None:
-    """Refuse a use before its definition, which xDSL's verifier accepts."""
-    seen: set[Operation] = set()
-
-    def comes_later(value: SSAValue) -> bool:
-        return isinstance(value.owner, Operation) and value.owner not in seen
-
-    for op in module.walk():
-        in_one_block = op.parent is not None and op.parent.next_block is op.parent.prev_block
-        if in_one_block and any(map(comes_later, op.operands)):
-            raise Error(f"{describe(op)} uses a value before its definition")
-        seen.add(op)
 
 
 def save_ir(module: ModuleOp, path: Path) -> None:

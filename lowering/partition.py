@@ -9,6 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..dialects import nn, npu, quant
+from ..dialects.attributes import declare
 from ..dialects.names import node_names
 from ..dialects.tensor_types import Value, dtype
 from ..formats.tosa.exporter import tosa_obstacle
@@ -16,7 +17,7 @@ from ..kernels.arrays import I8, I16, I32, U8
 from ..targets.routes import refusal, set_refusal
 from ..targets.target import Export, Target
 
-_REGION = "npu.region"
+_REGION = declare("npu.region", int)
 _TYPES = (I8, U8, I16, I32)
 _ELEMENTWISE = (nn.Add, nn.Sub, nn.Mul, nn.Clip, nn.Max, nn.Min, nn.Cast)
 _VIEWS = (nn.Reshaping, nn.Transpose)

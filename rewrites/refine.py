@@ -11,6 +11,7 @@ from ..dialects.names import describe
 from ..dialects.nn.partial_values import known_dims, may_hold_extents
 from ..dialects.tensor_op import TensorOp
 from ..dialects.tensor_types import Shape, Tensor, Value, to_attribute, type_of
+from ..dialects.xdsl_internals import retype
 from ..errors import ShapeError
 
 
@@ -42,8 +43,7 @@ def refine_downstream(ops: Iterable[Operation]) -> None:
 
 
 def set_type(value: Value, type: Tensor) -> None:
-    """Retype `value` in place. xDSL's way makes a new value, and touches every user."""
-    value._type = to_attribute(type)  # pyright: ignore[reportPrivateUsage]
+    retype(value, to_attribute(type))
 
 
 def _refine_results(op: Operation) -> list[Value]:

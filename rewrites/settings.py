@@ -7,6 +7,7 @@ from typing import Any
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp
 from xdsl.ir import Attribute
 
+from ..dialects.attributes import declare
 from ..dialects.properties import CODECS, Strings
 from ..errors import Error, blaming
 from ..targets.files import load_target, parse_target
@@ -20,8 +21,10 @@ _TYPES: dict[str, object] = {
     "disable": Strings,
     "round_activations": bool,
 }
-_MACHINE = "npuc.machine"
 _MACHINE_TYPES = {field.name: field.type for field in fields(Machine)}
+_MACHINE = declare("npuc.machine", _MACHINE_TYPES, on=ModuleOp)
+for _name, _type in _TYPES.items():
+    declare(f"npuc.{_name}", _type, on=ModuleOp)
 
 
 def context_of(module: ModuleOp, default_target: str = "cpu") -> Context:

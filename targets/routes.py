@@ -7,13 +7,14 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ..dialects import nn
+from ..dialects.attributes import declare
 from ..dialects.names import escape, unescape
 from ..dialects.tensor_types import Value, extents, static_shape, type_of
 from ..kernels.arrays import F16
 from .target import Target
 from .winograd import winograd_outputs
 
-_REFUSAL = "npu.refused"
+_REFUSAL = declare("npu.refused", str)
 
 
 class Unsupported(Exception):

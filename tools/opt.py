@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from io import BytesIO, StringIO
+from io import StringIO
 from pathlib import Path
 from typing import IO
 
@@ -19,7 +19,7 @@ from ..api.passes import new_context
 from ..dialects.function import main_function
 from ..dialects.tensor_data import collecting_references
 from ..errors import Error, blaming
-from ..formats.ir import check_order, decode_ir, stream_ir, write_ir
+from ..formats.ir import parse_ir, stream_ir, write_ir
 from ..kernels.arrays import Array, Ints
 from .named_values import add_shape, by_name
 from .plugin import UNIVERSE
@@ -77,18 +77,23 @@ class _Opt(xDSLOptMain):
     def parse_chunk(
         self, chunk: IO[bytes], file_extension: str, start_offset: int = 0
     ) -> ModuleOp | None:
-        if file_extension == "mlir":
-            content = chunk.read()
-            decode_ir(content, self.get_input_name())
-            chunk = BytesIO(content)
-        return super().parse_chunk(chunk, file_extension, start_offset)
+        if file_extension != "mlir":
+            return super().parse_chunk(chunk, file_extension, start_offset)
+        try:
+            return parse_ir(
+                chunk.read(),
+                self.get_input_name(),
+                self.ctx,
+                lines_before=start_offset,
+                implicit_module=not self.args.no_implicit_module,
+                verify=not self.args.disable_verify,
+            )
+        except Error as error:
+            raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
 
     def apply_passes(self, prog: ModuleOp) -> None:
         try:
             with blaming(self.get_input_name()):
-                if not self.args.disable_verify:
-                    prog.verify()
-                    check_order(prog)
                 if self.args.shape:
                     shapes: dict[str, Ints] = by_name("--shape", self.args.shape)
                     with blaming("--shape"):

@@ -17,6 +17,8 @@ from .elementwise import Unary
 from .kinds import Kind
 from .onnx_node import OnnxNode
 
+_ROUND_MODES = ("up", "down", "nearest")
+
 
 @op("nn.cast", onnx="Cast")
 class Cast(Unary):
@@ -33,7 +35,7 @@ class Cast(Unary):
 
     def infer(self) -> Tensor:
         self.accepts.checked(self.to)
-        check(self.round_mode in ("up", "down", "nearest"), f"bad round_mode {self.round_mode!r}")
+        check(self.round_mode in _ROUND_MODES, f"bad round_mode {self.round_mode!r}")
         return super().infer()
 
     def formula(self, x: Scalar) -> Scalar:
@@ -82,6 +84,7 @@ class CastLike(Composite):
     round_mode: str = "up"
 
     def infer(self) -> Tensor:
+        check(self.round_mode in _ROUND_MODES, f"bad round_mode {self.round_mode!r}")
         return Tensor(dtype(self.like), shape(self.x))
 
     def expand(self) -> Sequence[Value]:

@@ -53,6 +53,7 @@ class Kernel(NN):
         return epilogue_formula(self.epilogue, [*first, *map(dtype, self.extras)])
 
     def infer(self) -> Tensor:
+        check(self.device in ("cpu", "npu"), f"bad device {self.device!r}")
         core, formula = self.core_type(), self.formula
         widest = Tensor(core.dtype, broadcast(core.shape, *map(shape, self.extras)))
         check(core.compatible(widest), "an extra is larger than the result")

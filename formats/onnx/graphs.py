@@ -16,6 +16,7 @@ from ...dialects.definition import discard, recording
 from ...dialects.names import set_origin
 from ...dialects.nn.onnx_node import OnnxNode
 from ...dialects.tensor_types import UNKNOWN, Tensor, Value, from_attribute, to_attribute
+from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError, blaming
 from .functions import Functions, check_inlined, instantiate, standard_function
 from .metadata import opsets_of
@@ -24,7 +25,7 @@ from .opaque import best_type, build_opaque, infer_outputs, standalone_model
 from .regions import import_control_flow
 from .structure import captures, check_nesting, describe_node, nested_nodes, node_name, sorted_nodes
 from .tensors import TensorReader, text
-from .value_types import is_foreign, retype, value_type
+from .value_types import is_foreign, value_type
 
 
 @dataclass

@@ -8,6 +8,7 @@ from xdsl.ir import Attribute
 
 from ...dialects.names import escape
 from ...errors import Error
+from .attributes import ATTRIBUTE_NAMES
 from .nodes import DEFAULT_DOMAIN, domain_of
 from .tensors import text
 from .value_types import value_type
@@ -50,7 +51,7 @@ def module_attributes(model: ModelProto) -> dict[str, Attribute]:
     attributes |= {key: _table(entries) for key, entries in tables.items() if entries}
     # As declared, with the model's names for their dims. The function has the inferred types.
     attributes["output_types"] = ArrayAttr([value_type(info.type) for info in graph.output])
-    return {f"onnx.{key}": value for key, value in attributes.items()}
+    return {ATTRIBUTE_NAMES[key]: value for key, value in attributes.items()}
 
 
 def _string(value: str) -> StringAttr:

@@ -15,10 +15,10 @@ from ...dialects.definition import discard
 from ...dialects.nn.onnx_node import OnnxNode, Refused
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Tensor, Value, dtype, to_attribute
+from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError
 from ...kernels.arrays import F32, I64, DType
 from .tensors import TensorReader, element_type, text
-from .value_types import retype
 
 DEFAULT_DOMAIN = "ai.onnx"
 

@@ -20,13 +20,14 @@ from xdsl.ir import Attribute
 from ...dialects import nn
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import UNKNOWN, Tensor, Value, from_attribute, shape, to_attribute
+from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError
 from .functions import Functions
 from .nodes import DEFAULT_DOMAIN, domain_of
 from .schemas import check_unchanged
 from .structure import captures, nested_nodes, subgraphs
 from .tensors import TensorReader, text
-from .value_types import retype, type_proto, value_type
+from .value_types import type_proto, value_type
 
 _MAX_SHAPE_DATA = 1024
 """Inference reads constants such as shapes and axes; none of those has more elements."""

@@ -44,7 +44,3 @@ def type_proto(attr: Attribute) -> TypeProto:
 
 def is_foreign(value: Value | None) -> bool:
     return value is not None and isinstance(value.type, ForeignType)
-
-
-def retype(value: Value, type: Attribute) -> None:
-    value._type = type  # pyright: ignore[reportPrivateUsage]

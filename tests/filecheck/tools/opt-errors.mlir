@@ -6,8 +6,8 @@
 // RUN: echo "nn.nothing" | not npuc-opt 2>> %t
 // RUN: filecheck %s < %t
 
-// CHECK:      npuc-opt: error: {{.*}}nn.relu: the result is float32[2], not float32[3]
-// CHECK-NEXT: "nn.relu"
+// CHECK:      npuc-opt: error: {{.*}}opt-errors.mlir:17:3: nn.relu: the result is float32[2], not float32[3]
+// CHECK-NEXT: %y = nn.relu %x
 // CHECK-NEXT: npuc-opt: error: cannot read {{.*}}missing.onnx: No such file
 // CHECK-NEXT: npuc-opt: error: --passes: {{.*}}no-such-pass
 // CHECK-NEXT: npuc-opt: error: cannot write {{.*}}.onnx: the output is IR

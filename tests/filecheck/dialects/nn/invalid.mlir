@@ -24,7 +24,7 @@ func.func @too_few_operands(%x: tensor<2xf32>) {
 
 // -----
 
-// CHECK: nn.relu uses a value before its definition
+// CHECK: nn.relu: it uses a value before its definition
 func.func @out_of_order(%x: tensor<2xf32>) {
   %z = nn.relu %y : (tensor<2xf32>) -> tensor<2xf32>
   %y = nn.relu %x : (tensor<2xf32>) -> tensor<2xf32>

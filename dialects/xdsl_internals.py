@@ -1,0 +1,57 @@
+"""Everything that reaches past xDSL's public interface. Check this file when xDSL is updated."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from inspect import getclosurevars
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues
+
+_Source = TypeVar("_Source")
+_Derived = TypeVar("_Derived")
+
+if TYPE_CHECKING:
+
+    @dataclass(eq=False, repr=False)
+    class PlainOperation(Operation):
+        """Keeps the dataclass fields of `Operation` out of each op's constructor."""
+
+        _operands: Any = field(init=False)
+        _operand_uses: Any = field(init=False)
+        results: SSAValues[OpResult] = field(init=False)
+        _successors: Any = field(init=False)
+        _successor_uses: Any = field(init=False)
+        properties: dict[str, Attribute] = field(init=False)
+        attributes: dict[str, Attribute] = field(init=False)
+        location: LocationAttr = field(init=False)
+        regions: tuple[Region, ...] = field(init=False)
+        parent: Block | None = field(init=False)
+        _next_op: Operation | None = field(init=False)
+        _prev_op: Operation | None = field(init=False)
+
+else:
+    PlainOperation = Operation
+
+raw_operands: Callable[[Operation], tuple[SSAValue, ...]] = attrgetter("_operands")
+"""`op.operands`, without the view that xDSL builds on each access."""
+
+
+def retype(value: SSAValue, type: Attribute) -> None:
+    """Retype `value` in place. xDSL's way makes a new value, and touches every user."""
+    value._type = type  # pyright: ignore[reportPrivateUsage]
+
+
+def kept_on(source: _Source, key: str, derive: Callable[[_Source], _Derived]) -> _Derived:
+    """`derive(source)`, computed once and stored on `source`, even if that is frozen."""
+    stored = vars(source)
+    if key not in stored:
+        stored[key] = derive(source)
+    return stored[key]
+
+
+def matched_classes(match_and_rewrite: Callable[..., None]) -> tuple[type[Operation], ...]:
+    """The ops that a pattern is for, if `op_type_rewrite_pattern` has noted them."""
+    noted = getclosurevars(match_and_rewrite).nonlocals.get("expected_type", Operation)
+    return get_args(noted) or (noted,)
