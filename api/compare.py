@@ -13,11 +13,11 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import input_names, main_function, output_names, returned
 from ..dialects.names import tensor_names
-from ..dialects.nn import captured
+from ..dialects.nn.dataflow import pick
 from ..dialects.tensor_types import Tensor, Value, static_shape
 from ..errors import Error
 from ..kernels.arrays import F64, Array, DType, is_float, number_info
-from ..rewrites.evaluate import evaluate
+from ..rewrites.evaluate import every_tensor
 from .compiler import signature_of
 from .graph import Graph
 from .trial_feeds import compared_values, plausible_feeds
@@ -90,25 +90,13 @@ def _static_inputs(graph: Graph) -> int:
 
 
 def _run(function: FuncOp, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:
-    """Each value with its array, in order. None is held past its last use."""
-    arrays = signature_of(function).arrange(feeds)
-    known: dict[Value, Array] = dict(zip(function.args, arrays, strict=True))
-    yield from known.items()
-    reads = {op: {*op.operands, *captured(op)} for op in function.body.block.ops}
-    last_reader = {value: op for op, values in reads.items() for value in values}
-    for op, values in reads.items():
-        given = {v: known.pop(v) if last_reader[v] is op else known[v] for v in values}
-        for result, array in zip(op.results, evaluate(op.results, given), strict=True):
-            known[result] = array
-            yield result, array
+    return every_tensor(function, signature_of(function).arrange(feeds))
 
 
 def _outputs(graph: Graph, feeds: Mapping[str, Array]) -> dict[str, Array]:
     function = main_function(graph.module)
-    values = returned(function)
-    wanted = set(values)
-    arrays = {value: array for value, array in _run(function, feeds) if value in wanted}
-    return {name: arrays[v] for name, v in zip(output_names(function), values, strict=True)}
+    arrays = pick(returned(function), _run(function, feeds))
+    return dict(zip(output_names(function), arrays, strict=True))
 
 
 def _tensors(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:

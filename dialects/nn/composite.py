@@ -1,6 +1,6 @@
 """The base of ops that are defined by their expansion."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.ir import Block
 
@@ -8,6 +8,7 @@ from ...kernels.arrays import Array
 from ..definition import discard, recording
 from ..tensor_types import Tensor, Value, to_attribute
 from .base import NN
+from .dataflow import pick, run_in_order
 
 
 class Composite(NN):
@@ -21,15 +22,13 @@ class Composite(NN):
         block = Block(arg_types=[to_attribute(Tensor(x.dtype, x.shape)) for x in arrays])
         with recording() as built:
             results = self.with_operands(block.args).expand()
-        values: dict[Value, Array] = dict(zip(block.args, arrays, strict=True))
-        steps = built[1:]  # The first is this op again, with the arrays' static types.
-        last_user = {operand: step for step in steps for operand in step.operands}
-        for step in steps:
-            assert isinstance(step, NN)
-            computed = step.evaluate([values[operand] for operand in step.operands])
-            values.update(zip(step.results, computed, strict=True))
-            for operand in set(step.operands).difference(results):
-                if last_user[operand] is step:
-                    del values[operand]
+        # The first is this op again, with the arrays' static types.
+        steps = [step for step in built[1:] if isinstance(step, NN)]
+        given = dict[Value, Array](zip(block.args, arrays, strict=True))
+        computed = pick(results, run_in_order(steps, given, _evaluate))
         discard(built)
-        return [values[result] for result in results]
+        return computed
+
+
+def _evaluate(op: NN, read: Mapping[Value, Array]) -> list[Array]:
+    return op.evaluate([read[operand] for operand in op.operands])

@@ -14,7 +14,7 @@ from ..definition import Values
 from ..nn import NN
 from ..nn.shapes import broadcast
 from ..tensor_op import check
-from ..tensor_types import Tensor, dtype, shape
+from ..tensor_types import Tensor, Value, dtype, shape
 from .epilogue import epilogue_formula
 
 
@@ -51,6 +51,12 @@ class Kernel(NN):
         """The epilogue, as a formula of the accumulator and the extras."""
         first = [] if self.accumulator is None else [self.accumulator]
         return epilogue_formula(self.epilogue, [*first, *map(dtype, self.extras)])
+
+    @property
+    def yielded(self) -> Value:
+        """The last value of the epilogue."""
+        *_, end = self.epilogue.ops
+        return end.operands[0]
 
     def infer(self) -> Tensor:
         check(self.device in ("cpu", "npu"), f"bad device {self.device!r}")

@@ -8,9 +8,9 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects import nn, quant
+from ...dialects.bounds import never_wraps
 from ...dialects.tensor_types import Value, dtype
 from ...kernels.arrays import I8, I32, U8, Array, Ints, integer_range
-from .bounds import never_wraps
 from .builder import DTYPES, Builder, Inexpressible, held, held_array, held_type, require
 from .schema import PROPAGATE_NAN, Field, Op, Tensor, Type
 

@@ -8,10 +8,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects import nn, npu
+from ...dialects.bounds import integer_bounds, never_wraps
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import I8, I32, U8, Array, Ints
 from ...kernels.windows import Window
-from .bounds import bounds, never_wraps, yielded
 from .builder import MAX_EXTENT, Builder, Inexpressible, held, known, require, with_extent
 from .elementwise import ElementwiseWriter
 from .movement import gather, transpose
@@ -104,7 +104,7 @@ def _codes(builder: Builder, value: Value, zero_point: Value | None = None) -> t
     require(not zero, "only 8-bit codes have a zero point")
     if found := _before_centring(builder, value):
         return found
-    offset = _offset_into_int8(*bounds(value))
+    offset = _offset_into_int8(*integer_bounds(value))
     return builder.rescale(x, Type.INT8, zero_points=(0, offset)), offset
 
 
@@ -118,11 +118,11 @@ def _before_centring(builder: Builder, value: Value) -> tuple[Tensor, int] | Non
         case nn.Cast() if never_wraps(value):
             return _before_centring(builder, op.x)
         case nn.Sub() if never_wraps(value) and (found := _before_centring(builder, op.a)):
-            low, high = bounds(op.b)
+            low, high = integer_bounds(op.b)
             return (
                 (found[0], found[1] + low) if low == high and -128 <= found[1] + low < 128 else None
             )
-        case npu.Kernel() if found := _before_centring(builder, yielded(op)):
+        case npu.Kernel() if found := _before_centring(builder, op.yielded):
             return ElementwiseWriter(builder, extents(value)).whole(found[0]), found[1]
         case nn.Transpose() if found := _before_centring(builder, op.x):
             return transpose(builder, found[0], op.order(len(extents(value)))), found[1]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...dialects.bounds import clamp_of
 from ...dialects.nn import (
     NN,
     Add,
@@ -22,7 +23,7 @@ from ...dialects.nn import (
 from ...dialects.tensor_types import Value, dtype
 from ...kernels.arrays import F16, F32, F64, Array, DType, is_float, is_integer
 from ..examples import rand
-from ..facts import clamp_of, feeds, is_decompressed
+from ..facts import feeds, is_decompressed
 from ..legality import runnable
 from ..matching import Miss, producer, require
 from ..rule import Context, rule

@@ -1,10 +1,10 @@
 """Folding an explicit border into the op that slides over it."""
 
+from ...dialects.bounds import float_bounds
 from ...dialects.nn import NN, AveragePool, Conv, MaxPool, Pad, ints
 from ...dialects.tensor_types import Value, dtype
 from ...kernels.arrays import Ints, is_float
 from ..examples import rand
-from ..facts import known_range
 from ..legality import runnable
 from ..matching import Miss, known_array, producer, require
 from ..rule import Context, rule
@@ -57,7 +57,7 @@ def fuse_pad_pool(op: MaxPool | AveragePool, context: Context) -> Value:
     require(narrow and set(op.dilations or [1]) == {1}, "a window may hold nothing but padding")
     if isinstance(op, MaxPool):
         require(len(op.results) == 1, "the indices would change")
-        require(fill <= known_range(x)[0], "the border may be the maximum")
+        require(fill <= float_bounds(x)[0], "the border may be the maximum")
         return runnable(op.replacing(x=x, pads=pads, auto_pad="NOTSET"), context).out
     require(fill == 0, "the border is not zero")
     unpadded = op.window is not None and not any(op.window.pads)

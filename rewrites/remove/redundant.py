@@ -1,13 +1,13 @@
 """Removing work whose effect the operands already have."""
 
 from ...dialects import nn
+from ...dialects.bounds import clamp_of, float_bounds
 from ...dialects.nn.elementwise import Binary, Variadic
 from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, shape, static_shape
 from ...kernels.arrays import Array, is_float, is_integer
 from ..examples import rand
-from ..facts import clamp_of, known_range
 from ..legality import runnable
 from ..matching import Miss, known_array, producer, require
 from ..pieces import cut_out, cuts_of
@@ -162,7 +162,7 @@ def remove_redundant_clamp(
     if clamp is None or not is_float(dtype(op.out)):
         raise Miss("it does not clamp floats to constants")
     x, low, high = clamp
-    least, most = known_range(x)
+    least, most = float_bounds(x)
     require(low <= least and most <= high, "the operand is not known to be in range")
     return x
 
