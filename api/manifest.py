@@ -12,7 +12,7 @@ from ..dialects.function import input_names, output_names, returned
 from ..dialects.names import node_names, nodes_of
 from ..dialects.tensor_types import Value, dtype, extents
 from ..kernels.arrays import Array, is_float
-from ..lowering.partition import Region, region_number
+from ..lowering.partition import NpuRegion, region_number
 from ..targets.routes import refusal
 from ..targets.target import Target
 
@@ -33,10 +33,10 @@ class Manifest:
         """A tensor has one name in the whole build, whatever the model's names are like."""
         return {self._names.setdefault(v, f"t{len(self._names)}"): v for v in values}
 
-    def file_of(self, region: Region) -> str:
+    def file_of(self, region: NpuRegion) -> str:
         return f"region{region_number(region.ops[0])}.tosa"
 
-    def content(self, regions: Sequence[Region]) -> Json:
+    def content(self, regions: Sequence[NpuRegion]) -> Json:
         function, starts = self._function, {region.ops[0]: region for region in regions}
         steps: list[Json] = []
         for op in function.body.ops:
@@ -58,7 +58,7 @@ class Manifest:
     def _list(self, values: Iterable[Value]) -> list[str]:
         return [name for value in values for name in self.named([value])]
 
-    def _region(self, region: Region) -> Json:
+    def _region(self, region: NpuRegion) -> Json:
         return {
             "device": "npu",
             "file": self.file_of(region),
@@ -74,7 +74,7 @@ class Manifest:
             "inputs": self._list(v for v in op.operands if nn.constant_value(v) is None),
             "outputs": self._list(op.results),
             "nodes": list(node_names(op)),
-            "reason": op.reason if isinstance(op, npu.Kernel) else refusal(op),
+            "reason": refusal(op),
         }
         if isinstance(op, nn.Transpose):
             step["perm"] = list(op.order(len(extents(op.x))))

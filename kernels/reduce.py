@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from .arrays import BOOL, Array, DType, accumulator_type, integer_range, is_float
+from .arrays import BOOL, Array, DType, Ints, accumulator_type, integer_range, is_float
 
 COMBINERS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -37,3 +37,11 @@ def reduce_trailing(x: Array, combiner: str, axes: int) -> Array:
     for tap in np.ndindex(x.shape[kept:]):
         combine(total, x[(..., *tap)], out=total)
     return total
+
+
+def reduced_image(dims: Ints, axes: Ints) -> Ints | None:
+    """`dims` as one channels-last image whose rows and columns are the `axes`, if they can be."""
+    first = len(dims) - 1 - len(axes)
+    if not axes or sorted(axes) != list(range(first, len(dims) - 1)) or prod(dims[:first]) != 1:
+        return None
+    return 1, prod(dims[first:-2]), *dims[-2:]

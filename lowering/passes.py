@@ -62,9 +62,11 @@ class Partition(ModulePass):
 
     name = "partition"
 
+    target: str = "npu"
+
     def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
         for function in functions(op):
-            partition(function, {})
+            partition(function, load_target(self.target))
 
 
 @dataclass(frozen=True)

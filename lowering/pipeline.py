@@ -10,7 +10,7 @@ from ..rewrites.rule import Context
 from ..targets.machine import Machine
 from .memory_plan import plan_memory
 from .packing import pack_weights
-from .partition import limits_broken, partition
+from .partition import partition
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
 from .to_npu import fuse_epilogues, select_kernels, select_quantized_kernels
@@ -24,16 +24,12 @@ OPTIONAL_PASSES = frozenset(
 
 def lower_to_npu(module: ModuleOp, context: Context) -> Counter[str]:
     """The first half of `lower`: kernels, their epilogues and their devices."""
-    partitioned = functions(module) if context.target.quantized else []
-    broken = [limits_broken(function, context.target) for function in partitioned]
-    if partitioned:
-        context = _without_winograd(context)
     applied = select_quantized_kernels(module, context)
     applied += select_kernels(module, context)
     if "fuse-epilogues" not in context.disabled:
         applied += fuse_epilogues(module, context)
-    for function, limits in zip(partitioned, broken, strict=True):
-        partition(function, limits, context.target.export)
+    for function in functions(module):
+        partition(function, context.target)
     return applied
 
 

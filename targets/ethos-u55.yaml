@@ -57,6 +57,7 @@ units:
     ops: [ReduceSum, ReduceMean, ReduceMax, ReduceMin]
     types: *integers
     extent: {max: 65536}
+    cells_beside_reduction: {max: 65536}  # Vela does not split a longer axis here.
   table:  # Any function of one 8-bit value.
     ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
           Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
@@ -73,6 +74,7 @@ units:
     ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad,
           DepthToSpace, SpaceToDepth, Cast]
     rank: {max: 6}
+    transposed_cells: {max: 65536}  # Nor here.
 
 fuses:  # The output stage is a clamp or a table. The 32- and 64-MAC parts run a table on its own.
   conv: &activations [Relu, Clip, LeakyRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu,

@@ -14,8 +14,11 @@ units:
   depthwise: *level-8k
   max-pool:
     stride: {max: 8192}
-  average-pool:
-    stride: {max: 8192}
+  average-pool: *level-8k
+  reduction:
+    cells_beside_reduction: {min: 1}
+  movement:
+    transposed_cells: {min: 1}
   resize:
     scale: {max: 256}
   gather:

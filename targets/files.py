@@ -15,7 +15,7 @@ from ..kernels.arrays import DType, dtype_named
 from ..yaml_reader import Setting, parse_yaml, read_text, read_yaml, suggestion
 from . import SHIPPED
 from .hardware import read_hardware
-from .limits import MEASURES, Limit
+from .limits import LAYOUT_MEASURES, MEASURES, Limit
 from .target import Export, OpKinds, Producer, Rounding, Target, Unit
 
 TargetSource: TypeAlias = str | PathLike[str] | Target
@@ -104,7 +104,9 @@ def _target(document: Setting, default_name: str) -> Target:
 
 
 def _unit(name: str, setting: Setting, inherited: Unit | None) -> Unit:
-    given = setting.fields(["ops", "types", *MEASURES], required=[] if inherited else ["ops"])
+    given = setting.fields(
+        ["ops", "types", *MEASURES, *LAYOUT_MEASURES], required=[] if inherited else ["ops"]
+    )
     unit = inherited or Unit(name, ())
     if "ops" in given:
         unit = replace(unit, ops=_ops(given.pop("ops")))

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, prod
 
 from xdsl.ir import Operation
 
-from ..dialects import nn
+from ..dialects import nn, npu
 from ..dialects.nn.pooling import Pool
 from ..dialects.nn.shapes import product
 from ..dialects.nn.windowed import Windowed
-from ..dialects.tensor_types import Dim, Shape, Value, rank, shape
+from ..dialects.tensor_types import Dim, Shape, Value, dtype, extents, rank, shape
 
 _UNKNOWN: Shape = (None,)
 _DEGREES = {"nearest": 0, "linear": 1, "cubic": 3}
@@ -97,6 +97,35 @@ MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
 """Each gives the numbers that must all be within the limit; none if it does not apply to the op."""
 
 
+def _transposed_cells(op: Operation) -> Shape:
+    """Along each axis, and along all but the two shortest together. An int32 counts as four."""
+    if not isinstance(op, nn.Transpose):
+        return ()
+    longer = sorted(extent for extent in extents(op.x) if extent > 1)
+    weight = 4 if dtype(op.x).itemsize >= 4 else 1
+    return tuple(weight * cells for cells in (prod(longer[2:]), *longer))
+
+
+def _cells_beside_reduction(op: Operation) -> Shape:
+    """How many lie before and after each reduced axis but the last."""
+    if not isinstance(op, npu.Reduce) or op.route != "reduce":
+        return ()
+    dims = list(extents(op.x))
+    sides: list[int] = []
+    for axis in op.axes:
+        if axis < len(dims) - 1:
+            sides += prod(dims[:axis]), prod(dims[axis + 1 :])
+        dims[axis] = 1
+    return tuple(sides)
+
+
+LAYOUT_MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
+    "transposed_cells": _transposed_cells,
+    "cells_beside_reduction": _cells_beside_reduction,
+}
+"""These depend on the layout that lowering picks, so they are taken of its ops, not the model's."""
+
+
 @dataclass(frozen=True)
 class Limit:
     """The values that one measure may take: those listed, or else those in a range."""
@@ -118,9 +147,10 @@ class Limit:
             return number in self.values
         return self.least <= number and (self.most is None or number <= self.most)
 
-    def breach(self, op: Operation) -> str | None:
+    def breach(self, op: Operation, *, lowered: bool = False) -> str | None:
         """How `op` is outside this limit. What is not known to be inside it is outside."""
-        for found in MEASURES[self.measure](op):
+        measure = (LAYOUT_MEASURES if lowered else MEASURES).get(self.measure)
+        for found in measure(op) if measure else ():
             if not isinstance(found, int):
                 return f"{self.measure} {self}, and here it is not known"
             if not self.allows(found):

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Set
 from typing import NamedTuple
 
+import numpy as np
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
-from ..dialects import nn
+from ..dialects import nn, npu
 from ..dialects.attributes import declare
 from ..dialects.names import escape, unescape
 from ..dialects.tensor_types import Value, extents, static_shape, type_of
-from ..kernels.arrays import F16
+from ..kernels.arrays import F16, Ints
+from ..kernels.reduce import reduced_image
 from .target import Target
 from .winograd import winograd_outputs
 
@@ -75,10 +77,12 @@ class ConvRoute(NamedTuple):
     winograd: int = 0
 
 
-def conv_route(op: nn.Conv, weights: Value, disabled: Set[str]) -> ConvRoute:
+def conv_route(op: nn.Conv, weights: Value, target: Target, disabled: Set[str]) -> ConvRoute:
     """The first route that supports `op`, given the `weights` that its kernel would get."""
     _require_product(op)
-    if "winograd" not in disabled and (outputs := winograd_outputs(op, weights)):
+    # Winograd's transforms pay only in a CPU's vector code.
+    transforms = "winograd" not in disabled and not target.quantized
+    if transforms and (outputs := winograd_outputs(op, weights)):
         return ConvRoute("winograd", outputs)
     able = [route for route, supports in CONV_ROUTES.items() if supports(op)]
     for route in able:
@@ -94,11 +98,35 @@ def matmul_route(op: Operation, disabled: Set[str]) -> str:
     return "gemm"
 
 
+def sum_route(codes: Value, axes: Ints, target: Target) -> str:
+    """An NPU adds up a small image as one window of its pooling unit."""
+    image = reduced_image(extents(codes), axes)
+    if image is None or not target.quantized:
+        return "reduce"
+    _, height, width, _ = image
+    fits = target.allows(nn.AveragePool, kernel_height=height, kernel_area=height * width)
+    return "window" if fits else "reduce"
+
+
+def gather_route(op: nn.Gather, target: Target) -> str:
+    """An NPU's gather unit, if it has one, takes the indices that do not go through in order."""
+    if not target.quantized or not target.has(nn.Gather):
+        return "gather"
+    indices = nn.constant_value(op.indices)
+    in_order = indices is not None and np.isin(np.diff(indices.reshape(-1)), (0, 1)).all()
+    return "gather" if in_order else "lookup"
+
+
 def set_refusal(op: Operation, reason: str) -> None:
     """Note in the IR why `op` falls back to something slower; its step in the plan will say so."""
-    op.attributes[_REFUSAL] = StringAttr(escape(reason))
+    if isinstance(op, npu.Kernel):
+        op.properties["reason"] = op.fields["reason"].codec.encode(reason)
+    else:
+        op.attributes[_REFUSAL] = StringAttr(escape(reason))
 
 
 def refusal(op: Operation) -> str | None:
+    if isinstance(op, npu.Kernel):
+        return op.reason
     note = op.attributes.get(_REFUSAL)
     return unescape(note.data) if isinstance(note, StringAttr) else None

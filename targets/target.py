@@ -6,9 +6,9 @@ from typing import Literal, Self, TypeAlias
 
 from xdsl.ir import Operation
 
-from ..dialects import nn
-from ..dialects.tensor_types import UNKNOWN, dtype
-from ..kernels.arrays import DType, is_float
+from ..dialects import nn, quant
+from ..dialects.tensor_types import UNKNOWN, Value, dtype
+from ..kernels.arrays import I32, DType, is_float
 from .hardware import Hardware
 from .limits import Limit
 
@@ -66,7 +66,25 @@ class Target:
         # The unit that comes nearest to running the op has the most telling reason.
         breaches = {unit.name: self._breaches(unit, op) for unit in units}
         unit, found = min(breaches.items(), key=lambda item: len(item[1]))
-        return f"the {unit} unit of target {self.name} takes {found[0]}" if found else None
+        return self._takes(unit, found[0]) if found else None
+
+    def lowered_refusal(self, op: Operation) -> str | None:
+        """What is left to refuse once the model's ops are lowered: floats, and sizes in memory."""
+        data = [*op.results, *(x for x in op.operands if nn.constant_value(x) is None)]
+        if floats := sorted({element.name for element in map(dtype, data) if is_float(element)}):
+            return f"it handles {' and '.join(floats)}, and the NPU only integers"
+        for unit in self.units:
+            for limit in unit.limits:
+                if breach := limit.breach(op, lowered=True):
+                    return self._takes(unit.name, breach)
+        return None
+
+    def allows(self, kind: type[Operation], **measured: int) -> bool:
+        """Whether a unit runs ops of this class that measure so, as far as those measures go."""
+        return any(
+            all(one.allows(measured[one.measure]) for one in unit.limits if one.measure in measured)
+            for unit in self._units_for(kind)
+        )
 
     def fuses(self, producer: Producer, kind: type[Operation]) -> bool:
         """Whether an op of this class runs as part of the `producer` before it."""
@@ -75,6 +93,9 @@ class Target:
     def without(self, *kinds: type[Operation]) -> Self:
         """A target that also lacks these ops."""
         return replace(self, lacks=(*self.lacks, *kinds))
+
+    def _takes(self, unit: str, breach: str) -> str:
+        return f"the {unit} unit of target {self.name} takes {breach}"
 
     def _units_for(self, kind: type[Operation]) -> list[Unit]:
         if issubclass(kind, self.lacks):
@@ -88,8 +109,15 @@ class Target:
     def _type_breach(self, unit: Unit, op: Operation) -> str | None:
         if unit.types is None:
             return None
-        for element in map(dtype, (*op.operands[:1], *op.results)):
+        for element in (*map(self._stored_type, op.operands[:1]), *map(dtype, op.results)):
             to_be_quantized = self.quantized and is_float(element)
             if element not in (*unit.types, UNKNOWN) and not to_be_quantized:
                 return f"types {', '.join(t.name for t in unit.types)}, not {element.name}"
         return None
+
+    def _stored_type(self, value: Value) -> DType:
+        """An NPU reads a dequantized tensor as its codes. An accumulator is never stored."""
+        source = value.owner
+        if self.quantized and isinstance(source, quant.Dequantize) and dtype(source.x) != I32:
+            return dtype(source.x)
+        return dtype(value)

@@ -80,4 +80,4 @@ def test_what_tosa_cannot_say_stays_on_the_cpu():
     shuffled = g.Gather(g.q(g.Tanh(g.x(200, 3)), 0.01), g.rng.permutation(200))
     model = g.model(g.q(shuffled, 0.01))
     (gather,) = cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy"))
-    assert gather.reason == "in TOSA for Vela, a gather takes at most 64 runs of cells"
+    assert gather.reason == "in TOSA, a gather takes at most 64 runs of cells"

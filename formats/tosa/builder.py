@@ -15,15 +15,13 @@ from ...errors import Error
 from ...kernels.arrays import I8, I16, I32, I64, U8, Array, DType, Ints
 from .schema import DOUBLE_ROUND, SINGLE_ROUND, Field, Op, Operator, Tensor, Type
 
-MAX_EXTENT = 2**16
-"""Of an axis in the Ethos-U55, which Vela does not split for a transpose or a sum."""
 _MAX_RANK = 6
 _TYPES = {I8: Type.INT8, U8: Type.INT8, I16: Type.INT16, I32: Type.INT32}
 DTYPES = {Type.INT8: I8, Type.INT16: I16, Type.INT32: I32}
 
 
 class Inexpressible(Error):
-    """No TOSA operators that Vela takes compute exactly this. The message says why."""
+    """No TOSA operators compute exactly this. The message says why."""
 
 
 def require(condition: object, reason: str) -> None:

@@ -41,7 +41,7 @@ def export_tosa(
     return serialize(builder.operators_for(given.values()), taken, given)
 
 
-def tosa_obstacle(op: Operation) -> str | None:
+def inexpressible(op: Operation) -> str | None:
     """Why `export_tosa` would refuse `op`, found by trying; None if it would not."""
     builder = Builder()
     try:
@@ -50,7 +50,7 @@ def tosa_obstacle(op: Operation) -> str | None:
                 builder.placeholder(value)
         _write(builder, op)
     except Inexpressible as refusal:
-        return f"in TOSA for Vela, {refusal}"
+        return f"in TOSA, {refusal}"
     return None
 
 

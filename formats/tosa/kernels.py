@@ -1,6 +1,5 @@
 """`npu` kernels as TOSA operators: one for the core, then those of the epilogue."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
@@ -11,14 +10,13 @@ from ...dialects import nn, npu
 from ...dialects.bounds import integer_bounds, never_wraps
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import I8, I32, U8, Array, Ints
+from ...kernels.reduce import reduced_image
 from ...kernels.windows import Window
-from .builder import MAX_EXTENT, Builder, Inexpressible, held, known, require, with_extent
+from .builder import Builder, Inexpressible, held, known, require, with_extent
 from .elementwise import ElementwiseWriter
 from .movement import gather, transpose
 from .schema import PROPAGATE_NAN, Op, Tensor, Type
 
-_MAX_KERNEL_HEIGHT, _MAX_KERNEL_AREA = 64, 4096
-"""What the smallest Ethos-U does in one step."""
 _REDUCTIONS = {"add": Op.REDUCE_SUM, "max": Op.REDUCE_MAX, "min": Op.REDUCE_MIN}
 
 
@@ -48,7 +46,7 @@ def _sums(kernel: npu.Kernel) -> bool:
         case npu.MatMul():
             return _is_linear(kernel)
         case npu.Reduce():
-            return _summed_image(kernel) is not None
+            return kernel.route == "window"
         case npu.Pool():
             return kernel.combiner == "add"
         case _:
@@ -185,13 +183,8 @@ def _sum_windows(
     builder: Builder, codes: tuple[Tensor, int], bias: Array, window: Window
 ) -> Tensor:
     """AVG_POOL2D would round in its own way, so a sum is a depthwise convolution with ones."""
-    require(_fits_one_step(window.kernel), "a sum spans at most 64 rows and 4096 cells")
     ones = np.ones((*window.kernel, codes[0].shape[-1], 1), I8)
     return _convolve(builder, Op.DEPTHWISE_CONV2D, codes, ones, bias, window)
-
-
-def _fits_one_step(kernel: Sequence[int]) -> bool:
-    return kernel[0] <= _MAX_KERNEL_HEIGHT and prod(kernel) <= _MAX_KERNEL_AREA
 
 
 def _max_pool(builder: Builder, pool: npu.Pool) -> Tensor:
@@ -230,20 +223,11 @@ def _matmul(builder: Builder, matmul: npu.MatMul) -> Tensor:
     return builder.add(Op.MATMUL, inputs, (prod(batch), rows, columns), type=Type.INT32)
 
 
-def _summed_image(reduce: npu.Reduce) -> Ints | None:
-    """The shape of an image whose rows and columns are the cells that `reduce` adds up."""
-    dims, axes = extents(reduce.x), sorted(reduce.axes)
-    if reduce.combiner != "add" or dtype(reduce.x) not in (I8, U8) or not axes:
-        return None
-    first, last = axes[0], axes[-1]
-    image = (prod(dims[:first]), prod(dims[first:last]), dims[last], prod(dims[last + 1 :]))
-    is_one_image = len(axes) == last - first + 1 and image[0] == 1
-    # A bias runs along the last axis, which therefore has to be the channels.
-    return image if is_one_image and last == len(dims) - 2 and _fits_one_step(image[1:3]) else None
-
-
 def _reduce(builder: Builder, reduce: npu.Reduce, bias: Array) -> Tensor:
-    if image := _summed_image(reduce):
+    if reduce.route == "window":
+        image = reduced_image(extents(reduce.x), reduce.axes)
+        if image is None or reduce.combiner != "add":
+            raise Inexpressible("a window sums the rows and columns of one image")
         x, zero = _codes(builder, reduce.x)
         return _sum_windows(builder, (builder.reshape(x, image), zero), bias, _window(image[1:3]))
     require(reduce.combiner in _REDUCTIONS, f"no reduction combines by {reduce.combiner}")
@@ -253,9 +237,6 @@ def _reduce(builder: Builder, reduce: npu.Reduce, bias: Array) -> Tensor:
     else:
         require(x.type != Type.INT32, f"a reduction by {reduce.combiner} takes 8 or 16 bits")
     for axis in reduce.axes:
-        before, after = prod(x.shape[:axis]), prod(x.shape[axis + 1 :])
-        fits = axis == len(x.shape) - 1 or max(before, after) <= MAX_EXTENT
-        require(fits, f"at most {MAX_EXTENT} cells lie on each side of a reduced inner axis")
         fields = [axis] if op == Op.REDUCE_SUM else [axis, PROPAGATE_NAN]
         x = builder.add(op, [x], with_extent(x.shape, axis, 1), *fields)
     return x

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ...dialects import nn, npu
 from ...dialects.tensor_types import dtype, extents
 from ...kernels.arrays import Array, Ints
-from .builder import MAX_EXTENT, Builder, Inexpressible, held, known, require, with_extent
+from .builder import Builder, Inexpressible, held, known, require, with_extent
 from .schema import NEAREST, Op, Tensor, Type
 
 _MAX_PIECES = 64
@@ -38,10 +38,6 @@ def write_movement(builder: Builder, op: Operation) -> list[Tensor]:
 
 
 def transpose(builder: Builder, x: Tensor, order: Ints) -> Tensor:
-    longer = sorted(extent for extent in x.shape if extent > 1)
-    limit = MAX_EXTENT // 4 if x.type == Type.INT32 else MAX_EXTENT
-    fits = max(prod(longer[2:]), *longer, 1) <= limit
-    require(fits, f"all but the two shortest axes of a transpose hold at most {limit} cells")
     return builder.add(Op.TRANSPOSE, [x], [x.shape[axis] for axis in order], order)
 
 

@@ -8,32 +8,48 @@ from ...rewrites.driver import apply_rules
 from ...rewrites.layout.transposes import layout_drop_identity_transpose, layout_merge_transposes
 from ...rewrites.remove.constants import remove_constant_subgraph
 from ...rewrites.rule import Context, rules_in
-from ...targets.routes import set_refusal
+from ...targets.routes import refusal, set_refusal
 from . import (
+    accumulators,
+    activation_tables,
     codes,
     composites,
     compressed,
     epilogues,
     fitting,
-    fixed_point,
     gathers,
     images,
+    integer_arithmetic,
+    integer_resize,
     integer_rows,
     layout,
     matrices,
     quantized,
     rows,
 )
+from .verdicts import keeping_verdicts, model_ops, note_verdicts
 
 QUANTIZED_RULES = [
     *(
         rule
-        for rule in rules_in(quantized, compressed, codes, fixed_point, fitting, integer_rows)
+        for rule in rules_in(
+            quantized,
+            compressed,
+            codes,
+            accumulators,
+            integer_arithmetic,
+            integer_resize,
+            activation_tables,
+            fitting,
+            integer_rows,
+        )
         if rule is not quantized.quant_float_fallback
     ),
     quantized.quant_float_fallback,  # The last resort.
 ]
-KERNEL_RULES = rules_in(layout, images, matrices, rows, gathers, composites)
+KERNEL_RULES = [
+    *map(keeping_verdicts, rules_in(layout, images, matrices, rows, gathers, composites))
+]
 _ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}
 EPILOGUE_RULES = rules_in(epilogues)
 LOWERING_RULES = [*QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
@@ -41,19 +57,24 @@ LOWERING_RULES = [*QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
 
 def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     """This comes first: the other rules would spell Quantize and Dequantize out."""
-    return apply_rules(module, QUANTIZED_RULES, context).applied
+    original = model_ops(module)
+    applied = apply_rules(module, QUANTIZED_RULES, context).applied
+    if context.target.quantized:
+        note_verdicts(module, original, context.target)
+    return applied
 
 
 def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     rules = [
         layout_drop_identity_transpose,
-        layout_merge_transposes,
+        keeping_verdicts(layout_merge_transposes),
         remove_constant_subgraph,
         *KERNEL_RULES,
     ]
     report = apply_rules(module, rules, context)
     for op, declines in report.misses.items():
-        if reasons := [decline.reason for decline in declines if decline.rule in _ROUTE_RULES]:
+        reasons = [decline.reason for decline in declines if decline.rule in _ROUTE_RULES]
+        if reasons and not (context.target.quantized and refusal(op)):
             set_refusal(op, reasons[-1])
     return report.applied
 

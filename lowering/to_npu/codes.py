@@ -73,10 +73,11 @@ def _concatenated(a: Value, b: Value) -> Value:
 
 
 @rule(_concatenated, (2, 3), (2, 4), exactness="exact", stage="lowering", target="cpu")
-def quant_concat_rescale(op: quant.Quantize) -> Value:
+def quant_concat_rescale(op: quant.Quantize, context: Context) -> Value:
     """Q(Concat(a, b)) -> Concat(Q(a), Q(b))"""
     concat = producer(op.x, nn.Concat, only_use=True)
     require(op.is_per_tensor, "the parameters vary within the tensor")
+    supported(require_integer_kernel, concat, context.target)
     return concat.replacing(inputs=[op.replacing(x=piece).out for piece in concat.inputs]).out
 
 

@@ -12,8 +12,9 @@ from ...kernels.arrays import I8, I32
 from ...kernels.scalar import Formula, argument
 from ...rewrites.matching import Miss, require
 from ...rewrites.rule import Context, rule
-from ...targets.routes import Unsupported, require_kernel_operands
-from ..partition import npu_obstacle
+from ...targets.routes import Unsupported, refusal, require_kernel_operands
+from ...targets.target import Target
+from .verdicts import npu_refusal
 
 MAX_GROUP = 256
 """A longer chain continues in a second kernel, which keeps compile time linear."""
@@ -26,6 +27,8 @@ class _Group:
     members: list[nn.Elementwise]
     kernel: npu.Kernel | None
     """A kernel whose result nothing else needs."""
+    reason: str | None
+    """Why the first of them that falls back does so."""
 
     @property
     def has_residual(self) -> bool:
@@ -48,7 +51,7 @@ class _Group:
     def fused(self) -> Value:
         if self.kernel is None:
             raise Miss("no kernel feeds only these ops")
-        return self.kernel.replacing(**self.epilogue(self.kernel).finish()).out
+        return self.kernel.replacing(reason=self.reason, **self.epilogue(self.kernel).finish()).out
 
 
 def _obstacle(op: nn.Elementwise) -> str | None:
@@ -66,7 +69,13 @@ def _group_ending_at(last: nn.Elementwise, context: Context) -> _Group:
     members, kernels = _grow(last, context, set())
     if len(kernels) > 1:
         members, kernels = _grow(last, context, _left_to_others(members, kernels[0], kernels[1:]))
-    return _Group(members, kernels[0] if kernels else None)
+    kernel = kernels[0] if kernels else None
+    reasons = [kernel and _fallback(kernel, context.target), *map(refusal, members)]
+    return _Group(members, kernel, next(filter(None, reasons), None))
+
+
+def _fallback(kernel: npu.Kernel, target: Target) -> str | None:
+    return npu_refusal(kernel, target) if target.quantized else refusal(kernel)
 
 
 def _left_to_others(
@@ -92,6 +101,7 @@ def _grow(
     """The ops that only `last` needs, in order, and the kernels that feed them."""
     members, kernels = [last], list[npu.Kernel]()
     uses_inside: dict[Value, int] = {}
+    on_npu = _on_npu(last, context)
     for member in members:  # Grows as it goes. An op joins after all its users have.
         for value in member.operands:
             uses_inside[value] = uses_inside.get(value, 0) + 1
@@ -104,8 +114,8 @@ def _grow(
                 continue
             if static_shape(value) != extents(last.out) or _used_more(value, uses_inside[value]):
                 continue
-            if context.target.quantized and bool(npu_obstacle(source)) != bool(npu_obstacle(last)):
-                continue  # They run on different devices.
+            if _on_npu(source, context) != on_npu:
+                continue
             if isinstance(source, npu.Kernel):
                 kernels.append(source)
             elif (
@@ -115,6 +125,10 @@ def _grow(
             ):
                 members.append(source)
     return members[::-1], kernels
+
+
+def _on_npu(op: Operation, context: Context) -> bool:
+    return context.target.quantized and npu_refusal(op, context.target) is None
 
 
 def _used_more(value: Value, times: int) -> bool:
@@ -174,5 +188,6 @@ def _chain(x: Value, y: Value) -> nn.NN:
 @rule(_chain, (3, 4), (4,), exactness="exact", stage="lowering")
 def fuse_elementwise_chain(op: nn.Elementwise, context: Context) -> Value:
     """elementwise ops -> npu.elementwise"""
-    epilogue = _group_ending_at(op, context).epilogue(None)
-    return npu.Elementwise(shape=extents(op.out), route="map", **epilogue.finish()).out
+    group = _group_ending_at(op, context)
+    fields = group.epilogue(None).finish()
+    return npu.Elementwise(shape=extents(op.out), route="map", reason=group.reason, **fields).out

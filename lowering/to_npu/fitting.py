@@ -15,7 +15,9 @@ from ...rewrites.decompose import convolutions
 from ...rewrites.legality import even_spans, pieces, require_refused, runnable
 from ...rewrites.matching import known_array, producer, require
 from ...rewrites.rule import Context, rule
+from ...targets.routes import require_integer_kernel
 from .codes import rounded, unary_chain
+from .support import supported
 
 
 def _filters(value: Value, span: slice) -> Value:
@@ -91,6 +93,7 @@ def quant_move_codes(op: quant.Quantize, context: Context) -> Value:
     move = producer(moved, (nn.Slice, nn.Concat))
     require(all(use.operation in chain for use in moved.uses), f"{move.name} has other users")
     require(extents(moved) == extents(op.out), "the chain broadcasts")
+    supported(require_integer_kernel, move, context.target)
 
     def quantized(piece: Value) -> Value:
         @cache

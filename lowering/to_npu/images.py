@@ -15,7 +15,6 @@ from ...rewrites.rule import Context, rule
 from ...targets.routes import (
     ConvRoute,
     conv_route,
-    refusal,
     require_kernel_operands,
     require_wide_accumulator,
 )
@@ -56,9 +55,7 @@ def conv_kernel(
     else:
         build = partial(npu.Conv, x, w, groups=op.group, winograd=route.winograd)
     fields = geometry(op.window)
-    return channels_first(
-        build(zero_point, route=route.name, reason=refusal(op), **fields, **epilogue.finish()).out
-    )
+    return channels_first(build(zero_point, route=route.name, **fields, **epilogue.finish()).out)
 
 
 def _depthwise(x: Value, w: Value) -> nn.NN:
@@ -68,7 +65,7 @@ def _depthwise(x: Value, w: Value) -> nn.NN:
 @rule(_depthwise, (1, 3, 5, 5), (6, 1, 3, 3), stage="lowering")
 def replace_depthwise_route(op: nn.Conv, context: Context) -> Value:
     """Conv(group = channels) -> T, npu.depthwise_conv, T"""
-    route = supported(conv_route, op, op.w, context.disabled | {"winograd"})
+    route = supported(conv_route, op, op.w, context.target, context.disabled | {"winograd"})
     require(route.name == "depthwise", f"it takes the {route.name} route")
     return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
@@ -76,7 +73,7 @@ def replace_depthwise_route(op: nn.Conv, context: Context) -> Value:
 @rule(nn.Conv, (1, 3, 5, 5), (4, 3, 3, 3), (4,), stage="lowering")
 def layout_channels_last(op: nn.Conv, context: Context) -> Value:
     """Conv -> T, npu.conv, T"""
-    route = supported(conv_route, op, op.w, context.disabled | {"depthwise"})
+    route = supported(conv_route, op, op.w, context.target, context.disabled | {"depthwise"})
     return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
 

@@ -5,7 +5,7 @@ from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import is_float
 from ...rewrites.matching import require
 from ...rewrites.rule import Context, rule
-from ...targets.routes import matmul_route, refusal
+from ...targets.routes import matmul_route
 from .support import reshaped, supported, transposed
 
 
@@ -15,9 +15,7 @@ def replace_matmul_route(op: nn.MatMul, context: Context) -> Value:
     route = supported(matmul_route, op, context.disabled)
     a = op.a if len(extents(op.a)) > 1 else reshaped(op.a, (1, *extents(op.a)))
     b = op.b if len(extents(op.b)) > 1 else reshaped(op.b, (*extents(op.b), 1))
-    product = npu.MatMul(
-        a, b, route=route, reason=refusal(op), **npu.Epilogue.of_sums(dtype(a)).finish()
-    )
+    product = npu.MatMul(a, b, route=route, **npu.Epilogue.of_sums(dtype(a)).finish())
     return reshaped(product.out, extents(op.out))
 
 
@@ -32,7 +30,7 @@ def replace_gemm_route(op: nn.Gemm, context: Context) -> Value:
     require(is_float(dtype(op.a)) or op.alpha == op.beta == 1, "integers are scaled by floats")
     a = transposed(op.a, (1, 0)) if op.transA else op.a
     b = transposed(op.b, (1, 0)) if op.transB else op.b
-    return npu.MatMul(a, b, route=route, reason=refusal(op), **gemm_epilogue(op).finish()).out
+    return npu.MatMul(a, b, route=route, **gemm_epilogue(op).finish()).out
 
 
 def gemm_epilogue(op: nn.Gemm) -> npu.Epilogue:

@@ -22,6 +22,7 @@ from ...targets.routes import (
     require_integer_kernel,
     require_kernel_operands,
     set_refusal,
+    sum_route,
 )
 from .codes import rounded
 from .images import conv_kernel, geometry
@@ -147,7 +148,7 @@ def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
     supported(require_integer_kernel, op, context.target)
     w = _with_room_for(op.bias, x, w, axis=0) if context.target.quantized else w
     weights = w.centred()
-    route = supported(conv_route, op, weights, context.disabled)
+    route = supported(conv_route, op, weights, context.target, context.disabled)
     epilogue, scale, bias = _dequantized(x, w, prod(extents(op.w)[1:]), op, op.bias)
     y = conv_kernel(op, x.codes, weights, route, epilogue, _scalar_zero_point(x))
     y = y if scale is None else quant.Dequantize(y, scale, axis=1).out
@@ -228,7 +229,7 @@ def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Conte
         ).out
     else:
         axes = tuple(range(1, len(spatial) + 1))
-        total, cells = _sum_of_codes(channels_last(x.codes), x.zero_point, axes)
+        total, cells = _sum_of_codes(channels_last(x.codes), x.zero_point, axes, context)
     if np.ptp(cells) and context.target.quantized and np.min(cells) > 0:  # It cannot divide.
         shares = nn.constant(_ONE_MEAN // np.expand_dims(cells, -1), I32)
         total, cells = nn.Mul(total, shares).out, _ONE_MEAN
@@ -250,14 +251,16 @@ def quant_integer_reduce(op: nn.ReduceSum | nn.ReduceMean, context: Context) -> 
     supported(require_integer_kernel, op, context.target)
     if x.scale is None or not axes:
         raise Miss("it sums no real values")
-    total, cells = _sum_of_codes(x.codes, x.zero_point, axes)
+    total, cells = _sum_of_codes(x.codes, x.zero_point, axes, context)
     scale = (
         nn.Div(x.scale, nn.constant(cells, F32)).out if isinstance(op, nn.ReduceMean) else x.scale
     )
     return quant.Dequantize(reshaped(total, extents(op.out)), scale).out
 
 
-def _sum_of_codes(codes: Value, zero_point: Value | None, axes: Ints) -> tuple[Value, int]:
+def _sum_of_codes(
+    codes: Value, zero_point: Value | None, axes: Ints, context: Context
+) -> tuple[Value, int]:
     """The sum of the centred codes, and how many each has."""
     cells, epilogue = prod(extents(codes)[axis] for axis in axes), npu.Epilogue(I32)
     require(cells < 2**23, "the sum might overflow int32")
@@ -265,9 +268,8 @@ def _sum_of_codes(codes: Value, zero_point: Value | None, axes: Ints) -> tuple[V
         offset = nn.Mul(nn.cast(zero_point, I32), nn.constant(cells, I32)).out
         known = constant_result(offset)
         epilogue.then(nn.Sub, offset if known is None else nn.constant(known))
-    return npu.Reduce(
-        codes, axes=axes, combiner="add", route="reduce", **epilogue.finish()
-    ).out, cells
+    route = sum_route(codes, axes, context.target)
+    return npu.Reduce(codes, axes=axes, combiner="add", route=route, **epilogue.finish()).out, cells
 
 
 def _requantized(x: Value) -> nn.NN:

@@ -1,9 +1,9 @@
-// RUN: npuc-opt %s -p partition | filecheck %s
+// RUN: npuc-opt %s -p 'partition{target=ethos-u55}' | filecheck %s
 
 // CHECK-LABEL: @two_regions(
 // CHECK: nn.add {{.*}}npu.region = 0
 // CHECK-NEXT: nn.mul {{.*}}npu.region = 0
-// CHECK-NEXT: nn.div {{.*}}"the NPU has no integer nn.div"
+// CHECK-NEXT: nn.div {{.*}}"in TOSA, no operator stands for nn.div"
 // CHECK-NEXT: nn.sub {{.*}}npu.region = 1
 func.func @two_regions(%q: tensor<2xi32>) -> tensor<2xi32> {
   %a = nn.add %q, %q : (tensor<2xi32>, tensor<2xi32>) -> tensor<2xi32>
