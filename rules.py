@@ -4,11 +4,13 @@ from .dialects import nn
 from .dialects.tensor_types import Value, dtype, shape, tensor
 from .rewrites.examples import positive, rand
 from .rewrites.matching import known_array, producer, require
+from .rewrites.patterns import as_pattern
 from .rewrites.rule import Context, rule
 
 __all__ = [
     "Context",
     "Value",
+    "as_pattern",
     "dtype",
     "known_array",
     "nn",

@@ -14,8 +14,7 @@ from ..engines.build import build_executable
 from ..engines.fixed_runner import FixedRunner
 from ..engines.native.host import host_cpu
 from ..engines.runner import Runner
-from ..rewrites.driver import apply_rules
-from ..rewrites.library import RULES
+from ..rewrites.optimizer import optimize_graph
 from ..rewrites.rule import Context
 from ..targets.files import TargetSource, load_target
 from .feeds import Signature
@@ -45,7 +44,7 @@ def compile_graph(graph: Graph, engine: str, threads: int, context: Context) -> 
         return Compiled(
             signature, FixedRunner(build_executable(function, engine, threads), *wiring), applied
         )
-    applied += apply_rules(graph.module, RULES.values(), context).applied
+    applied += optimize_graph(graph.module, context).applied
     runner = Runner(function.body.block, engine, host_cpu().machine(threads), context)
     return Compiled(signature, runner, applied)
 

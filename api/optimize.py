@@ -8,8 +8,7 @@ from typing import NamedTuple
 from ..dialects.function import main_function
 from ..errors import Error
 from ..kernels.arrays import Array
-from ..rewrites.driver import apply_rules
-from ..rewrites.library import RULES
+from ..rewrites.optimizer import optimize_graph
 from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.files import TargetSource, load_target
@@ -36,7 +35,8 @@ def optimize(
     """A new graph, with every rule that suits `target` applied but those that `disable` names.
 
     `target` is a shipped target's name or a YAML file. `opset` is the one that the graph will
-    export to. `rules` are your own, or modules or Python files of them; they are tried first.
+    export to. `rules` are your own rules or xDSL patterns, or modules or Python files of them;
+    they are tried first.
 
     `verify` evaluates each rewrite, and skips a wrong one with a warning. It then compares the
     result with the source: a difference is an `Error`, and what cannot be run is logged as not
@@ -76,7 +76,7 @@ def optimize_in_place(
     context = Context(disabled, load_target(target), _output_opset(graph, opset))
     original = load(graph) if verify else None
     graph.opset = opset or graph.opset
-    report = apply_rules(graph.module, [*own, *RULES.values()], context, verify=verify)
+    report = optimize_graph(graph.module, context, own=own, verify=verify)
     graph.applied = dict(Counter(graph.applied) + report.applied)
     if original is None:
         return Outcome(report, None)

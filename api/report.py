@@ -15,8 +15,7 @@ from ..lowering.cost_model.cycles import Estimate, estimate_cycles
 from ..lowering.cost_model.sizes import activations, elements, layers_of, live_bytes, multiply_adds
 from ..lowering.partition import region_number
 from ..lowering.pipeline import lower_to_npu
-from ..rewrites.driver import apply_rules
-from ..rewrites.library import RULES
+from ..rewrites.optimizer import optimize_graph
 from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.routes import refusal
@@ -98,7 +97,7 @@ def survey(graph: Graph, context: Context) -> Survey:
     op_types = _op_types(model)
     module = static_graph(graph.module, context)
     # The rules have done all that they can, so this run only collects their reasons.
-    missed = _near_misses(apply_rules(module, RULES.values(), context))
+    missed = _near_misses(optimize_graph(module, context))
     lower_to_npu(module, context)
 
     function = main_function(module)
@@ -162,7 +161,7 @@ def _near_misses(report: Report) -> list[MissedFusion]:
     """For each op, the fusion rule that came nearest to taking it."""
     missed: list[MissedFusion] = []
     for op, declines in report.misses.items():
-        near = (d for d in declines if d.rule.startswith("fuse-") and d.progress >= _NEAR_MISS)
+        near = (d for d in declines if d.rule.startswith("fuse-") and d.came_as_far_as(_NEAR_MISS))
         if nearest := next(near, None):
             missed.append(MissedFusion(node_names(op), nearest.rule, nearest.reason))
     return missed

@@ -19,16 +19,15 @@ from ..dialects.tensor_types import UNKNOWN, Value, type_of
 from ..engines.native.standalone import interpreted
 from ..errors import Error
 from ..lowering.segments import Fact, Segment, cut_segment, first_of
-from ..rewrites.driver import apply_rules
-from ..rewrites.library import RULES
+from ..rewrites.optimizer import optimize_graph
 from ..rewrites.rule import Context
 
 
 def static_graph(module: ModuleOp, context: Context) -> ModuleOp:
     """The optimized graph, or an error that names what prevents it. `module` is rewritten."""
-    apply_rules(module, RULES.values(), context)
+    optimize_graph(module, context)
     module = _without_boundaries(main_function(module))
-    apply_rules(module, RULES.values(), context)
+    optimize_graph(module, context)
     return module
 
 

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import TypeAlias, cast
 
 from xdsl.ir import Operation, SSAValue
+from xdsl.pattern_rewriter import RewritePattern
 
 from ..dialects.names import describe
 from ..errors import Error, ShapeError
@@ -18,18 +19,19 @@ from ..formats.files import reading
 from ..rewrites.driver import apply_rules
 from ..rewrites.examples import build_example
 from ..rewrites.matching import Miss
+from ..rewrites.patterns import as_rule
 from ..rewrites.rule import Context, Replacement, Rule, rules_in
 from ..targets.files import load_target
 from .options import ALL_RULES
 
-RuleSource: TypeAlias = Rule | ModuleType | str | PathLike[str]
+RuleSource: TypeAlias = Rule | RewritePattern | ModuleType | str | PathLike[str]
 
 _log = logging.getLogger("npuc")
 _PACKAGE = Path(__file__).parents[1]
 
 
 def load_rules(sources: RuleSource | Iterable[RuleSource]) -> list[Rule]:
-    """The rules given, and those in the modules and Python files given."""
+    """The rules and xDSL patterns given, and those in the modules and Python files given."""
     many = isinstance(sources, Iterable) and not isinstance(sources, str)
     listed = cast(Iterable[object], sources if many else [sources])
     rules: dict[str, Rule] = {}
@@ -49,11 +51,16 @@ def load_rules(sources: RuleSource | Iterable[RuleSource]) -> list[Rule]:
 def _rules_of(source: object) -> list[Rule]:
     if isinstance(source, Rule):
         return [source]
+    if isinstance(source, RewritePattern):
+        return [as_rule(source)]
     if isinstance(source, str | PathLike):
         source = _run_file(Path(cast(str, source)))
     if not isinstance(source, ModuleType):
-        raise Error(f"rules: expected a function with @rule, a module or a path, not {source!r}")
-    if not (rules := rules_in(source)):
+        raise Error(
+            f"rules: expected a @rule, a RewritePattern, a module or a path, not {source!r}"
+        )
+    patterns = [member for member in vars(source).values() if isinstance(member, RewritePattern)]
+    if not (rules := [*rules_in(source), *map(as_rule, patterns)]):
         raise Error(f"{source.__name__} has no function with @rule")
     return rules
 
@@ -100,6 +107,8 @@ def _is_replacement(result: object) -> bool:
 
 
 def _try_example(rule: Rule) -> None:
+    if rule.example is None:
+        return
     try:
         module = build_example(rule)
     except Exception as error:

@@ -99,6 +99,12 @@ def recording() -> Generator[list[Operation]]:
         _built.reset(token)
 
 
+def record(op: Operation) -> None:
+    """Count `op` as constructed. A clone is not, unless its maker says so."""
+    if (built := _built.get()) is not None:
+        built.append(op)
+
+
 def discard(ops: Sequence[Operation]) -> None:
     """Erase ops that were built but never inserted; their operands would count them as users."""
     for unused in reversed(ops):
@@ -134,8 +140,7 @@ class FieldOp(PlainOperation):
             self.drop_all_references()
             raise
         self.results = SSAValues(OpResult(type, self, i) for i, type in enumerate(types))
-        if (built := _built.get()) is not None:
-            built.append(self)
+        record(self)
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
         positional = [f.name for f in self.fields.values() if not f.keyword_only]

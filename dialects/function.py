@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, OpResult, Region
+from xdsl.utils.hints import isa
 
 from ..errors import Error, blaming
 from .attributes import Argument, Result, check_all_prefixed, check_prefixed, declare
@@ -113,8 +114,8 @@ def _by_name(names: Sequence[str], values: Sequence[Value], what: str) -> dict[s
     named: dict[str, Value] = {}
     for name, value in zip(names, values, strict=True):
         first = named.setdefault(name, value)
-        twin_buffer = isinstance(value, OpResult) and isinstance(value.type, MemRefType)
-        if first is not value and not (twin_buffer and first.type == value.type):
+        twin_buffer = isinstance(value, OpResult) and isa(value.type, MemRefType)
+        if first is not value and not twin_buffer:
             raise Error(f"two {what} are named {name!r}")
     return named
 

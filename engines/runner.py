@@ -24,8 +24,7 @@ from ..limits import check_allocation
 from ..lowering.batching import split_batch
 from ..lowering.pipeline import context_for, lower_to_npu, schedule
 from ..lowering.segments import Fact, Segment, branch_exit, cut_segment, first_of, following
-from ..rewrites.driver import apply_rules
-from ..rewrites.library import RULES
+from ..rewrites.optimizer import optimize_graph
 from ..rewrites.rule import Context
 from ..targets.machine import Machine
 from .batched import join_executables
@@ -165,7 +164,7 @@ class Runner:
     def _compile(self, segment: Segment, *, interpret: bool) -> _Compiled:
         module, applied, engine = segment.module, Counter[str](), self._engine
         if segment.changed:
-            applied += apply_rules(module, RULES.values(), self._context).applied
+            applied += optimize_graph(module, self._context).applied
         numpy = interpret or engine == "numpy"
         machine = replace(self._machine, vector_bytes=0, dot_run=1) if numpy else self._machine
         applied += lower_to_npu(module, context_for(machine, self._context))

@@ -33,7 +33,7 @@ def propose(rule: Rule, root: Operation, context: Context, *, swapped: bool) -> 
             replacement = _run(rule, root, context, swapped)
             replacements = _as_mapping(replacement, root)
             _check(replacements, root)
-            if rule.stage == "graph" and rule.category in ("fuse", "remove", "layout"):
+            if rule.stage == "graph" and not rule.allows_refused:
                 require_no_setback(root, built, context)
         except BaseException:
             for op in built:

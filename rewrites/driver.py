@@ -14,19 +14,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.traits import IsolatedFromAbove
 
-from ..dialects.definition import discard
 from ..dialects.function import functions, update_signature
-from ..dialects.modules import clear_marks
-from ..dialects.nn import Constant
-from ..dialects.nn.partial_values import may_hold_extents
-from ..dialects.tensor_types import type_of
 from ..errors import Error
-from .application import Application, is_dead, operand_orders, propose
-from .marking import apply_marks
-from .matching import Miss, guards_passed
-from .ordering import Ordering, Placement, values_read
-from .origins import Origins
-from .refine import refine_downstream, set_type
+from .application import operand_orders
+from .editor import Edit, Editor
 from .report import Decline, Report
 from .rule import Context, Rule
 from .verify.review import Review
@@ -34,7 +25,8 @@ from .verify.review import Review
 _log = logging.getLogger("npuc")
 
 _PROGRESS_SECONDS = 2
-_BASE_FUEL, _FUEL_PER_OP = 200, 20
+_BASE_FUEL = 200
+_FUEL_PER_OP = 20
 """How many rewrites a graph is allowed. Only rules that undo each other need more."""
 
 
@@ -53,13 +45,7 @@ def apply_rules(
     """
     context = context or Context()
     enabled = [rule for rule in rules if rule.name not in context.disabled]
-    marking = [rule for rule in enabled if rule.stage == "marking"]
-    rewriting = [rule for rule in enabled if rule.stage != "marking"]
-    # Rewrites could break up the groups of an earlier run, so those are marked afresh.
-    marked_before = clear_marks(module) if marking and rewriting else set[Operation]()
-    report = _Driver(functions(module), rewriting, context, reverse, verify).run()
-    apply_marks(module, marking, context, report, marked_before)
-    return report
+    return _Driver(functions(module), enabled, context, reverse, verify).run()
 
 
 class _Worklist:
@@ -92,11 +78,12 @@ class _Driver:
         reverse: bool,
         verify: bool,
     ) -> None:
-        self.graphs, self.rules, self.context = graphs, rules, context
+        self.graphs = graphs
+        self.rules = rules
         self.rules_by_root: dict[type[Operation], list[tuple[Rule, tuple[bool, ...]]]] = {}
-        self.worklist, self.ordering, self.origins = _Worklist(reverse), Ordering(), Origins()
+        self.worklist = _Worklist(reverse)
         self.report = Report()
-        self.review = Review(self.report) if verify else None
+        self.editor = Editor(context, Review(self.report) if verify else None)
         self.last_progress = time.monotonic()
         self.fuel = _BASE_FUEL + _FUEL_PER_OP * len(self.all_ops())
         self.last_fired: deque[str] = deque(maxlen=8)
@@ -109,7 +96,7 @@ class _Driver:
             while fired := self.loop():
                 self.report.loops.append(fired)
         finally:
-            self.origins.write()
+            self.editor.finish()
             for graph in self.graphs:
                 update_signature(graph)
         return self.report
@@ -134,18 +121,13 @@ class _Driver:
         """Apply the first rule that matches `op`, or note why none does."""
         declines: list[Decline] = []
         for rule, orders in self.rules_for(type(op)):
-            attempts: list[Decline] = []
-            for swapped in orders:
-                guards_passed.set(0)
-                try:
-                    self.apply(propose(rule, op, self.context, swapped=swapped))
-                except Miss as miss:
-                    attempts.append(Decline(rule.name, str(miss), guards_passed.get()))
-                else:
-                    return rule
-            declines.append(max(attempts, key=_progress))
+            outcome = self.editor.attempt(rule, op, orders)
+            if isinstance(outcome, Edit):
+                self.worklist.add([*_with_nested(outcome.built), *outcome.affected])
+                return rule
+            declines.append(outcome)
         if declines:
-            self.report.misses[op] = sorted(declines, key=_progress, reverse=True)
+            self.report.misses[op] = sorted(declines, key=Decline.nearness, reverse=True)
         return None
 
     def rules_for(self, kind: type[Operation]) -> list[tuple[Rule, tuple[bool, ...]]]:
@@ -153,67 +135,6 @@ class _Driver:
             rooted = [rule for rule in self.rules if issubclass(kind, rule.roots)]
             self.rules_by_root[kind] = [(rule, operand_orders(rule, kind)) for rule in rooted]
         return self.rules_by_root[kind]
-
-    def apply(self, application: Application) -> None:
-        try:
-            # The graph is still untouched: any check that raises `Miss` here vetoes the rewrite.
-            placement = self.ordering.plan(application)
-            if self.review:
-                self.review.approve(application)
-        except Miss:
-            discard(application.built)
-            raise
-        self.commit(application, placement)
-
-    def commit(self, application: Application, placement: Placement) -> None:
-        root, replacements = application.root, application.replacements
-        built = [op for op in placement.ops if op.parent is None]
-        self.ordering.place(placement)
-        discard([op for op in application.built if op.parent is None])
-
-        users: list[Operation] = []
-        better_informed: list[Operation] = []
-        for old, new in replacements.items():
-            if new.owner in built and type_of(new) != type_of(old):
-                set_type(new, type_of(old).refined(type_of(new)))
-            readers = [use.operation for use in old.uses]
-            users += readers
-            tells_more = isinstance(new.owner, Constant) or may_hold_extents(new)
-            if tells_more or type_of(new) != type_of(old):
-                better_informed += readers
-            old.replace_all_uses_with(new)
-
-        owners = [value.owner for value in (*replacements.values(), *replacements)]
-        suspects = [owner for owner in owners if isinstance(owner, Operation)]
-        removed, unshared = self.erase_dead([*suspects, root])
-        built = [op for op in built if op.parent is not None]
-        self.origins.hand_over(root, removed, built, replacements)
-        refine_downstream(op for op in better_informed if op.parent is not None)
-        self.worklist.add([*_with_nested(built), *users, *unshared])
-
-    def erase_dead(self, suspects: list[Operation]) -> tuple[list[Operation], list[Operation]]:
-        """Erase the unused `suspects` and all that only they needed.
-
-        Returns the erased ops, producers first, and the ops that now have an operand to themselves.
-        """
-        erased: list[Operation] = []
-        unshared: list[Operation] = []
-        while suspects:
-            op = suspects.pop()
-            if op.parent is None or not is_dead(op):
-                continue
-            operands = list(values_read(op))
-            op.detach()
-            op.erase()
-            op.properties = {}  # Frees its weights now; the op itself waits for the collector.
-            self.ordering.forget(op)
-            erased.append(op)
-            for value in operands:
-                if value.first_use is None and isinstance(value.owner, Operation):
-                    suspects.append(value.owner)
-                elif user := value.get_user_of_unique_use():
-                    unshared.append(user)
-        return erased[::-1], unshared
 
     def spend_fuel(self, rule: Rule) -> None:
         self.fuel -= 1
@@ -230,7 +151,3 @@ def _with_nested(ops: Iterable[Operation]) -> Iterator[Operation]:
             for region in op.regions:
                 yield from _with_nested(inner for block in region.blocks for inner in block.ops)
         yield op
-
-
-def _progress(decline: Decline) -> int:
-    return decline.progress

@@ -29,6 +29,7 @@ def positive(*shape: int) -> Value:
 
 def build_example(rule: Rule, seed: int = 0) -> ModuleOp:
     """The example of `rule` as a model."""
+    assert rule.example is not None
     _random.set(np.random.default_rng(seed))
     body = Block(arg_types=[to_attribute(type) for type in rule.example_inputs])
     with recording() as built:

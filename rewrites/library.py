@@ -70,3 +70,6 @@ RULES: dict[str, Rule] = {
     )
 }
 """By name, in the order in which they are tried on an op."""
+
+REWRITING_RULES = [rule for rule in RULES.values() if rule.stage == "graph"]
+MARKING_RULES = [rule for rule in RULES.values() if rule.stage == "marking"]

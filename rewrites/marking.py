@@ -16,14 +16,15 @@ def apply_marks(
     rules: Sequence[Rule],
     context: Context,
     report: Report,
-    marked_before: Set[Operation],
+    marked_before: Set[Operation] = frozenset(),
 ) -> None:
     """Try each rule on the whole graph before the next, so that an earlier rule's group wins.
 
     Marking again an op that was `marked_before` is no change, and is not reported as one.
     """
-    ops, fired = list(module.walk()) if rules else [], Counter[str]()
-    for rule in rules:
+    ops = list(module.walk())
+    fired = Counter[str]()
+    for rule in (rule for rule in rules if rule.name not in context.disabled):
         for op in (op for op in ops if isinstance(op, rule.roots)):
             guards_passed.set(0)
             try:
@@ -31,7 +32,7 @@ def apply_marks(
             except Miss as miss:
                 declines = report.misses.setdefault(op, [])
                 declines.append(Decline(rule.name, str(miss), guards_passed.get()))
-                declines.sort(key=lambda decline: -decline.progress)
+                declines.sort(key=Decline.nearness, reverse=True)
             else:
                 fired.update([] if op in marked_before else [rule.name])
     if fired:

@@ -19,7 +19,7 @@ def values_read(op: Operation) -> Iterator[Value]:
 
 
 @dataclass(frozen=True)
-class Placement:
+class Insertion:
     anchor: Operation
     ops: list[Operation]
     """What goes before `anchor`: the new ops that are needed, and later ops that they read."""
@@ -31,7 +31,7 @@ class Ordering:
     def __init__(self) -> None:
         self._positions: dict[Operation, int] = {}
 
-    def plan(self, application: Application) -> Placement:
+    def plan(self, application: Application) -> Insertion:
         """Where the new ops go: before the first op they replace. Raises `Miss` on a cycle."""
         replaced, built = application.replacements, set(application.built)
         owners = [old.owner for old in replaced if isinstance(old.owner, Operation)]
@@ -59,16 +59,16 @@ class Ordering:
             if isinstance(owner, Operation) and owner not in seen and comes_late(owner):
                 seen.add(owner)
                 stack += [owner, *reversed(list(values_read(owner)))]
-        return Placement(anchor, ops)
+        return Insertion(anchor, ops)
 
-    def place(self, placement: Placement) -> None:
-        block = placement.anchor.parent
+    def place(self, insertion: Insertion) -> None:
+        block = insertion.anchor.parent
         assert block is not None
-        for op in placement.ops:
+        for op in insertion.ops:
             if op.parent is not None:
                 op.detach()
                 self.forget(op)
-            block.insert_op_before(op, placement.anchor)
+            block.insert_op_before(op, insertion.anchor)
 
     def forget(self, op: Operation) -> None:
         self._positions.pop(op, None)

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import functions
+from ..dialects.modules import clear_marks
 from ..errors import Error
 from ..targets.files import load_target
-from .driver import apply_rules
-from .library import RULES
+from .library import MARKING_RULES, RULES
+from .marking import apply_marks
+from .optimizer import apply_alone, optimize_graph
 from .pipeline import Pass
 from .refine import refine_types
 from .report import Report
@@ -40,9 +42,28 @@ class OptimizeGraph(Pass):
     def run(self, module: ModuleOp) -> Counter[str]:
         stated = context_of(module, default_target="onnx")
         context = replace(stated, disabled=stated.disabled.union(self.disable), opset=self.opset)
-        report = apply_rules(module, RULES.values(), context, verify=self.verify)
+        report = optimize_graph(module, context, verify=self.verify)
         if self.explain:  # A rule that fails its first guard was nowhere near.
             _explain(report, min_progress=1)
+        return report.applied
+
+
+@dataclass(frozen=True)
+class MarkModules(Pass):
+    """Mark afresh the ops that the quantizer treats as one, as `optimize-graph` does at its end."""
+
+    name = "mark-modules"
+
+    target: str | None = None
+
+    def configure(self, module: ModuleOp) -> None:
+        if self.target is not None:
+            set_target(module, load_target(self.target))
+
+    def run(self, module: ModuleOp) -> Counter[str]:
+        report = Report()
+        context = context_of(module, default_target="onnx")
+        apply_marks(module, MARKING_RULES, context, report, marked_before=clear_marks(module))
         return report.applied
 
 
@@ -71,7 +92,7 @@ def rule_pass(rule: Rule) -> type[Pass]:
 
         def run(self, module: ModuleOp) -> Counter[str]:
             target = load_target(self.target or rule.target)
-            report = apply_rules(module, [rule], Context(target=target, opset=self.opset))
+            report = apply_alone(module, rule, Context(target=target, opset=self.opset))
             if self.explain:
                 _explain(report, min_progress=0)
             return report.applied
@@ -84,4 +105,9 @@ def _explain(report: Report, min_progress: int) -> None:
         print(line, file=sys.stderr)
 
 
-PASSES: list[type[Pass]] = [OptimizeGraph, RefineTypes, *map(rule_pass, RULES.values())]
+PASSES: list[type[Pass]] = [
+    OptimizeGraph,
+    MarkModules,
+    RefineTypes,
+    *map(rule_pass, RULES.values()),
+]

@@ -14,6 +14,14 @@ class Decline(NamedTuple):
     reason: str
     progress: int
     """How many guards the rule passed first. The more, the nearer the miss."""
+    rejected: bool = False
+    """Whether the rule matched, and the verifier turned its proposal down."""
+
+    def nearness(self) -> tuple[bool, int]:
+        return self.rejected, self.progress
+
+    def came_as_far_as(self, guards: int) -> bool:
+        return self.rejected or self.progress >= guards
 
 
 class Finding(NamedTuple):
@@ -46,5 +54,5 @@ class Report:
             f"{describe(op)}: {decline.rule}: {decline.reason}"
             for op, declines in self.misses.items()
             for decline in declines
-            if decline.progress >= min_progress
+            if decline.came_as_far_as(min_progress)
         ]

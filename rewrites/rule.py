@@ -66,15 +66,19 @@ class Rule:
     doc: str
     roots: tuple[type[Operation], ...]
     rewrite: Callable[[Any, Context], Replacement]
-    example: Example
+    example: Example | None
+    """Only an xDSL pattern comes without."""
     example_inputs: tuple[Tensor, ...]
     exactness: Exactness
     stage: Stage
     target: TargetSource
     """One under which the example fires."""
+    allows_refused: bool = False
+    """Whether it may trade ops that the target runs for one that the target refuses."""
 
     @property
     def category(self) -> str:
+        """The heading under which it is listed."""
         return self.name.partition("-")[0]
 
     @property
@@ -89,6 +93,7 @@ def rule(
     exactness: Exactness = "real",
     stage: Stage = "graph",
     target: TargetSource = "onnx",
+    allows_refused: bool = False,
 ) -> Callable[[Callable[..., Replacement]], Rule]:
     """Define a rule. `inputs` are the types that `example` takes; a bare shape means float32."""
     if exactness not in get_args(Exactness):
@@ -107,6 +112,7 @@ def rule(
             exactness=exactness,
             stage=stage,
             target=target,
+            allows_refused=allows_refused,
         )
 
     return define

@@ -5,16 +5,15 @@ import pytest
 from builder import Builder, assert_matches, reference
 from npuc.dialects.function import main_function
 from npuc.formats.onnx.importer import import_model
-from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.evaluate import evaluate_function
-from npuc.rewrites.library import RULES
+from npuc.rewrites.optimizer import optimize_graph
 
 
 def optimized(g, *outputs):
     """The ops that the rules leave, once the values have proved right."""
     model = g.model(*outputs)
     module = import_model(model)
-    apply_rules(module, RULES.values())
+    optimize_graph(module)
     module.verify()
     function = main_function(module)
     got = evaluate_function(function, list(g.feeds.values()))

@@ -15,6 +15,7 @@ from npuc.kernels.arrays import F32
 from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.library import RULES
 from npuc.rewrites.matching import producer, require
+from npuc.rewrites.optimizer import optimize_graph
 from npuc.rewrites.refine import refine_types, set_type
 from npuc.rewrites.rule import Context, rule
 from xdsl.dialects.builtin import ModuleOp
@@ -71,7 +72,7 @@ def test_a_rule_is_described_by_its_function():
 
 def test_a_disabled_rule_does_not_fire():
     context = Context(frozenset({"fuse-linear-add"}))
-    report = apply_rules(model(biased_product), RULES.values(), context)
+    report = optimize_graph(model(biased_product), context)
     assert report.applied == {"remove-constant-subgraph": 1}
 
 
@@ -125,7 +126,7 @@ def test_visiting_order(reverse, order):
 
 def test_new_ops_inherit_nodes_and_tensor_names():
     module = model(biased_product)
-    report = apply_rules(module, RULES.values())
+    report = optimize_graph(module)
     (gemm,) = ops(module)
     assert sorted(node_names(gemm)) == ["n0", "n1", "n2"]
     assert (node_names(gemm)[-1], tensor_names(gemm)) == ("n2", ("t2",))
@@ -134,7 +135,7 @@ def test_new_ops_inherit_nodes_and_tensor_names():
 
 def test_a_removed_no_op_leaves_its_name_to_no_one():
     module = model(lambda x: nn.Identity(nn.Relu(x).out))
-    apply_rules(module, RULES.values())
+    optimize_graph(module)
     assert [(node_names(op), tensor_names(op)) for op in ops(module)] == [(("n0",), ("t0",))]
 
 
@@ -170,7 +171,7 @@ def test_old_weights_are_freed_without_the_collector():
     weights = weakref.ref(nn.constant_value(ops(module)[0].b))
     gc.disable()
     try:
-        apply_rules(module, RULES.values())
+        optimize_graph(module)
         assert weights() is None
     finally:
         gc.enable()
@@ -181,7 +182,7 @@ def test_a_folded_shape_refines_users_and_signature():
         return nn.Relu(nn.Reshape(x, nn.Add(nn.ints([0, 2]), nn.ints([1, 2])).out).out)
 
     module = model(build)
-    apply_rules(module, RULES.values())
+    optimize_graph(module)
     function = main_function(module)
     assert shape(returned(function)[0]) == (1, 4)
     assert function.function_type.outputs.data == (to_attribute(tensor(F32, (1, 4))),)

@@ -3,12 +3,12 @@
 import pytest
 from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.examples import build_example
-from npuc.rewrites.library import RULES
+from npuc.rewrites.library import REWRITING_RULES, RULES
+from npuc.rewrites.optimizer import apply_alone
 from npuc.rewrites.rule import Context
 from npuc.targets.files import SHIPPED, load_target
 from rule_table import PAGE, render
 
-REWRITES = [rule for rule in RULES.values() if rule.stage == "graph"]
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 
 
@@ -16,7 +16,7 @@ each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 @pytest.mark.parametrize("seed", [0, 1])
 def test_the_example_fires_and_is_verified(rule, seed):
     module = build_example(rule, seed)
-    report = apply_rules(module, [rule], Context(target=load_target(rule.target)), verify=True)
+    report = apply_alone(module, rule, Context(target=load_target(rule.target)), verify=True)
     assert (report.rejected, report.unverified) == ([], [])
     assert report.applied[rule.name] > 0
     assert report.verified == (0 if rule.stage == "marking" else report.applied[rule.name])
@@ -29,10 +29,10 @@ def test_no_rule_is_active_together_with_its_inverse(rule):
     own = Context(target=load_target(rule.target))
     contexts = {own, *(Context(target=load_target(name)) for name in SHIPPED)}
     rewritten = build_example(rule)
-    apply_rules(rewritten, [rule], own)
+    apply_alone(rewritten, rule, own)
     for context in contexts:
         for module in (build_example(rule), rewritten.clone()):
-            report = apply_rules(module, REWRITES, context)  # Raises if they do not settle.
+            report = apply_rules(module, REWRITING_RULES, context)  # Raises if they do not settle.
             assert len(report.loops) <= 3
             module.verify()
 

@@ -9,9 +9,8 @@ from npuc.dialects.definition import recording
 from npuc.dialects.function import make_function
 from npuc.dialects.tensor_types import extents, tensor, to_attribute
 from npuc.kernels.arrays import F32
-from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.evaluate import evaluate_function
-from npuc.rewrites.library import RULES
+from npuc.rewrites.optimizer import optimize_graph
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block
 
@@ -78,7 +77,7 @@ def test_random_chains_keep_their_values(seed):
         (want,) = evaluate_function(function, [x])
 
         module = ModuleOp([function])
-        fired |= set(apply_rules(module, RULES.values()).applied)
+        fired |= set(optimize_graph(module).applied)
 
         module.verify()
         (got,) = evaluate_function(function, [x])

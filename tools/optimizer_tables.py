@@ -95,9 +95,9 @@ def miss_table(graph: Graph, report: Report, node: str) -> Table:
         (op, decline)
         for op, declines in report.misses.items()
         for decline in declines
-        if op in ops or ((op in users or not node) and decline.progress > 0)
+        if op in ops or ((op in users or not node) and decline.came_as_far_as(1))
     ]
-    misses.sort(key=lambda miss: -miss[1].progress)
+    misses.sort(key=lambda miss: miss[1].nearness(), reverse=True)
     if node:
         title = f"Rules tried on {node!r}" if ops else f"Node {node!r} was optimized away"
         rows: list[Row] = [

@@ -21,7 +21,7 @@ def _unbalanced(x: Value) -> nn.NN:
     return nn.Conv(nn.Relu(nn.Conv(x, weights).out).out, rand(8, 2, 1, 1))
 
 
-@rule(_unbalanced, (1, 2, 3, 3), target="npu")
+@rule(_unbalanced, (1, 2, 3, 3), target="npu", allows_refused=True)
 def quant_equalize_layers(op: nn.Conv, context: Context) -> Value:
     """Conv(Relu(Conv(x, A)), B) -> Conv(Relu(Conv(x, A * s)), B / s), s > 0 for each channel
 

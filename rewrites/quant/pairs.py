@@ -15,7 +15,7 @@ def _quantized_twice(x: Value) -> nn.NN:
     return quant.Quantize(example_pair(x, 0.05, 3, I8), *example_parameters(0.05, 3, I8))
 
 
-@rule(_quantized_twice, (3, 4), exactness="exact")
+@rule(_quantized_twice, (3, 4), exactness="exact", allows_refused=True)
 def quant_cancel_pair(op: quant.Quantize) -> Value:
     """Quantize(Dequantize(q)) -> q"""
     source = producer(op.x, quant.Dequantize)
@@ -27,7 +27,7 @@ def _wide_then_narrow(x: Value) -> Value:
     return example_pair(example_pair(x, 0.01, 0, I16), 0.01, 3, I8)
 
 
-@rule(_wide_then_narrow, (3, 4), exactness="exact")
+@rule(_wide_then_narrow, (3, 4), exactness="exact", allows_refused=True)
 def quant_merge_requantize(op: quant.Dequantize) -> Value:
     """Quantize, Dequantize, Quantize, Dequantize -> the pair with the narrower range
 
@@ -51,7 +51,7 @@ def _transposed_between(x: Value) -> nn.NN:
     return quant.Quantize(moved, *example_parameters(0.05, 128, U8))
 
 
-@rule(_transposed_between, (3, 4), exactness="exact")
+@rule(_transposed_between, (3, 4), exactness="exact", allows_refused=True)
 def quant_propagate(op: quant.Quantize) -> Value:
     """Quantize(move(Dequantize(q))) -> move(q), for any chain of views, slices and gathers
 

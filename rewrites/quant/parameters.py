@@ -18,7 +18,7 @@ def _rectified(x: Value) -> nn.NN:
     return quant.Quantize(nn.Relu(x).out, *example_parameters(0.05, -128, I8))
 
 
-@rule(_rectified, (3, 4), exactness="exact")
+@rule(_rectified, (3, 4), exactness="exact", allows_refused=True)
 def quant_absorb_clamp(op: quant.Quantize) -> Value:
     """Quantize(Relu(x) or Clip(x)) -> Quantize(x), if it saturates at the bounds anyway"""
     clamp = producer(op.x, (nn.Relu, nn.Clip), only_use=True)
@@ -42,7 +42,7 @@ def _scaled_after(x: Value) -> nn.NN:
     return nn.Mul(example_pair(x, 0.05, 3, I8), nn.constant(4.0))
 
 
-@rule(_scaled_after, (3, 4), exactness="approximate", target="npu")
+@rule(_scaled_after, (3, 4), exactness="approximate", target="npu", allows_refused=True)
 def quant_fold_affine(op: nn.Mul | nn.Add | quant.Quantize, context: Context) -> Value:
     """Dequantize(q) * c or + c, Quantize(x * c or + c) -> the same with other parameters
 
@@ -87,7 +87,7 @@ def _unsigned(x: Value) -> Value:
     return example_pair(x, 0.05, 120, U8)
 
 
-@rule(_unsigned, (3, 4), exactness="exact", target=_SIGNED_ONLY)
+@rule(_unsigned, (3, 4), exactness="exact", target=_SIGNED_ONLY, allows_refused=True)
 def quant_switch_signedness(op: quant.Dequantize, context: Context) -> dict[Value, Value]:
     """uint8 codes <-> int8 codes, 128 apart, for a target that multiplies only the other type"""
     own = dtype(op.x)

@@ -18,7 +18,14 @@ def _integer_product(a: Value, b: Value) -> nn.NN:
     return quant.MatMulInteger(a, b, nn.constant(3, U8))
 
 
-@rule(_integer_product, tensor(U8, (2, 4)), tensor(I8, (4, 3)), exactness="exact", target="cpu")
+@rule(
+    _integer_product,
+    tensor(U8, (2, 4)),
+    tensor(I8, (4, 3)),
+    exactness="exact",
+    target="cpu",
+    allows_refused=True,
+)
 def quant_import_qoperator(op: quant.Operator, context: Context) -> Sequence[Value]:
     """QLinearConv, MatMulInteger, MatMulNBits, ... -> quantize, dequantize and plain ops"""
     require(not context.target.portable, "it is exported in the spelling it came in")
@@ -30,7 +37,7 @@ def _fake_quantized(x: Value) -> nn.NN:
     return quant.FakeQuantize(x, low, high, low, high, levels=256)
 
 
-@rule(_fake_quantized, (3, 4), exactness="approximate", target="cpu")
+@rule(_fake_quantized, (3, 4), exactness="approximate", target="cpu", allows_refused=True)
 def quant_fakequantize_to_qdq(op: quant.FakeQuantize, context: Context) -> Value:
     """FakeQuantize(x) -> Dequantize(Quantize(x)), between two shifts if zero is on no level
 

@@ -14,7 +14,7 @@ def _quantized_weight(x: Value) -> nn.NN:
     return nn.MatMul(x, example_pair(rand(4, 5), 0.05, 3, I8))
 
 
-@rule(_quantized_weight, (3, 4), exactness="exact")
+@rule(_quantized_weight, (3, 4), exactness="exact", allows_refused=True)
 def quant_fold_weights(op: quant.Quantize) -> list[Value]:
     """Quantize(constant) -> constant codes, whose Dequantize stays"""
     require(nn.constant_value(op.x) is not None, "the data is not a constant")

@@ -59,7 +59,7 @@ def _computed_target(x: Value) -> NN:
     return Reshape(x, Concat([Shape(x, end=1).out, ints([2, 3])], 0).out)
 
 
-@rule(_computed_target, (4, 6), exactness="exact")
+@rule(_computed_target, (4, 6), exactness="exact", allows_refused=True)
 def replace_shape_computation(op: Reshape) -> Value:
     """Reshape(x, a shape computed in the graph) -> Reshape(x, constant)
 

@@ -89,7 +89,7 @@ def _times_inverse_root(x: Value, y: Value) -> nn.NN:
     return nn.Mul(nn.Reciprocal(nn.Sqrt(nn.Exp(x).out).out).out, y)
 
 
-@rule(_times_inverse_root, (3, 4), (3, 4))
+@rule(_times_inverse_root, (3, 4), (3, 4), allows_refused=True)
 def replace_rsqrt(op: nn.Mul, context: Context) -> Value:
     """(1 / x) * y -> y / x, as in a product with 1 / Sqrt(v)"""
     x = _inverted(op.a)
@@ -104,7 +104,7 @@ def _masked_scores(x: Value) -> nn.NN:
     return nn.Softmax(nn.Where(visible, x, nn.constant(-np.inf)).out)
 
 
-@rule(_masked_scores, (2, 3, 3), exactness="approximate", target="npu")
+@rule(_masked_scores, (2, 3, 3), exactness="approximate", target="npu", allows_refused=True)
 def replace_mask_select(op: nn.Softmax, context: Context) -> Value:
     """Softmax(Where(m, x, -inf)) -> Softmax(x + Where(m, 0, -1000))
 

@@ -114,7 +114,7 @@ def _head_projection(x: Value, w: Value) -> nn.NN:
     return nn.Einsum([x, w], "...hd,hde->e...")
 
 
-@rule(_head_projection, (2, 3, 2, 4), (2, 4, 5), target="npu")
+@rule(_head_projection, (2, 3, 2, 4), (2, 4, 5), target="npu", allows_refused=True)
 def replace_einsum(op: nn.Einsum, context: Context) -> Value:
     """Einsum(a, b, ...) -> Transpose, Reshape and MatMul, one operand after the other"""
     # A target that is compiled for runs any Einsum, but has a kernel only for MatMul.

@@ -47,7 +47,7 @@ class Piece:
         """The smallest piece: it starts where the replacement reads the existing graph."""
         old, new = list(application.replacements), list(application.replacements.values())
         built = set(application.built)
-        shared = {v for v in _cut(new, built)[1] if not isinstance(v.owner, nn.Constant)}
+        shared = {v for v in cut(new, built)[1] if not isinstance(v.owner, nn.Constant)}
         replaced = {value.owner for value in old if isinstance(value.owner, Operation)}
         return cls._around(old, new, built | replaced | _between(shared, old))
 
@@ -55,10 +55,10 @@ class Piece:
     def _around(cls, old: Sequence[Value], new: Sequence[Value], ops: set[Operation]) -> Self:
         """Constants and shape computations always belong: no made-up value would do for them."""
         fixed: dict[Value, bool] = {}
-        for value in _cut([*old, *new], ops)[1]:
+        for value in cut([*old, *new], ops)[1]:
             if _is_fixed(value, fixed):
                 ops |= _sources(value)
-        return cls(old, new, *_cut([*old, *new], ops))
+        return cls(old, new, *cut([*old, *new], ops))
 
     def widened(self) -> Self:
         """This piece, with the ops before it that limit its inputs or tie them together."""
@@ -72,7 +72,7 @@ class Piece:
             if _is_confined(value, confined):
                 ops.add(op)
                 pending += reads(op)
-        inputs = _cut([*self.old, *self.new], ops)[1]
+        inputs = cut([*self.old, *self.new], ops)[1]
         sources = [v for i in inputs if isinstance(i.owner, nn.NN) for v in reads(i.owner)]
         # One result may stand in for another, and one input may be computed from another.
         ops |= {i.owner for i in inputs if i in self.new and isinstance(i.owner, nn.NN)}
@@ -88,7 +88,7 @@ class Piece:
 
     @property
     def old_ops(self) -> list[nn.NN]:
-        return _cut(self.old, set(self.ops))[0]
+        return cut(self.old, set(self.ops))[0]
 
     @cached_property
     def structure(self) -> tuple[Hashable, Hashable, Hashable]:
@@ -109,7 +109,7 @@ class Piece:
         return tuple(numbers), tuple(of[v] for v in self.old), tuple(of[v] for v in self.new)
 
 
-def _cut(values: Iterable[Value], ops: Set[Operation]) -> tuple[list[nn.NN], list[Value]]:
+def cut(values: Iterable[Value], ops: Set[Operation]) -> tuple[list[nn.NN], list[Value]]:
     """Those of `ops` that `values` need, producers first, and what they read from elsewhere."""
     ordered: list[nn.NN] = []
     inputs: dict[Value, None] = {}
@@ -138,7 +138,7 @@ def _between(starts: Set[Value], ends: Iterable[Value], depth: int = _MAX_SEARCH
         level = [v for op in fresh if not isinstance(op, Measuring) for v in reads(op)]
         depth -= 1
     linked: set[Operation] = set()
-    for op in _cut(ends, found)[0]:
+    for op in cut(ends, found)[0]:
         if any(value in starts or value.owner in linked for value in reads(op)):
             linked.add(op)
     return linked

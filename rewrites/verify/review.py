@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 
 from ...dialects.names import nodes_of
 from ..application import Application
-from ..matching import Miss, guards_passed
+from ..matching import Miss
 from ..report import Finding, Report
 from ..rule import Rule
 from .piece import Piece
@@ -14,8 +14,9 @@ from .verifier import Verifier
 
 _log = logging.getLogger("npuc")
 
-_NEAREST = 1000
-"""A proposal that is turned down has come further than any that a guard stops."""
+
+class Rejection(Miss):
+    """A rule has matched, but what it proposes is wrong."""
 
 
 class Review:
@@ -24,10 +25,9 @@ class Review:
         self._rejections: dict[tuple[Rule, Operation], str] = {}
 
     def approve(self, application: Application) -> None:
-        """Raises `Miss` if `application` must not be committed."""
+        """Raises `Rejection` if `application` must not be committed."""
         if reason := self._wrong(application):
-            guards_passed.set(_NEAREST)
-            raise Miss(reason)
+            raise Rejection(reason)
 
     def _wrong(self, application: Application) -> str | None:
         rule, key = application.rule, (application.rule, application.root)
