@@ -73,7 +73,7 @@ def optimize_in_place(
         signature_of(main_function(graph.module)).arrange(random_feeds(graph, feeds))
     own = load_rules(rules)
     disabled = disabled_names(disable, [rule.name for rule in own])
-    context = Context(disabled, load_target(target), _output_opset(graph, opset))
+    context = Context(disabled, load_target(target), output_opset(graph, opset))
     original = load(graph) if verify else None
     graph.opset = opset or graph.opset
     report = optimize_graph(graph.module, context, own=own, verify=verify)
@@ -87,7 +87,7 @@ def optimize_in_place(
     return Outcome(report, _compare(original, graph, feeds))
 
 
-def _output_opset(graph: Graph, opset: int | None) -> int:
+def output_opset(graph: Graph, opset: int | None) -> int:
     from ..formats.onnx.exporter import check_opset
     from ..formats.onnx.restore import own_opset
     from ..formats.onnx.schemas import OLDEST_OPSET

@@ -10,7 +10,7 @@ from xdsl.ir import Dialect
 from xdsl.passes import ModulePass
 
 _DIALECTS = ("nn", "quant", "npu", "loop")
-_PASS_LISTS = ("..rewrites.passes", "..lowering.passes")
+_PASS_LISTS = ("..rewrites.passes", "..quantizer.passes", "..lowering.passes")
 
 
 def _dialect(name: str) -> Dialect:

@@ -1,25 +1,24 @@
 """`quantize`: a float model and calibration data in, a QDQ graph and its errors out."""
 
-from collections.abc import Collection, Iterable
-from math import isfinite
-from numbers import Real
+from collections import Counter
+from collections.abc import Iterable
 
-from ..dialects import quant
 from ..dialects.function import main_function
-from ..dialects.names import nodes_of
 from ..errors import Error
+from ..quantizer.calibrate import ACTIVATION_TYPES, RANGES, choice
 from ..quantizer.data import CalibrationSource, open_calibration
-from ..quantizer.pipeline import ACTIVATION_TYPES, Settings, quantize_function
-from ..quantizer.ranges import RANGE_METHODS
-from ..quantizer.weight_only import check_node_names, compress_weights
+from ..quantizer.equalize import equalized_sets
+from ..quantizer.mixed_precision import check_goal
+from ..quantizer.passes import EQUALIZING_RULE, QuantizeModel, QuantizeWeights
+from ..quantizer.qdq import InsertQdq
+from ..quantizer.report import report_of
+from ..quantizer.weight_only import WEIGHT_ONLY_BITS
+from ..rewrites.pipeline import run_passes, stages
 from ..targets.files import TargetSource, load_target
 from .graph import Graph, InputShapes, Source, load
-from .optimize import optimize_in_place
+from .optimize import output_opset
 
-WEIGHT_ONLY_BITS = {"W8": 8, "W4": 4}
 SCHEMES = (*ACTIVATION_TYPES, *WEIGHT_ONLY_BITS)
-RANGES = ("auto", *RANGE_METHODS)
-_EQUALIZE = "quant-equalize-layers"
 
 
 def quantize(
@@ -52,66 +51,47 @@ def quantize(
     balances channels across layers, `correct_bias` restores each channel's mean, and
     `compensate_rounding` rounds weights so that their errors cancel.
     """
-    scheme, ranges = _choice("scheme", scheme, SCHEMES), _choice("ranges", ranges, RANGES)
-    if mixed_precision is not None:
-        _choice("mixed_precision", mixed_precision, ["GREEDY"])
-        if scheme != "W8-A8":
-            raise Error(f"mixed_precision widens 8-bit activations, which {scheme} does not have")
-    if not _is_number(goal_db):
-        raise Error(f"goal_db must be a number of decibels, not {goal_db!r}")
-    if not _is_number(budget) or not 0 <= budget <= 1:
-        raise Error(f"budget must be a share of the modules from 0 to 1, not {budget!r}")
-    hardware, graph = load_target(target), load(source, input_shapes=input_shapes)
-    kept = _node_names(keep_float, graph)
+    scheme = choice("scheme", scheme, SCHEMES)
+    ranges = choice("ranges", ranges, RANGES)
+    greedy = mixed_precision is not None and choice("mixed_precision", mixed_precision, ["GREEDY"])
+    if greedy and scheme != "W8-A8":
+        raise Error(f"mixed_precision widens 8-bit activations, which {scheme} does not have")
+    check_goal(goal_db, budget)
+    hardware = load_target(target)
+    kept = _node_names(keep_float)
+    graph = load(source, input_shapes=input_shapes)
+    opset = output_opset(graph, None)
+    applied = Counter(graph.applied)
     if scheme in WEIGHT_ONLY_BITS:
-        optimize_in_place(graph, target="onnx", opset=None, verify=False, disable=(), rules=())
-        remaining = kept.intersection(nodes_of(graph.module.walk()))
-        compress_weights(graph.module, WEIGHT_ONLY_BITS[scheme], group_size, remaining)
+        applied += run_passes(graph.module, [QuantizeWeights(scheme, group_size, opset, kept)])
+        graph.applied = dict(applied)
         return graph
-    if not hardware.quantized:
-        raise Error(
-            f"target {hardware.name} does not compute in integers; "
-            "quantize for one that does, such as npu, whose models run on CPUs too"
-        )
     if calibration is None:
         raise Error(f"scheme {scheme} needs calibration data; only W8 and W4 do without")
-    if any(isinstance(op, quant.Quantize | quant.DynamicQuantize) for op in graph.module.walk()):
-        raise Error("the model is quantized already; start from its float version")
-    data = open_calibration(calibration, main_function(graph.module))
-    # The rule has only weights to go by; the quantizer equalizes with the data in hand.
-    optimize_in_place(graph, target=target, opset=None, verify=False, disable=[_EQUALIZE], rules=())
-    settings = Settings(
+    pipeline = QuantizeModel(
+        data=open_calibration(calibration, main_function(graph.module)),
         scheme=scheme,
         target=hardware,
+        opset=opset,
         keep_float=kept,
         ranges=ranges,
         equalize=equalize,
         correct_bias=correct_bias,
         compensate_rounding=compensate_rounding,
-        greedy=mixed_precision is not None,
-        goal_db=goal_db,
-        budget=budget,
+        goal_db=goal_db if greedy else None,
+        budget=budget if greedy else None,
     )
-    graph.quantization, equalized = quantize_function(main_function(graph.module), data, settings)
-    if equalized:
-        graph.applied[_EQUALIZE] = graph.applied.get(_EQUALIZE, 0) + equalized
+    for stage in stages(graph.module, [pipeline]):
+        if isinstance(stage, InsertQdq):  # It uses up the notes that the report is made from.
+            function = main_function(graph.module)
+            graph.quantization = report_of(function, scheme, hardware.name, pipeline.goal_db)
+            applied += Counter({EQUALIZING_RULE: len(equalized_sets(function))})
+        applied.update(stage.run(graph.module))
+    graph.applied = dict(applied)
     return graph
 
 
-def _choice(option: str, given: object, choices: Collection[str]) -> str:
-    for choice in choices:
-        if isinstance(given, str) and given.lower() == choice.lower():
-            return choice
-    raise Error(f"unknown {option} {given!r}; choose from {', '.join(choices)}")
-
-
-def _is_number(given: object) -> bool:
-    return not isinstance(given, bool) and isinstance(given, Real) and isfinite(given)
-
-
-def _node_names(given: Iterable[str], graph: Graph) -> frozenset[str]:
+def _node_names(given: Iterable[str]) -> tuple[str, ...]:
     if not isinstance(given, Iterable):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise Error(f"keep_float must be a list of node names, not {given!r}")
-    names = [given] if isinstance(given, str) else list(given)
-    check_node_names(graph.module, names)
-    return frozenset(names)
+    return (given,) if isinstance(given, str) else tuple(given)

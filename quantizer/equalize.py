@@ -9,18 +9,26 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint
 
 from ..dialects import nn
+from ..dialects.function import main_function
 from ..dialects.modules import is_inner
-from ..dialects.names import node_names
+from ..dialects.names import describe
+from ..dialects.quant.notes import EQUALIZED, OBSERVED, RANGE, erase_notes
+from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, rank, shape
+from ..errors import Error
 from ..kernels.arrays import F32, Array
+from .integer_ops import computed_ops
+from .keep_float import any_kept
 from .layers import Layer, layer_of
-from .probe import Probe, computed_ops
+from .probe import Probe
 from .qdq import building, drop_unused_constants
+from .samples import DataPass, choose_samples
 
 _STRENGTH = 0.5
 """At 1, every channel would fill the range, with no room for data unlike the calibration's."""
@@ -38,38 +46,53 @@ class _Channels:
     readers: list[nn.NN] = field(default_factory=list[nn.NN])
 
 
-@dataclass
-class Equalization:
-    """The sets of channels that gain by rescaling, each with its factors."""
+@dataclass(frozen=True)
+class Equalize(DataPass):
+    """Scale up the channels that are weak on `data`, and down in the layers that read them."""
 
-    function: FuncOp
-    sets: Sequence[tuple[_Channels, Array]] = ()
-    applied: set[int] = field(default_factory=set[int])
+    name = "equalize"
 
-    def apply(self, wide: Collection[Value] = ()) -> None:
-        """Rescale every set, but for those whose tensors are all `wide`, which are put back.
+    def run(self, module: ModuleOp) -> None:
+        function = main_function(module)
+        calibrated = any(OBSERVED.get(op.out) or RANGE.get(op.out) for op in computed_ops(function))
+        if calibrated or equalized_sets(function):
+            raise Error("equalize runs once, and before calibrate, since it changes the ranges")
+        sets = [
+            channels
+            for channels in _scalable_channels(function)
+            if not any_kept(module, (op for x in channels.values for op in _touching(x)))
+        ]
+        samples = choose_samples(function, self.calibration(function))
+        for channels, factors in _planned(function, sets, samples.inputs[: samples.fitted]):
+            _rescale(channels, factors)
+            EQUALIZED.set(channels.values[0], TensorData.of(factors))
+        drop_unused_constants(function)
 
-        Sixteen bits have codes to spare, so there it would only make a Relu6 saturate earlier.
-        """
-        for index, (channels, factors) in enumerate(self.sets):
-            wanted = not all(x in wide or is_inner(x) for x in channels.values)
-            if wanted != (index in self.applied):
-                _rescale(channels, factors if wanted else 1 / factors)
-                self.applied ^= {index}
-        drop_unused_constants(self.function)
+
+def equalized_sets(function: FuncOp) -> dict[nn.NN, Array]:
+    """The factors of each, by its first layer."""
+    return {op: note.data for op in computed_ops(function) if (note := EQUALIZED.get(op))}
 
 
-def plan_equalization(
-    function: FuncOp, samples: Sequence[Sequence[Array]], keep_float: Collection[str]
-) -> Equalization:
-    sets = [
-        channels
-        for channels in _scalable_channels(function)
-        if not any(name in keep_float for x in channels.values for name in _touching(x))
-    ]
+def undo_equalization(function: FuncOp, within: Collection[Value] | None = None) -> None:
+    """Put back every set, or those whose stored tensors are all `within`."""
+    for op, factors in equalized_sets(function).items():
+        channels = _channels_of(op.out) if _is_scalable(op) else None
+        if channels is None or factors.shape != (shape(op.out) or ())[1:2]:
+            raise Error(f"{describe(op)}: {EQUALIZED.name} does not fit its channels")
+        if within is None or all(x in within or is_inner(x) for x in channels.values):
+            _rescale(channels, 1 / factors)
+            erase_notes(op, EQUALIZED)
+    drop_unused_constants(function)
+
+
+def _planned(
+    function: FuncOp, sets: Sequence[_Channels], samples: Sequence[Sequence[Array]]
+) -> list[tuple[_Channels, Array]]:
+    """The sets that gain by rescaling, each with its factors."""
     stored = [x for channels in sets for x in channels.values if not is_inner(x)]
     if not stored:
-        return Equalization(function)
+        return []
     peaks, counts = _channel_peaks(function, stored, samples)
     planned: list[tuple[_Channels, Array]] = []
     for channels in sets:
@@ -77,12 +100,12 @@ def plan_equalization(
         count = max(counts[x] for x in channels.values)
         if count > _VALUES_PER_FACTOR and np.isfinite(ranges).all() and ranges.any():
             planned.append((channels, _factors(ranges, count)))
-    return Equalization(function, planned)
+    return planned
 
 
-def _touching(x: Value) -> Iterable[str]:
+def _touching(x: Value) -> Iterable[Operation]:
     ops = (x.owner, *(use.operation for use in x.uses))
-    return (name for op in ops if isinstance(op, Operation) for name in node_names(op))
+    return (op for op in ops if isinstance(op, Operation))
 
 
 def _scalable_channels(function: FuncOp) -> list[_Channels]:
@@ -117,7 +140,8 @@ def _channels_of(start: Value) -> _Channels | None:
 
 def _passed_through(op: nn.NN) -> Sequence[Value]:
     """The operands and the result, if `op` commutes with a positive factor per channel."""
-    x, y = shape(op.operands[0]) if op.operands else None, shape(op.out)
+    x = shape(op.operands[0]) if op.operands else None
+    y = shape(op.out)
     if x is None or y is None or len(op.results) > 1 or min(len(x), len(y)) < 2 or x[1] != y[1]:
         return ()
     if isinstance(op, nn.Add | nn.Sub):
@@ -143,7 +167,8 @@ def _channel_peaks(
     function: FuncOp, values: Sequence[Value], samples: Sequence[Sequence[Array]]
 ) -> tuple[dict[Value, Array], Counter[Value]]:
     """Also returns how many values each channel's peak is the largest of."""
-    probe, peaks = Probe(function, values, len(samples)), dict[Value, Array]()
+    probe = Probe(function, values, len(samples))
+    peaks: dict[Value, Array] = {}
     counts = Counter[Value]()
     for inputs in samples:
         for x, array in zip(values, probe.run(inputs), strict=True):

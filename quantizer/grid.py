@@ -4,8 +4,15 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
+from ..dialects.names import describe
+from ..dialects.quant.notes import RANGE
+from ..dialects.tensor_types import Value
+from ..errors import Error
 from ..kernels.arrays import F32, I8, I16, Array, DType, integer_range
+from .integer_ops import computed_ops, in_integers, roundable, scale_groups
 
 _HEADROOM = 2
 """Sixteen bits can spare one for values beyond those that calibration saw."""
@@ -44,6 +51,19 @@ class Grid:
 
     def _steps(self, x: Array) -> Array:
         return np.rint(np.clip(x, *self.bounds) / self.scale)
+
+
+def grids_of(function: FuncOp) -> dict[Value, Grid]:
+    """The grid of each tensor that is rounded, from its range."""
+    for op in filter(in_integers, computed_ops(function)):
+        if not all(map(RANGE.get, roundable(op))):
+            raise Error(f"a tensor of {describe(op)} has no {RANGE.name}; run calibrate")
+    ranges = {x: note for group in scale_groups(function) for x in group if (note := RANGE.get(x))}
+    for x in (*function.args, *(y for op in function.walk() for y in op.results)):
+        if x not in ranges and RANGE.get(x):
+            source = describe(x.owner) if isinstance(x.owner, Operation) else "an input"
+            raise Error(f"{source} has a {RANGE.name}, but no integer op rounds it")
+    return {x: Grid.covering(note.low, note.high, note.codes) for x, note in ranges.items()}
 
 
 def _storable(scale: float) -> float:

@@ -9,7 +9,8 @@ from xdsl.ir import Operation
 from ..dialects import nn
 from ..dialects.nn.windowed import channels_last
 from ..dialects.tensor_types import Value
-from ..kernels.arrays import F32, Array
+from ..kernels.arrays import F32, F64, Array
+from .rounding import LARGEST_BIAS, LARGEST_CODE
 
 Product = nn.Conv | nn.ConvTranspose | nn.Gemm | nn.MatMul
 
@@ -52,6 +53,14 @@ class Layer:
         """The weights as `[group, output, depth]`."""
         rows = np.moveaxis(self.weights, self.axis, 0)
         return rows.reshape(self.groups, len(rows) // self.groups, -1)
+
+    def finest_scales(self, input_scale: float) -> Array:
+        """As `[group, output, 1]`: as fine as the weights allow, and the bias within an int32."""
+        scales = np.abs(self.matrix).max(axis=-1).reshape(-1).astype(F64) / LARGEST_CODE
+        scales = np.where(scales > 0, scales, scales.max() or 1.0)
+        if (bias := self.bias) is not None:
+            scales = np.maximum(scales, np.abs(bias) / (input_scale * LARGEST_BIAS / 2))
+        return np.maximum(scales, 1e-20).astype(F32).reshape(self.groups, -1, 1)
 
     def from_matrix(self, matrix: Array) -> Array:
         rows = matrix.reshape(np.moveaxis(self.weights, self.axis, 0).shape)

@@ -5,12 +5,10 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 
-from ..dialects import nn
 from ..dialects.function import input_defaults, input_names, update_signature
 from ..dialects.modules import clear_marks
+from ..dialects.quant.notes import NOTES, erase_notes
 from ..dialects.tensor_types import Value
-from ..engines.native.host import host_cpu, usable_cpus
-from ..engines.runner import Runner
 from ..engines.trace import Trace
 from ..kernels.arrays import Array
 from ..rewrites.rule import Context
@@ -24,11 +22,6 @@ def arguments(function: FuncOp, feeds: Mapping[str, Array]) -> list[Array]:
     return [feeds[name] if name in feeds else defaults[name].data for name in input_names(function)]
 
 
-def computed_ops(function: FuncOp) -> list[nn.NN]:
-    ops = function.body.block.ops
-    return [op for op in ops if isinstance(op, nn.NN) and not isinstance(op, nn.Constant)]
-
-
 def copy_of(function: FuncOp) -> tuple[FuncOp, dict[Value, Value]]:
     """A copy, and what each value is in it."""
     twins: dict[Value, Value] = {}
@@ -39,7 +32,12 @@ class Probe:
     """Computes the `observed` values of `function`, about `runs` times."""
 
     def __init__(self, function: FuncOp, observed: Sequence[Value], runs: int) -> None:
+        # On demand: npuc-opt lists the quantizer's passes without loading LLVM.
+        from ..engines.native.host import host_cpu, usable_cpus
+        from ..engines.runner import Runner
+
         copy, twins = copy_of(function)
+        erase_notes(copy, *NOTES)
         clear_marks(copy)
         body = copy.body.block
         assert body.last_op is not None

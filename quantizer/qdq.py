@@ -1,42 +1,63 @@
 """Writing what the quantizer has decided into a function, as Quantize and Dequantize ops."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Iterable
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ..dialects import nn, quant
 from ..dialects.definition import recording
+from ..dialects.function import main_function
 from ..dialects.modules import clear_marks
-from ..dialects.tensor_types import Value
-from ..kernels.arrays import F32, Array
-from .grid import Grid
-from .layers import layer_of
-from .placement import Placement
-from .tuning import QuantizedLayer
+from ..dialects.names import describe
+from ..dialects.quant.notes import BIAS, NOTES, WEIGHTS, erase_notes
+from ..dialects.tensor_types import Tensor, Value
+from ..errors import Error, blaming
+from ..kernels.arrays import F32, F64, I8, I32, Array
+from ..rewrites.pipeline import Pass
+from .grid import Grid, grids_of
+from .integer_ops import computed_ops, in_integers, reads_rounded
+from .layers import Layer, layer_of
+from .rounding import LARGEST_BIAS, nearest_codes
 
 
-def write_qdq(
-    function: FuncOp,
-    placement: Placement,
-    grids: Mapping[Value, Grid],
-    layers: Mapping[nn.NN, QuantizedLayer],
-) -> None:
-    readers = {
-        x: [use for use in x.uses if placement.reads_rounded(use.operation, x)] for x in grids
-    }
-    for op, quantized in layers.items():
-        _write_layer(op, quantized, grids[op.operands[0]])
+@dataclass(frozen=True)
+class InsertQdq(Pass):
+    """Round each tensor to its range, and each layer's weights as fitted or else to nearest."""
+
+    name = "insert-qdq"
+
+    def run(self, module: ModuleOp) -> None:
+        function = main_function(module)
+        grids = grids_of(function)
+        layers: list[tuple[Layer, float]] = []
+        for op in computed_ops(function):
+            if in_integers(op) and (layer := layer_of(op)):
+                layers.append((layer, grids[layer.x].scale))
+            elif WEIGHTS.get(op) or BIAS.get(op):
+                raise Error(f"{describe(op)} is fitted, but is no layer that computes in integers")
+        round_values(grids, lambda x: _through_grid(x, grids[x]))
+        for layer, input_scale in layers:
+            with blaming(describe(layer.op)):
+                _write_layer(layer, input_scale)
+        clear_marks(function)
+        erase_notes(module, *NOTES)
+        drop_unused_constants(function)
+
+
+def round_values(values: Iterable[Value], build: Callable[[Value], Value]) -> None:
+    """Give what `build` makes of each value to the ops that read it rounded."""
+    readers = {x: [use for use in x.uses if reads_rounded(use.operation, x)] for x in values}
     for x, uses in readers.items():
-        with building(after(x)):
-            rounded = _through_grid(x, grids[x])
+        with building(_after(x)):
+            rounded = build(x)
         for use in uses:
             use.operation.operands[use.index] = rounded
-    clear_marks(function)
-    drop_unused_constants(function)
 
 
 @contextmanager
@@ -47,7 +68,7 @@ def building(place: InsertPoint) -> Generator[None]:
     Rewriter.insert_op(built, place)
 
 
-def after(x: Value) -> InsertPoint:
+def _after(x: Value) -> InsertPoint:
     owner = x.owner
     return InsertPoint.after(owner) if isinstance(owner, Operation) else InsertPoint.at_start(owner)
 
@@ -65,16 +86,34 @@ def _through_grid(x: Value, grid: Grid) -> Value:
     return quant.Dequantize(codes, *parameters).out
 
 
-def _write_layer(op: nn.NN, quantized: QuantizedLayer, input_grid: Grid) -> None:
-    layer = layer_of(op)
-    assert layer is not None
-    x, _, *bias = op.operands
+def _write_layer(layer: Layer, input_scale: float) -> None:
+    op = layer.op
+    codes, scales = _weight_codes(layer, input_scale)
+    fitted = BIAS.get(op)
+    if fitted and (layer.bias is None or fitted.data.shape != scales.shape):
+        raise Error(f"it cannot have the {BIAS.name} {fitted.type}")
+    bias = fitted.data if fitted else layer.bias
     with building(InsertPoint.before(op)):
-        weights = _per_channel(quantized.codes, quantized.scales, layer.axis)
-        if quantized.bias_codes is not None:
-            steps = quantized.scales * np.float32(input_grid.scale)
-            bias = [_per_channel(quantized.bias_codes, steps, 0)]
-    op.operands = [x, weights, *bias]
+        operands = [layer.x, _per_channel(codes, scales, layer.axis), *op.operands[2:]]
+        if bias is not None:
+            steps = scales * np.float32(input_scale)
+            bias_codes = np.rint(bias / steps.astype(F64))
+            if not (np.abs(bias_codes) <= LARGEST_BIAS).all():
+                raise Error("its bias is too large for the range of its input; run fit-layers")
+            operands[2:] = [_per_channel(bias_codes.astype(I32), steps, 0)]
+    op.operands = operands
+
+
+def _weight_codes(layer: Layer, input_scale: float) -> tuple[Array, Array]:
+    """With a scale for each output channel."""
+    if (fitted := WEIGHTS.get(layer.op)) is None:
+        scales = layer.finest_scales(input_scale)
+        return layer.from_matrix(nearest_codes(layer.matrix / scales)), scales.reshape(-1)
+    dims = layer.weights.shape
+    expected = Tensor(I8, dims), Tensor(F32, (dims[layer.axis],))
+    if (fitted.codes.type, fitted.scales.type) != expected:
+        raise Error(f"{WEIGHTS.name} needs codes of {expected[0]} and scales of {expected[1]}")
+    return fitted.codes.data, fitted.scales.data
 
 
 def _per_channel(codes: Array, scales: Array, axis: int) -> Value:

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from math import inf
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from ..kernels.arrays import F32, F64, Array
+from ..dialects.quant.notes import Observed
+from ..dialects.tensor_data import TensorData
+from ..errors import Error
+from ..kernels.arrays import F32, F64, I64, Array
 
-Range: TypeAlias = tuple[float, float]
+Ends: TypeAlias = tuple[float, float]
 
 _DROPPED_BITS = 17
 """A float's leading bits are its bin. So bins are at most 1.6% wide, and need no range."""
@@ -20,8 +23,24 @@ _SHRINKS = np.geomspace(1, 1 / 16, 48)
 
 class Histogram:
     def __init__(self) -> None:
-        self.low, self.high = inf, -inf
+        self.low = inf
+        self.high = -inf
         self.counts = np.zeros(_BINS, np.int64)
+
+    @classmethod
+    def from_note(cls, observed: Observed) -> Self:
+        rows = observed.histogram.data
+        if rows.dtype != I64 or rows.shape[1:] != (2,) or (rows[:, 0] // _BINS).any():
+            raise Error(f"a histogram has int64 rows of a bin below {_BINS} and its count")
+        histogram = cls()
+        histogram.low = observed.low
+        histogram.high = observed.high
+        np.add.at(histogram.counts, rows[:, 0], rows[:, 1])
+        return histogram
+
+    def as_note(self) -> Observed:
+        bins = np.flatnonzero(self.counts)
+        return Observed(self.low, self.high, TensorData.of(np.stack([bins, self.counts[bins]], 1)))
 
     def add(self, x: Array) -> None:
         if x.size:
@@ -36,17 +55,17 @@ class Histogram:
         return max(self.high, 0.0) - min(self.low, 0.0)
 
 
-def min_max(histograms: Sequence[Histogram]) -> Range:
+def min_max(histograms: Sequence[Histogram]) -> Ends:
     return min(0.0, *(h.low for h in histograms)), max(0.0, *(h.high for h in histograms))
 
 
-def percentile(histograms: Sequence[Histogram], tail: float = _TAIL) -> Range:
+def percentile(histograms: Sequence[Histogram], tail: float = _TAIL) -> Ends:
     values, shares = _distribution(histograms)
     low, high = values[np.searchsorted(np.cumsum(shares), [tail, 1 - tail])]
     return min(float(low), 0.0), max(float(high), 0.0)
 
 
-def least_squares(histograms: Sequence[Histogram], clipping_cost: float = 1) -> Range:
+def least_squares(histograms: Sequence[Histogram], clipping_cost: float = 1) -> Ends:
     """The range at which clipping and rounding to 8 bits add up to the least squared error."""
     values, shares = _distribution(histograms)
     lows, highs = (end * _SHRINKS for end in min_max(histograms))
@@ -59,7 +78,7 @@ def least_squares(histograms: Sequence[Histogram], clipping_cost: float = 1) -> 
     return float(lows[row]), float(highs[column])
 
 
-def cautious_least_squares(histograms: Sequence[Histogram]) -> Range:
+def cautious_least_squares(histograms: Sequence[Histogram]) -> Ends:
     """Clipping always errs one way, and new data has longer tails; rounding errors average out."""
     return least_squares(histograms, clipping_cost=16)
 
@@ -70,7 +89,7 @@ def has_outliers(histograms: Sequence[Histogram]) -> bool:
     return 0 < 6 * (high - low) < highest - lowest
 
 
-RANGE_METHODS: dict[str, Callable[[Sequence[Histogram]], Range]] = {
+RANGE_METHODS: dict[str, Callable[[Sequence[Histogram]], Ends]] = {
     "minmax": min_max,
     "percentile": percentile,
     "mse": least_squares,

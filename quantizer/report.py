@@ -1,12 +1,24 @@
 """What the quantizer did to each layer and what it cost, as plain data that JSON can hold."""
 
-from collections.abc import Mapping
+from math import inf
 from typing import TypedDict
 
+from xdsl.dialects.func import FuncOp
+
 from ..dialects.names import nodes_of
+from ..dialects.quant.notes import FLOAT, MEASURED, RANGE, SNR, WIDE, Measured
 from ..dialects.tensor_types import Value, dtype
-from .grid import Grid
-from .placement import Members, Placement, data_operands, stored_results
+from ..errors import Error
+from .integer_ops import (
+    Members,
+    data_operands,
+    in_integers,
+    integer_modules,
+    modules_of,
+    stored_results,
+)
+
+SENSITIVE = "the outputs are sensitive to it"
 
 
 class LayerReport(TypedDict):
@@ -38,23 +50,49 @@ class QuantizationReport(TypedDict):
     layers: list[LayerReport]
 
 
-def layer_report(
-    members: Members,
-    placement: Placement,
-    grids: Mapping[Value, Grid],
-    decibels: Mapping[Value, float],
-) -> LayerReport:
+def report_of(
+    function: FuncOp, scheme: str, target: str, goal_db: float | None
+) -> QuantizationReport:
+    """From the notes on a function that is fitted."""
+    measured = _measured(function)
+    layers = [_layer_report(members) for members in modules_of(function)]
+    return QuantizationReport(
+        scheme=scheme,
+        target=target,
+        samples=measured.samples,
+        held_out=measured.held_out,
+        modules=len(integer_modules(function)),
+        widened=sum(layer["reason"] == SENSITIVE for layer in layers),
+        goal_met=None if goal_db is None else worst_output(function) >= goal_db,
+        outputs=dict(zip(measured.outputs, measured.snr_db, strict=True)),
+        layers=layers,
+    )
+
+
+def worst_output(function: FuncOp) -> float:
+    """Its signal-to-noise ratio, in dB."""
+    return min(_measured(function).snr_db, default=inf)
+
+
+def _measured(function: FuncOp) -> Measured:
+    if (measured := MEASURED.get(function)) is None:
+        raise Error("the errors have not been measured; run fit-layers")
+    return measured
+
+
+def _layer_report(members: Members) -> LayerReport:
     last = members[-1]
 
     def element(x: Value) -> str:
-        return (grids[x].code_type if x in grids and placement.is_integer(last) else dtype(x)).name
+        return (note.codes if in_integers(last) and (note := RANGE.get(x)) else dtype(x)).name
 
-    errors = [round(decibels[y], 2) for y in stored_results(last)]
+    errors = [snr_db for y in stored_results(last) if (snr_db := SNR.get(y)) is not None]
+    wide = list(filter(None, map(WIDE.get, last.results)))
     return LayerReport(
         nodes=list(nodes_of(members)),
         op=members[0].name,
         inputs=[element(x) for op in members for x in data_operands(op)],
         precision=element(last.results[0]),
         snr_db=min(errors, default=None),
-        reason=placement.left_float.get(last),
+        reason=FLOAT.get(last) or (SENSITIVE if SENSITIVE in wide else next(iter(wide), None)),
     )

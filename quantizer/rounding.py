@@ -5,6 +5,7 @@ import numpy as np
 from ..kernels.arrays import F32, F64, I8, Array
 
 LARGEST_CODE = 127
+LARGEST_BIAS = 2**30
 _WIDEST = 1152
 """Deeper layers are rounded in independent stretches, since the cost is cubic in the depth."""
 _BATCH = 48

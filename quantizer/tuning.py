@@ -4,139 +4,161 @@ A layer is fitted to the inputs that the quantized layers before it give, so it 
 errors too. Only the live tensors of a bounded number of samples are held.
 """
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
-from ..dialects.function import returned
+from ..dialects.function import main_function, output_names, returned
 from ..dialects.modules import in_module, members_of
-from ..dialects.tensor_types import Value
-from ..kernels.arrays import F32, F64, I32, Array
-from ..rewrites.evaluate import evaluate
-from .grid import Grid
+from ..dialects.nn.dataflow import pick, run_in_order
+from ..dialects.quant.notes import BIAS, MEASURED, SNR, WEIGHTS, Measured, Weights
+from ..dialects.tensor_data import TensorData
+from ..dialects.tensor_types import Value, dtype
+from ..kernels.arrays import F32, F64, Array, is_float
+from ..rewrites.evaluate import evaluate, evaluate_function, evaluate_op
+from .data import Calibration
+from .equalize import undo_equalization
+from .grid import Grid, grids_of
+from .integer_ops import computed_ops, in_integers, reads_rounded, stored_results
 from .layers import Layer, layer_of
 from .noise import decibels
-from .placement import Placement, stored_results
-from .probe import computed_ops
 from .progress import with_progress
-from .rounding import LARGEST_CODE, compensated_codes, nearest_codes
+from .rounding import LARGEST_BIAS, compensated_codes, nearest_codes
+from .samples import DataPass, choose_samples
 
-_ROWS, _ROW_ELEMENTS = 8192, 1 << 24
+_ROWS = 8192
+_ROW_ELEMENTS = 1 << 24
 """Bounds on the input vectors that a layer's rounding is fitted to."""
-_LARGEST_BIAS = 2**30
 _DOUBT = 16
 """The mean of a few values is mostly noise, so the old bias counts as this many of them."""
 
 
 @dataclass(frozen=True)
-class Samples:
-    """Arguments for the function: the first `fitted` to fit to, and the rest to measure on."""
+class FitLayers(DataPass):
+    """Round each layer's weights and correct its bias on `data`, and measure the errors."""
 
-    inputs: Sequence[Sequence[Array]]
-    fitted: int
+    name = "fit-layers"
 
-    @property
-    def measured(self) -> slice:
-        return slice(self.fitted if self.fitted < len(self.inputs) else 0, None)
+    correct_bias: bool = True
+    compensate_rounding: bool = True
 
+    def run(self, module: ModuleOp) -> None:
+        self.tuner(main_function(module)).sweep()
 
-@dataclass(frozen=True)
-class QuantizedLayer:
-    codes: Array
-    scales: Array
-    bias_codes: Array | None
-    """In steps of the input's scale times `scales`. None leaves the op's bias as it is."""
+    def tuner(self, function: FuncOp) -> "Tuner":
+        calibration = self.calibration(function)
+        return Tuner(function, calibration, self.correct_bias, self.compensate_rounding)
 
 
-@dataclass
-class Tuned:
-    layers: dict[nn.NN, QuantizedLayer] = field(default_factory=dict[nn.NN, QuantizedLayer])
-    decibels: dict[Value, float] = field(default_factory=dict[Value, float])
-    """With the errors of everything before it."""
-    outputs: list[Sequence[Array]] = field(default_factory=list[Sequence[Array]])
-    """By output, then by measured sample."""
+class _Arrays(NamedTuple):
+    """A tensor on each sample."""
+
+    exact: Sequence[Array]
+    quantized: Sequence[Array]
 
 
-@dataclass
 class Tuner:
-    placement: Placement
-    grids: Mapping[Value, Grid]
-    samples: Samples
-    correct_bias: bool
-    compensate_rounding: bool
+    def __init__(
+        self, function: FuncOp, data: Calibration, correct_bias: bool, compensate_rounding: bool
+    ) -> None:
+        self.function = function
+        self.correct_bias = correct_bias
+        self.compensate_rounding = compensate_rounding
+        self.samples = choose_samples(function, data)
+        self._sample_count = len(data)
+        original = function.clone()
+        undo_equalization(original)  # Through a Relu6 it causes errors, which must count.
+        measured = self.samples.inputs[self.samples.measured]
+        runs = [evaluate_function(original, inputs) for inputs in measured]
+        self._float_outputs = list(zip(*runs, strict=True))
 
-    def sweep(self, function: FuncOp) -> Tuned:
-        floats: dict[Value, list[Array]] = {
-            x: [one[i] for one in self.samples.inputs] for i, x in enumerate(function.args)
+    def sweep(self) -> None:
+        """Fit every layer to the ranges that the function has now, and note the errors."""
+        function = self.function
+        given: dict[Value, _Arrays] = {}
+        for x, *arrays in zip(function.args, *self.samples.inputs, strict=True):
+            given[x] = _Arrays(arrays, arrays)
+        for op in function.body.block.ops:
+            if isinstance(op, nn.Constant):
+                arrays = [op.value.data] * len(self.samples.inputs)
+                given[op.out] = _Arrays(arrays, arrays)
+        ops = computed_ops(function)
+        tensors = run_in_order(ops, given, partial(self._run, grids_of(function)))
+        total = len(given) + sum(len(op.results) for op in ops)
+        self._measure(pick(returned(function), with_progress(tensors, total, "tuning")))
+
+    def _measure(self, outputs: Sequence[_Arrays]) -> None:
+        names = output_names(self.function)
+        errors = {
+            name: round(decibels(got.quantized[self.samples.measured], exact), 2)
+            for name, y, got, exact in zip(
+                names, returned(self.function), outputs, self._float_outputs, strict=True
+            )
+            if dtype(y).kind in "biu" or is_float(dtype(y))
         }
-        ours = floats.copy()
-        ops, tuned, measured = computed_ops(function), Tuned(), self.samples.measured
-        readers = Counter([*returned(function), *(x for op in ops for x in _inputs(op))])
-        for op in with_progress(ops, len(ops), "tuning"):
-            given = {x: self._as_read(op, x, ours) for x in _inputs(op)}
-            floats |= self._run(op, {x: self._held(x, floats) for x in given})
-            if self.placement.is_integer(op) and (layer := layer_of(op)):
-                tuned.layers[op], ours[op.out] = self._fit(layer, given, floats[op.out])
-            else:
-                ours |= self._run(op, given)
-            for y in stored_results(op):
-                if self.placement.is_integer(op):
-                    ours[y] = [self.grids[y].rounded(one) for one in ours[y]]
-                tuned.decibels[y] = decibels(ours[y][measured], floats[y][measured])
-            readers.subtract(given.keys())
-            for dead in (x for x in (*given, *op.results) if not readers[x] and x in ours):
-                del floats[dead], ours[dead]
-        tuned.outputs = [self._held(y, ours)[measured] for y in returned(function)]
-        return tuned
+        held_out = self.samples.fitted < len(self.samples.inputs)
+        measured = Measured(self._sample_count, held_out, tuple(errors), tuple(errors.values()))
+        MEASURED.set(self.function, measured)
 
-    def _held(self, x: Value, live: Mapping[Value, list[Array]]) -> list[Array]:
-        constant = nn.constant_value(x)
-        return live[x] if constant is None else [constant] * len(self.samples.inputs)
+    def _run(
+        self, grids: Mapping[Value, Grid], op: nn.NN, read: Mapping[Value, _Arrays]
+    ) -> list[_Arrays]:
+        exact = self._evaluate(op, {x: arrays.exact for x, arrays in read.items()})
+        given = {x: _as_read(op, x, arrays.quantized, grids) for x, arrays in read.items()}
+        if in_integers(op) and (layer := layer_of(op)):
+            ours = {op.out: self._fit(layer, grids[layer.x].scale, given, exact[op.out])}
+        else:
+            ours = self._evaluate(op, given)
+        measured = self.samples.measured
+        for y in stored_results(op):
+            if in_integers(op):
+                ours[y] = [grids[y].rounded(one) for one in ours[y]]
+            SNR.set(y, round(decibels(ours[y][measured], exact[y][measured]), 2))
+        return [_Arrays(exact[y], ours[y]) for y in op.results]
 
-    def _as_read(self, op: nn.NN, x: Value, live: Mapping[Value, list[Array]]) -> list[Array]:
-        arrays = self._held(x, live)
-        if x not in self.grids or self.placement.is_integer(x.owner):
-            return arrays
-        if not self.placement.reads_rounded(op, x):
-            return arrays
-        if x not in live:
-            return [self.grids[x].rounded(arrays[0])] * len(arrays)
-        return [self.grids[x].rounded(one) for one in arrays]
-
-    def _run(self, op: nn.NN, given: Mapping[Value, list[Array]]) -> dict[Value, list[Array]]:
+    def _evaluate(
+        self, op: nn.NN, given: Mapping[Value, Sequence[Array]]
+    ) -> dict[Value, list[Array]]:
         runs = [
-            evaluate(op.results, {x: arrays[i] for x, arrays in given.items()})
+            evaluate_op(op, {x: arrays[i] for x, arrays in given.items()})
             for i in range(len(self.samples.inputs))
         ]
         return {y: [run[i] for run in runs] for i, y in enumerate(op.results)}
 
     def _fit(
-        self, layer: Layer, given: Mapping[Value, list[Array]], exact: Sequence[Array]
-    ) -> tuple[QuantizedLayer, list[Array]]:
-        """The layer in integers, and its results."""
-        op, bias, input_scale = layer.op, layer.bias, self.grids[layer.x].scale
-        finest = _weight_scales(layer, input_scale).reshape(layer.groups, -1, 1)
+        self,
+        layer: Layer,
+        input_scale: float,
+        given: Mapping[Value, Sequence[Array]],
+        exact: Sequence[Array],
+    ) -> list[Array]:
+        """Note the layer's weights and bias in integers, and return its results with them."""
+        op = layer.op
+        finest = layer.finest_scales(input_scale)
         codes, per_row = self._round_weights(layer, finest, given[layer.x])
         scales = per_row.reshape(-1)
+        WEIGHTS.set(op, Weights(TensorData.of(layer.from_matrix(codes)), TensorData.of(scales)))
         weights = layer.from_matrix(codes * per_row)
-        quantized = layer.from_matrix(codes)
-        if bias is None:
-            results = self._run(op, {**given, op.operands[1]: [weights] * len(exact)})[op.out]
-            return QuantizedLayer(quantized, scales, None), results
+        if (bias := layer.bias) is None:
+            return self._evaluate(op, {**given, op.operands[1]: [weights] * len(exact)})[op.out]
         no_bias = [np.zeros_like(bias)] * (len(op.operands) - 2)
         results = [op.evaluate([x, weights, *no_bias])[0] for x in given[layer.x]]
         if self.correct_bias:
             fitted = slice(self.samples.fitted)
             bias = _corrected(op, bias, results[fitted], exact[fitted])
-        step = scales * np.float32(input_scale)
-        bias_codes = np.rint(bias / step.astype(F64)).clip(-_LARGEST_BIAS, _LARGEST_BIAS)
+        step = (scales * np.float32(input_scale)).astype(F64)
+        bias = np.rint(bias / step).clip(-LARGEST_BIAS, LARGEST_BIAS) * step
+        BIAS.set(op, TensorData.of(bias))
         for y in results:
-            np.moveaxis(y, 1, -1)[...] += (bias_codes * step).astype(F32)
-        return QuantizedLayer(quantized, scales, bias_codes.astype(I32)), results
+            np.moveaxis(y, 1, -1)[...] += bias.astype(F32)
+        return results
 
     def _round_weights(
         self, layer: Layer, finest: Array, inputs: Sequence[Array]
@@ -146,23 +168,21 @@ class Tuner:
         if not self.compensate_rounding or isinstance(layer.op, nn.ConvTranspose):
             return nearest_codes(steps), finest
         groups, _, depth = steps.shape
-        each = -(-min(_ROWS, 1 + _ROW_ELEMENTS // (groups * depth)) // self.samples.fitted)
+        each = ceil(min(_ROWS, 1 + _ROW_ELEMENTS // (groups * depth)) / self.samples.fitted)
         rows = [layer.input_rows(inputs[i], each, seed=i) for i in range(self.samples.fitted)]
         codes, coarsening = compensated_codes(steps, np.concatenate(rows, axis=1))
         return codes, finest * coarsening
 
 
-def _inputs(op: nn.NN) -> list[Value]:
-    return list(dict.fromkeys((*op.operands, *nn.captured(op))))
-
-
-def _weight_scales(layer: Layer, input_scale: float) -> Array:
-    """Per output channel: as fine as the weights allow, and the bias within an int32."""
-    scales = np.abs(layer.matrix).max(axis=-1).reshape(-1).astype(F64) / LARGEST_CODE
-    scales = np.where(scales > 0, scales, scales.max() or 1.0)
-    if (bias := layer.bias) is not None:
-        scales = np.maximum(scales, np.abs(bias) / (input_scale * _LARGEST_BIAS / 2))
-    return np.maximum(scales, 1e-20).astype(F32)
+def _as_read(
+    op: nn.NN, x: Value, arrays: Sequence[Array], grids: Mapping[Value, Grid]
+) -> Sequence[Array]:
+    """An integer op has rounded its results already; other tensors are rounded as they are read."""
+    if x not in grids or in_integers(x.owner) or not reads_rounded(op, x):
+        return arrays
+    if isinstance(x.owner, nn.Constant):
+        return [grids[x].rounded(arrays[0])] * len(arrays)
+    return [grids[x].rounded(one) for one in arrays]
 
 
 def _corrected(op: nn.NN, bias: Array, unbiased: Sequence[Array], exact: Sequence[Array]) -> Array:
@@ -172,10 +192,12 @@ def _corrected(op: nn.NN, bias: Array, unbiased: Sequence[Array], exact: Sequenc
     """
     if any(isinstance(use.operation, nn.Add) and in_module(use.operation) for use in op.out.uses):
         return bias  # What gets through depends on the other operand too.
-    total, count = bias.astype(F64) * _DOUBT, np.full(len(bias), float(_DOUBT))
+    total = bias.astype(F64) * _DOUBT
+    count = np.full(len(bias), float(_DOUBT))
     for ours, theirs in zip(unbiased, exact, strict=True):
         if ours.shape == theirs.shape:
-            weight, axes = np.square(_slope(op, theirs)), (0, *range(2, ours.ndim))
+            weight = np.square(_slope(op, theirs))
+            axes = (0, *range(2, ours.ndim))
             total += (weight * (theirs - ours)).sum(axis=axes, dtype=F64)
             count += weight.sum(axis=axes, dtype=F64)
     return total / count

@@ -9,8 +9,8 @@ from ..dialects.modules import module_holds
 from ..dialects.nn.partial_values import Rearranging
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import F32
+from .integer_ops import computed_ops
 from .layers import Product
-from .probe import computed_ops
 from .ranges import Histogram, min_max
 
 _ARITHMETIC = nn.Add | nn.Sum | nn.Sub | nn.Mul | nn.Div | nn.Neg

@@ -5,7 +5,7 @@ the form that `npu.compressed_matmul` reads.
 """
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import gcd, inf, log10
 
@@ -16,12 +16,16 @@ from xdsl.rewriter import Rewriter
 
 from ..dialects import nn, quant
 from ..dialects.names import describe, nodes_of, set_origin
+from ..dialects.quant.notes import KEEP_FLOAT, SNR, erase_notes
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, dtype, static_shape
 from ..errors import Error, blaming
 from ..kernels.arrays import F16, F32, F64, Array, dtype_named
-from ..yaml_reader import suggestion
+from ..rewrites.pipeline import Pass
+from .calibrate import choice
+from .keep_float import any_kept
 
+WEIGHT_ONLY_BITS = {"W8": 8, "W4": 4}
 DEFAULT_GROUP_SIZES = {4: 32, 8: 128}
 """By the number of bits."""
 _SMALLEST_DEFAULT = 16  # Below this, the scales take more room than they are worth.
@@ -30,62 +34,51 @@ _log = logging.getLogger("npuc")
 
 
 @dataclass(frozen=True)
-class CompressedWeight:
-    nodes: tuple[str, ...]
-    """Those that read it."""
-    shape: tuple[int, ...]
-    bits: int
-    group_size: int
-    snr_db: float
-    """Of the weight itself."""
+class CompressWeights(Pass):
+    """Store the weights of matrix products and pointwise convolutions as codes, by groups."""
 
+    name = "compress-weights"
 
-def compress_weights(
-    module: ModuleOp, bits: int, group_size: int | None = None, keep_float: Collection[str] = ()
-) -> list[CompressedWeight]:
-    """Compress, in place, the weights of matrix products and of pointwise convolutions.
+    scheme: str = "W8"
+    group_size: int | None = None
+    """Where it does not divide an axis, the last group is shorter; the default always does."""
 
-    A weight that several nodes share stays one tensor, and in float if `keep_float` names any.
-    Where `group_size` does not divide an axis, the last group is shorter; the default always does.
-    """
-    if bits not in DEFAULT_GROUP_SIZES:
-        raise Error(f"weights are compressed to 4 or 8 bits, not {bits!r}")
-    if group_size is not None:
-        check_group_size(group_size)
-    check_node_names(module, keep_float)
-
-    summed_axes: dict[nn.Constant, int] = {}
-    for op in module.walk():
-        if found := _weight_of(op):
-            summed_axes.setdefault(*found)
-    compressed: list[CompressedWeight] = []
-    ragged = 0
-    for weight, axis in summed_axes.items():
-        readers = list(_readers(weight.out))
-        if set(nodes_of(readers)).isdisjoint(keep_float):
+    def run(self, module: ModuleOp) -> None:
+        bits = WEIGHT_ONLY_BITS[choice("scheme", self.scheme, WEIGHT_ONLY_BITS)]
+        if self.group_size is not None:
+            check_group_size(self.group_size)
+        erase_notes(module, SNR)
+        summed_axes: dict[nn.Constant, int] = {}
+        for op in module.walk():
+            if found := _weight_of(op):
+                summed_axes.setdefault(*found)
+        ragged = 0
+        for weight, axis in summed_axes.items():
+            readers = list(_readers(weight.out))
+            if any_kept(module, readers):  # A shared weight stays one tensor.
+                continue
             extent = weight.value.data.shape[axis]
-            size = min(group_size or _even_group_size(extent, bits), extent)
+            size = min(self.group_size or _even_group_size(extent, bits), extent)
             if extent % size:
                 ragged += 1
             with blaming(describe(readers[0])):
-                compressed.append(_compress(weight, axis, bits, size, nodes_of(readers)))
-    if ragged:
-        _log.warning("%d weights end in a shorter group, which OpenVINO does not load", ragged)
-    if not compressed:
-        _log.warning("nothing was compressed: the model has no float weight matrix to take")
-    return compressed
+                _compress(weight, axis, bits, size, nodes_of(readers))
+        erase_notes(module, KEEP_FLOAT)
+        if ragged:
+            _log.warning("%d weights end in a shorter group, which OpenVINO does not load", ragged)
+        if not compressed_weights(module):
+            _log.warning("nothing was compressed: the model has no float weight matrix to take")
+
+
+def compressed_weights(module: ModuleOp) -> dict[quant.Dequantize, float]:
+    """What `compress-weights` last wrote, each with the signal-to-noise ratio of the weight."""
+    ops = (op for op in module.walk() if isinstance(op, quant.Dequantize))
+    return {op: snr_db for op in ops if (snr_db := SNR.get(op)) is not None}
 
 
 def check_group_size(group_size: int) -> None:
     if type(group_size) is not int or group_size < 2:
         raise Error(f"the group size must be a whole number from 2 up, not {group_size!r}")
-
-
-def check_node_names(module: ModuleOp, keep_float: Collection[str]) -> None:
-    known = nodes_of(module.walk())
-    for name in keep_float:
-        if name not in known:
-            raise Error(f"keep_float: the model has no node {name!r}{suggestion(name, known)}")
 
 
 def _even_group_size(extent: int, bits: int) -> int:
@@ -129,20 +122,21 @@ def _readers(value: Value) -> Iterator[Operation]:
 
 def _compress(
     weight: nn.Constant, axis: int, bits: int, group_size: int, nodes: tuple[str, ...]
-) -> CompressedWeight:
+) -> None:
     data = weight.value.data
     arrays, snr_db = _encode(np.moveaxis(data, axis, 0), bits, group_size)
     stored = [nn.Constant(TensorData(np.moveaxis(x, 0, axis).copy())) for x in arrays]
     codes, scale, zero_point = (constant.out for constant in stored)
     decoded = quant.Dequantize(codes, scale, zero_point, axis=axis, block_size=group_size)
     set_origin(decoded, nodes)
+    SNR.set(decoded, snr_db)
     Rewriter.replace_op(weight, [*stored, decoded])
-    return CompressedWeight(nodes, data.shape, bits, group_size, snr_db)
 
 
 def _encode(data: Array, bits: int, group_size: int) -> tuple[list[Array], float]:
     """Codes, scales and zero points for groups along the first axis, and the SNR in decibels."""
-    top, code_type = 2**bits - 1, dtype_named(f"uint{bits}")
+    top = 2**bits - 1
+    code_type = dtype_named(f"uint{bits}")
     starts = range(0, len(data), group_size)
     codes = np.empty(data.shape, code_type)
     scales = np.empty((len(starts), *data.shape[1:]), data.dtype)

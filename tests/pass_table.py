@@ -1,6 +1,6 @@
 """Writes the table in docs/passes.md from the passes themselves: `python tests/pass_table.py`."""
 
-from dataclasses import fields
+from dataclasses import MISSING, fields
 from pathlib import Path
 
 from npuc.api.options import ALL_RULES
@@ -15,9 +15,10 @@ END = "<!-- End of the written part. -->\n"
 
 def spelled(option):
     """With its default, as in a pipeline. No limit and an empty list have no spelling."""
-    if option.default in (ANY_OPSET, ()):
+    if option.default in (ANY_OPSET, (), MISSING, None):
         return f"`{option.name}`"
-    return f"`{option.name}={str(option.default).lower()}`"
+    default = str(option.default).lower() if isinstance(option.default, bool) else option.default
+    return f"`{option.name}={default}`"
 
 
 def options_of(cls):

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from ..api.graph import Graph
-from ..api.quantize import WEIGHT_ONLY_BITS, quantize
+from ..api.quantize import quantize
+from ..dialects.names import node_names
+from ..dialects.nn.casts import bits
+from ..dialects.tensor_types import dtype, static_shape
 from ..quantizer.data import CalibrationSource
 from ..quantizer.report import QuantizationReport
-from ..quantizer.weight_only import compress_weights
+from ..quantizer.weight_only import compressed_weights
 from ..targets.files import TargetSource
 from .output import Row, Table
 
@@ -39,23 +42,19 @@ def quantize_activations(
     return graph, _error_tables(graph.quantization)
 
 
-def compress(
-    graph: Graph, scheme: str, group_size: int | None, keep_float: Sequence[str]
-) -> list[Table]:
-    """Weight-only, in place."""
+def weights_table(graph: Graph) -> Table:
+    """Of a graph whose weights were just compressed."""
     rows: list[Row] = [
         {
-            "shape": weight.shape,
-            "bits": weight.bits,
-            "group_size": weight.group_size,
-            "snr_db": weight.snr_db,
-            "nodes": weight.nodes,
+            "shape": static_shape(op.out),
+            "bits": bits(dtype(op.x)),
+            "group_size": op.block_size,
+            "snr_db": snr_db,
+            "nodes": node_names(op),
         }
-        for weight in compress_weights(
-            graph.module, WEIGHT_ONLY_BITS[scheme], group_size, keep_float
-        )
+        for op, snr_db in compressed_weights(graph.module).items()
     ]
-    return [Table("weights", "Weights compressed", rows, _DECIBELS)]
+    return Table("weights", "Weights compressed", rows, _DECIBELS)
 
 
 def _error_tables(report: QuantizationReport) -> list[Table]:

@@ -75,7 +75,7 @@ def fuse_clamp_chain(op: Relu | Clip | Min | Max, context: Context) -> Value:
 
 
 @dataclass(frozen=True)
-class Step:
+class AffineStep:
     """An op that scales or shifts `x` by the constant `amount`, which is in float64."""
 
     x: Value
@@ -83,7 +83,7 @@ class Step:
     scales: bool
 
 
-def step_of(value: Value) -> Step | None:
+def step_of(value: Value) -> AffineStep | None:
     """How `value` comes from an Add, a Sub, a Mul or a Div of wide floats by a constant."""
     op = value.owner
     if not isinstance(op, Add | Sub | Mul | Div) or dtype(value) not in (F32, F64):
@@ -94,7 +94,7 @@ def step_of(value: Value) -> Step | None:
             with np.errstate(all="ignore"):
                 amount = -amount if isinstance(op, Sub) else amount
                 amount = 1 / amount if isinstance(op, Div) else amount
-            return Step(x, np.asarray(amount), scales=isinstance(op, Mul | Div))
+            return AffineStep(x, np.asarray(amount), scales=isinstance(op, Mul | Div))
     return None
 
 
@@ -111,7 +111,7 @@ def _two_affine_maps(x: Value) -> NN:
 @rule(_two_affine_maps, (3, 4))
 def fuse_affine_chain(op: Add | Sub | Mul | Div) -> Value:
     """(x * a + b) * c + d -> x * (a * c) + (b * c + d)"""
-    steps: list[Step] = []
+    steps: list[AffineStep] = []
     x = op.out
     while len(steps) == len({step.scales for step in steps}):  # Until a kind of step repeats.
         if (step := step_of(x)) is None:

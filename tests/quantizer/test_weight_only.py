@@ -5,7 +5,10 @@ import numpy as np
 import onnx
 import pytest
 from builder import reference
-from npuc.quantizer.weight_only import compress_weights
+from npuc.dialects.names import node_names
+from npuc.quantizer.keep_float import KeepFloat
+from npuc.quantizer.weight_only import CompressWeights, compressed_weights
+from npuc.rewrites.pipeline import run_passes
 
 TIED = """ids = ArgMax<axis=1, keepdims=0>(x) ten = Constant<value=int64{10}>() rows = Mod(ids, ten)
     [embed] e = Gather(w, rows) t = Transpose(w) [head] y = MatMul(e, t)"""
@@ -15,6 +18,11 @@ PRODUCTS = {
     "tied": (TIED, lambda k: (10, k), ()),
     "conv": ("[head] y = Conv(x, w)", lambda k: (10, k, 1, 1), (2, 2)),
 }
+
+
+def compress_weights(module, bits, group_size=None, keep_float=()):
+    run_passes(module, [KeepFloat(tuple(keep_float)), CompressWeights(f"W{bits}", group_size)])
+    return compressed_weights(module)
 
 
 def product(kind, inner, edit=lambda w: w):
@@ -34,8 +42,8 @@ def product(kind, inner, edit=lambda w: w):
 def test_products_run_compressed_after_optimizing(kind, bits, inner, least_db):
     model, feeds = product(kind, inner)
     graph = npuc.load(model)
-    (weight,) = compress_weights(graph.module, bits, 32)
-    assert "head" in weight.nodes and weight.snr_db > least_db
+    ((weight, snr_db),) = compress_weights(graph.module, bits, 32).items()
+    assert "head" in node_names(weight) and snr_db > least_db
     written = npuc.optimize(graph).to_onnx()
     onnx.checker.check_model(written, full_check=True)
     assert [node.op_type for node in written.graph.node].count("DequantizeLinear") == 1
@@ -54,12 +62,12 @@ def test_products_run_compressed_after_optimizing(kind, bits, inner, least_db):
 )
 def test_default_groups_divide_the_axis(bits, inner, size):
     (weight,) = compress_weights(npuc.load(product("matmul", inner)[0]).module, bits)
-    assert weight.group_size == size
+    assert weight.block_size == size
 
 
 def test_a_tied_weight_stays_float_if_any_reader_does():
     graph = npuc.load(product("tied", 64)[0])
-    assert compress_weights(graph.module, 4, keep_float=["embed"]) == []
+    assert compress_weights(graph.module, 4, keep_float=["embed"]) == {}
     assert "quant.dequantize" not in str(graph.module)
 
 

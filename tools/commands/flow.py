@@ -23,7 +23,9 @@ def execute(args: Namespace) -> None:
 
     flow = read_flow(args.file)
     if args.check:
-        rows = [{"step": name, "options": json.dumps(work.options)} for name, work in flow.steps]
+        rows = [
+            {"step": name, "options": json.dumps(action.options)} for name, action in flow.steps
+        ]
         print_tables(Table("steps", "Steps that would run", rows), as_json=args.json)
     else:
         run_flow(flow, as_json=args.json)

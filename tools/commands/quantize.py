@@ -8,10 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ...api.optimize import optimize_in_place
 from ...api.options import one_of
 from ...errors import Error
-from ...targets.files import load_target
 from .. import options
 from ..optimizer_tables import measure, size_table
 from ..output import log, print_tables
@@ -68,8 +66,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     # On demand, so that the other commands do not pay for the quantizer.
-    from ...api.quantize import SCHEMES, WEIGHT_ONLY_BITS
-    from ..quantizing import Tuning, compress, quantize_activations
+    from ...api.quantize import SCHEMES, quantize
+    from ...quantizer.weight_only import WEIGHT_ONLY_BITS
+    from ..quantizing import Tuning, quantize_activations, weights_table
 
     scheme = one_of("--scheme", args.scheme.upper(), SCHEMES)
     weight_only = scheme in WEIGHT_ONLY_BITS
@@ -80,9 +79,14 @@ def execute(args: Namespace) -> None:
     graph = options.load_model(args)
     before = measure(graph, args.model)
     if weight_only:
-        load_target(args.target)  # Compression suits any target, but a wrong name is a mistake.
-        optimize_in_place(graph, target="onnx", opset=None, verify=False, disable=(), rules=())
-        tables = compress(graph, scheme, args.group_size, args.keep_float)
+        graph = quantize(
+            graph,
+            scheme=scheme,
+            target=args.target,
+            keep_float=args.keep_float,
+            group_size=args.group_size,
+        )
+        tables = [weights_table(graph)]
     else:
         tuning = cast(Tuning, _given(args, Tuning.__annotations__))
         graph, tables = quantize_activations(

@@ -12,7 +12,7 @@ from ...quantizer.images import ImageFolder
 from ...targets.files import SHIPPED, load_target
 from ...targets.target import Target
 from ...yaml_reader import Setting, read_yaml, suggestion
-from .steps import OPTIONS, STEPS, Inputs, Work
+from .steps import OPTIONS, STEPS, Action, Inputs
 
 FORMAT_VERSION = 1
 MODEL_FILE, REPORT_FILE = "model.onnx", "report.json"
@@ -26,7 +26,7 @@ class Flow:
     output: Path
     """The folder."""
     inputs: Inputs
-    steps: list[tuple[str, Work]]
+    steps: list[tuple[str, Action]]
 
 
 def read_flow(path: Path) -> Flow:

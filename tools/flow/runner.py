@@ -17,17 +17,17 @@ def run_flow(flow: Flow, *, as_json: bool) -> None:
     graph = flow.inputs.graph
     before = measure(graph, flow.model)
     steps: list[dict[str, object]] = []
-    for number, (name, work) in enumerate(flow.steps, 1):
+    for number, (name, action) in enumerate(flow.steps, 1):
         label = f"[{number}/{len(flow.steps)}] {name}"
         log(f" {label} ".center(72, "="))
         start = perf_counter()
         with blaming(f"step {number} ({name})"):
-            graph, tables = work.run(graph)
+            graph, tables = action.run(graph)
         seconds = perf_counter() - start
         steps.append(
             {
                 "step": name,
-                "options": work.options,
+                "options": action.options,
                 "seconds": round(seconds, 3),
                 **json_tables(*tables),
             }

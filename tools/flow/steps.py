@@ -1,4 +1,4 @@
-"""The steps of a flow. Each is a function that checks its options and returns the work to do."""
+"""The steps of a flow. Each is a function that checks its options and returns an action."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,16 +7,19 @@ from typing import TypeAlias
 from ...api.graph import Graph
 from ...api.optimize import optimize_in_place
 from ...api.options import disabled_names
-from ...api.quantize import RANGES, SCHEMES, WEIGHT_ONLY_BITS
+from ...api.quantize import SCHEMES
 from ...dialects.names import nodes_of
 from ...formats.onnx.exporter import check_opset
+from ...quantizer.calibrate import RANGES
 from ...quantizer.data import Calibration
-from ...quantizer.weight_only import check_group_size, check_node_names
+from ...quantizer.keep_float import KeepFloat, check_node_names
+from ...quantizer.weight_only import WEIGHT_ONLY_BITS, CompressWeights, check_group_size
+from ...rewrites.pipeline import run_passes
 from ...targets.target import Target
 from ...yaml_reader import Setting
 from ..optimizer_tables import rule_tables, verification_tables
 from ..output import Table
-from ..quantizing import Tuning, compress, quantize_activations
+from ..quantizing import Tuning, quantize_activations, weights_table
 
 Result: TypeAlias = tuple[Graph, list[Table]]
 
@@ -37,14 +40,14 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Work:
+class Action:
     options: dict[str, object]
     """As they were understood."""
     run: Callable[[Graph], Result]
     """It may change the graph that it is given."""
 
 
-def graph_optimize(name: Setting, options: Setting, inputs: Inputs) -> Work:
+def graph_optimize(name: Setting, options: Setting, inputs: Inputs) -> Action:
     given = options.options(_OPTIMIZING, what="option")
     verify = given["verify"].flag() if "verify" in given else True
     opset = given["opset"].integer() if "opset" in given else None
@@ -60,10 +63,10 @@ def graph_optimize(name: Setting, options: Setting, inputs: Inputs) -> Work:
         _, totals = rule_tables(outcome.report)
         return graph, [totals, *verification_tables(outcome)]
 
-    return Work({"opset": opset, "verify": verify, "disable": disable}, run)
+    return Action({"opset": opset, "verify": verify, "disable": disable}, run)
 
 
-def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Work:
+def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Action:
     given = options.options((*_COMPRESSING, *_TUNING), what="option")
     scheme = given["scheme"].word("scheme", SCHEMES) if "scheme" in given else "W8-A8"
     tuning = _tuning(given, scheme)
@@ -82,10 +85,10 @@ def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Work:
         remaining = _remaining(kept, graph)
         return quantize_activations(graph, data, scheme, inputs.target, remaining, tuning)
 
-    return Work({"scheme": scheme, "samples": len(data), "keep_float": kept, **tuning}, run)
+    return Action({"scheme": scheme, "samples": len(data), "keep_float": kept, **tuning}, run)
 
 
-def weight_compress(name: Setting, options: Setting, inputs: Inputs) -> Work:
+def weight_compress(name: Setting, options: Setting, inputs: Inputs) -> Action:
     given = options.options(_COMPRESSING, what="option")
     scheme = given["scheme"].word("scheme", WEIGHT_ONLY_BITS) if "scheme" in given else "W8"
     return _compression(scheme, given, inputs)
@@ -94,7 +97,7 @@ def weight_compress(name: Setting, options: Setting, inputs: Inputs) -> Work:
 STEPS = {step.__name__: step for step in (graph_optimize, graph_quantize, weight_compress)}
 
 
-def _compression(scheme: str, given: dict[str, Setting], inputs: Inputs) -> Work:
+def _compression(scheme: str, given: dict[str, Setting], inputs: Inputs) -> Action:
     size = given["group_size"].integer() if "group_size" in given else None
     if size is not None:
         with given["group_size"].blamed():
@@ -102,9 +105,11 @@ def _compression(scheme: str, given: dict[str, Setting], inputs: Inputs) -> Work
     kept = _kept_float(given, inputs)
 
     def run(graph: Graph) -> Result:
-        return graph, compress(graph, scheme, size, _remaining(kept, graph))
+        passes = KeepFloat(tuple(_remaining(kept, graph))), CompressWeights(scheme, size)
+        run_passes(graph.module, passes)
+        return graph, [weights_table(graph)]
 
-    return Work({"scheme": scheme, "group_size": size, "keep_float": kept}, run)
+    return Action({"scheme": scheme, "group_size": size, "keep_float": kept}, run)
 
 
 def _tuning(given: dict[str, Setting], scheme: str) -> Tuning:

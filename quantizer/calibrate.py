@@ -1,0 +1,97 @@
+"""From what was observed to the range and the type of each tensor's codes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects import nn
+from ..dialects.function import main_function
+from ..dialects.modules import module_holds
+from ..dialects.quant.notes import BIAS, MEASURED, RANGE, SNR, WEIGHTS, WIDE, Range, erase_notes
+from ..dialects.tensor_types import Value
+from ..errors import Error
+from ..kernels.arrays import I8, I16, DType
+from ..rewrites.pipeline import Pass, Pipeline
+from .float_ops import ChooseFloatOps
+from .integer_ops import Group, in_integers, scale_groups
+from .observe import ObserveTensors, observations
+from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, has_outliers, min_max
+from .samples import DataPass
+
+ACTIVATION_TYPES: dict[str, DType] = {"W8-A8": I8, "W8-A16": I16}
+RANGES = ("auto", *RANGE_METHODS)
+
+
+@dataclass(frozen=True)
+class ChooseRanges(Pass):
+    """Write a range on each tensor that an integer op reads or writes, by the method `ranges`."""
+
+    name = "choose-ranges"
+
+    scheme: str = "W8-A8"
+    ranges: str = "auto"
+
+    def run(self, module: ModuleOp) -> None:
+        usual = ACTIVATION_TYPES[choice("scheme", self.scheme, ACTIVATION_TYPES)]
+        ranges = choice("ranges", self.ranges, RANGES)
+        function = main_function(module)
+        seen = observations(function)
+        erase_notes(function, RANGE, WIDE, WEIGHTS, BIAS, SNR, MEASURED)  # All are out of date.
+        for group in scale_groups(function):
+            if usual == I8 and _is_stretched(group, seen):
+                widen(group, seen, ranges, "outliers would wipe out the rest of its result")
+            else:
+                _set_range(group, seen, ranges, usual)
+
+
+@dataclass(frozen=True)
+class Calibrate(Pipeline, DataPass):
+    """Run `observe-tensors`, `choose-float-ops` and `choose-ranges`."""
+
+    name = "calibrate"
+
+    scheme: str = "W8-A8"
+    ranges: str = "auto"
+
+    def passes(self) -> Sequence[Pass]:
+        return [ObserveTensors(self.data), ChooseFloatOps(), ChooseRanges(self.scheme, self.ranges)]
+
+
+def widen(group: Group, seen: Mapping[Value, Histogram], ranges: str, reason: str) -> None:
+    _set_range(group, seen, ranges, I16)
+    for x in group:
+        WIDE.set(x, reason)
+
+
+def choice(option: str, given: object, choices: Collection[str]) -> str:
+    for known in choices:
+        if isinstance(given, str) and given.lower() == known.lower():
+            return known
+    raise Error(f"unknown {option} {given!r}; choose from {', '.join(choices)}")
+
+
+def _set_range(group: Group, seen: Mapping[Value, Histogram], ranges: str, codes: DType) -> None:
+    automatic = cautious_least_squares if codes == I8 and _may_clip(group) else min_max
+    low, high = RANGE_METHODS.get(ranges, automatic)([seen[x] for x in group])
+    for x in group:
+        RANGE.set(x, Range(low, high, codes))
+
+
+def _may_clip(group: Group) -> bool:
+    """Not inputs, constants or what leaves the integer ops: the top score is what matters."""
+    return all(map(in_integers, _ends(group)))
+
+
+def _is_stretched(group: Group, seen: Mapping[Value, Histogram]) -> bool:
+    """Whether outliers would wipe it out at 8 bits, as in a transformer's residual stream.
+
+    Around convolutions, equalization and clipping deal with outliers at no cost in speed.
+    """
+    convolved = any(module_holds(op, nn.Conv | nn.ConvTranspose) for op in _ends(group))
+    return not convolved and has_outliers([seen[x] for x in group])
+
+
+def _ends(group: Group) -> list[object]:
+    """What writes and what reads its tensors."""
+    return [op for x in group for op in (x.owner, *(use.operation for use in x.uses))]

@@ -1,0 +1,110 @@
+"""The quantizer as two lists of passes: one for weights and activations, one for weights alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..dialects import quant
+from ..errors import Error
+from ..rewrites.passes import OptimizeGraph
+from ..rewrites.pipeline import Pass, Pipeline
+from ..rewrites.rule import ANY_OPSET
+from ..rewrites.settings import set_target
+from ..targets.files import load_target
+from ..targets.target import Target
+from .biased_products import MarkBiasedProducts
+from .calibrate import ACTIVATION_TYPES, Calibrate, ChooseRanges, choice
+from .equalize import Equalize
+from .float_ops import ChooseFloatOps, integer_target
+from .keep_float import KeepFloat
+from .mixed_precision import WidenSensitive
+from .observe import ObserveTensors
+from .qdq import InsertQdq
+from .samples import DataPass
+from .tuning import FitLayers
+from .weight_only import CompressWeights
+
+EQUALIZING_RULE = "quant-equalize-layers"
+"""It has only weights to go by; the quantizer equalizes with the data in hand."""
+
+
+@dataclass(frozen=True)
+class QuantizeModel(Pipeline, DataPass):
+    """Run every stage from `keep-float` to `insert-qdq`; `widen-sensitive` if there is a goal."""
+
+    name = "quantize"
+
+    scheme: str = "W8-A8"
+    target: str | Target | None = None
+    opset: int = ANY_OPSET
+    keep_float: tuple[str, ...] = ()
+    ranges: str = "auto"
+    equalize: bool = True
+    correct_bias: bool = True
+    compensate_rounding: bool = True
+    goal_db: float | int | None = None
+    budget: float | int | None = None
+
+    def configure(self, module: ModuleOp) -> None:
+        if self.target is not None:
+            set_target(module, load_target(self.target))
+        set_target(module, integer_target(module))
+        if any(isinstance(op, quant.Quantize | quant.DynamicQuantize) for op in module.walk()):
+            raise Error("the model is quantized already; start from its float version")
+
+    def passes(self) -> Sequence[Pass]:
+        narrow = choice("scheme", self.scheme, ACTIVATION_TYPES) == "W8-A8"
+        fitting = self.data, self.correct_bias, self.compensate_rounding
+        widening: list[Pass] = []
+        if self.goal_db is not None and narrow:
+            budget = WidenSensitive.budget if self.budget is None else self.budget
+            widening.append(WidenSensitive(*fitting, self.ranges, self.goal_db, budget))
+        elif self.goal_db is not None or self.budget is not None:
+            raise Error("widening needs a goal_db, and the scheme W8-A8")
+        return [
+            KeepFloat(self.keep_float),
+            OptimizeGraph(opset=self.opset, disable=(EQUALIZING_RULE,)),
+            MarkBiasedProducts(),
+            *([Equalize(self.data)] if self.equalize and narrow else []),
+            Calibrate(self.data, self.scheme, self.ranges),
+            FitLayers(*fitting),
+            *widening,
+            InsertQdq(),
+        ]
+
+
+@dataclass(frozen=True)
+class QuantizeWeights(Pipeline):
+    """Run `keep-float`, `optimize-graph{target=onnx}` and `compress-weights`."""
+
+    name = "quantize-weights"
+
+    scheme: str = "W8"
+    group_size: int | None = None
+    opset: int = ANY_OPSET
+    keep_float: tuple[str, ...] = ()
+
+    def passes(self) -> Sequence[Pass]:
+        return [
+            KeepFloat(self.keep_float),
+            OptimizeGraph(target="onnx", opset=self.opset),
+            CompressWeights(self.scheme, self.group_size),
+        ]
+
+
+PASSES: list[type[Pass]] = [
+    KeepFloat,
+    MarkBiasedProducts,
+    Equalize,
+    ObserveTensors,
+    ChooseFloatOps,
+    ChooseRanges,
+    Calibrate,
+    FitLayers,
+    WidenSensitive,
+    InsertQdq,
+    QuantizeModel,
+    CompressWeights,
+    QuantizeWeights,
+]
