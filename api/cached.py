@@ -6,7 +6,7 @@ from functools import lru_cache
 from threading import Lock
 from typing import TYPE_CHECKING
 
-from ..dialects.tensor import Tensor
+from ..dialects.tensor import Tensor, from_label, to_label
 from ..engines import cache
 from ..engines.executable import KEPT_SHAPES
 from ..engines.fixed_runner import FixedRunner
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 
 
 def store_interface(key: str, signature: Signature, applied: Counter[str]) -> None:
-    inputs = {name: (type.dtype.name, type.shape) for name, type in signature.inputs.items()}
+    inputs = {
+        name: (type.dtype.name, type.shape and [*map(to_label, type.shape)])
+        for name, type in signature.inputs.items()
+    }
     header = inputs, list(signature.defaults), signature.outputs, applied
     cache.store(key, header, list(signature.defaults.values()))
 
@@ -32,7 +35,7 @@ def fetch_interface(key: str) -> tuple[Signature, Counter[str]] | None:
         return None
     (inputs, defaulted, outputs, applied), defaults = entry
     types = {
-        name: Tensor(dtype_named(element), None if shape is None else tuple(shape))
+        name: Tensor(dtype_named(element), None if shape is None else tuple(map(from_label, shape)))
         for name, (element, shape) in inputs.items()
     }
     return Signature(types, dict(zip(defaulted, defaults, strict=True)), outputs), Counter(applied)

@@ -8,6 +8,7 @@ from ..dialects.function import input_defaults, input_names, main_function
 from ..dialects.tensor_types import UNKNOWN, Dim, Tensor, type_of
 from ..errors import Error
 from ..kernels.arrays import BOOL, U8, Array, DType, Ints, is_integer
+from ..kernels.extents import Symbolic
 from .graph import Graph
 
 
@@ -59,7 +60,7 @@ def _symbol_extents(types: Mapping[str, Tensor], given: Mapping[str, Array]) -> 
         for name in given
         if name in types
         for dim, extent in zip(types[name].shape or (), given[name].shape, strict=False)
-        if isinstance(dim, str)
+        if isinstance(dim, Symbolic)
     }
 
 

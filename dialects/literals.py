@@ -18,9 +18,10 @@ from xdsl.parser import AttrParser
 from xdsl.utils.hints import isa
 
 from ..errors import Error
+from ..kernels.extents import Symbolic
 from .names import escape, unescape
 
-Literal: TypeAlias = bool | int | float | str | tuple["Literal", ...]
+Literal: TypeAlias = bool | int | float | str | Symbolic | tuple["Literal", ...]
 
 _WORDS: dict[str, Literal] = {"true": True, "false": False, "nan": math.nan, "inf": math.inf}
 
@@ -28,8 +29,8 @@ _WORDS: dict[str, Literal] = {"true": True, "false": False, "nan": math.nan, "in
 def format_literal(value: Literal) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(format_literal, value))}]"
-    if isinstance(value, str):
-        return f'"{escape(value)}"'
+    if isinstance(value, str | Symbolic):
+        return f'"{escape(str(value))}"'
     text = repr(value).lower()
     # MLIR's lexer wants a point before an exponent.
     return text.replace("e", ".0e") if isinstance(value, float) and "." not in text else text

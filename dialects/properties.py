@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import index
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from xdsl.dialects.builtin import (
@@ -25,6 +25,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..errors import Error
 from ..kernels.arrays import DType, Ints
+from ..kernels.extents import Extent, Extents, Symbolic, parse_extent
 from .literals import Literal, format_literal, literal_of, parse_literal
 from .names import escape, unescape
 from .tensor_data import TensorData
@@ -65,7 +66,7 @@ class Codec:
         try:
             value = self.decode(attr)
             return not self.literal or _same(self.decode(self.convert(attr)), value)
-        except (Error, AttributeError, TypeError):
+        except (Error, AttributeError, TypeError, ValueError):
             return False
 
     def _encode_exactly(self, value: Literal) -> Attribute:
@@ -80,6 +81,8 @@ def _same(stored: Literal, given: Literal) -> bool:
     """An integer may stand for the float or the flag that equals it; a flag is no number."""
     if isinstance(stored, tuple) and isinstance(given, tuple):
         return len(stored) == len(given) and all(map(_same, stored, given))
+    if isinstance(stored, Symbolic) and isinstance(given, str):
+        return stored == parse_extent(given)
     if type(given) is not int and type(given) is not type(stored):
         return False
     return stored == given or repr(stored) == repr(given) == "nan"
@@ -109,6 +112,23 @@ def _integer(value: int) -> Attribute:
     return IntegerAttr(value, i64)
 
 
+def _encode_extents(values: tuple[Extent | str, ...]) -> Attribute:
+    """Numbers alone are stored as `Ints` are. A formula is stored as its spelling."""
+    if not any(isinstance(value, str | Symbolic) for value in values):
+        return _dense(tuple(map(index, cast(Ints, values))))
+    return ArrayAttr(
+        _STRING.encode(str(value)) if isinstance(value, str | Symbolic) else _integer(index(value))
+        for value in values
+    )
+
+
+def _decode_extents(attr: Any) -> Extents:
+    if not isinstance(attr.data, tuple):
+        return attr.get_values()
+    items = cast(tuple[int | str, ...], literal_of(attr))
+    return tuple(parse_extent(item) if isinstance(item, str) else index(item) for item in items)
+
+
 _FLOAT = Codec(lambda value: FloatAttr(float(value), f64), lambda attr: attr.value.data)
 _STRING = Codec(lambda value: StringAttr(escape(value)), lambda attr: unescape(attr.data))
 
@@ -121,6 +141,7 @@ CODECS: dict[object, Codec] = {
         lambda values: _dense(tuple(map(index, values))),
         lambda attr: attr.get_values(),
     ),
+    Extents: Codec(_encode_extents, _decode_extents),
     Floats: _list_of(_FLOAT),
     Strings: _list_of(_STRING),
     DType: Codec(lambda value: ELEMENT_TYPES[np.dtype(value)], element_dtype, literal=False),

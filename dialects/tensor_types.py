@@ -13,12 +13,14 @@ from xdsl.utils.hints import isa
 
 from ..errors import ShapeError
 from ..kernels.arrays import DType, Ints, dtype_named
+from ..kernels.extents import Extents
 from .names import escape, unescape
 from .tensor import UNKNOWN as UNKNOWN
 from .tensor import Dim as Dim
 from .tensor import Shape as Shape
 from .tensor import Tensor as Tensor
 from .tensor import best_known as best_known
+from .tensor import from_label, to_label
 from .tensor import tensor as tensor
 from .xdsl_internals import kept_on
 
@@ -87,7 +89,7 @@ def element_dtype(attr: Attribute) -> DType:
 
 @lru_cache(maxsize=4096)
 def to_attribute(type: Tensor) -> Attribute:
-    """`tensor<?x3xf32, ["N"]>`: the encoding names each dynamic dim, or holds "" for no name."""
+    """`tensor<?x3xf32, ["N"]>`: the encoding has a label for each dynamic dim."""
     if type.dtype not in ELEMENT_TYPES:
         raise ShapeError(f"{type.dtype} is not a supported element type")
     element = ELEMENT_TYPES[type.dtype]
@@ -96,7 +98,7 @@ def to_attribute(type: Tensor) -> Attribute:
     if any(isinstance(d, int) and d < 0 for d in type.shape):
         raise ShapeError(f"the shape of {type} has a negative extent")
     extents = [d if isinstance(d, int) else builtin.DYNAMIC_INDEX for d in type.shape]
-    names = [d or "" for d in type.shape if not isinstance(d, int)]
+    names = [str(to_label(d)) for d in type.shape if not isinstance(d, int)]
     encoding = builtin.ArrayAttr([builtin.StringAttr(escape(name)) for name in names])
     return builtin.TensorType(element, extents, encoding if any(names) else builtin.NoneAttr())
 
@@ -116,7 +118,7 @@ def _decode(attr: Attribute) -> Tensor:
         raise ShapeError(f"expected a tensor, not {attr}")
     ranked = cast(builtin.TensorType[Attribute], attr)
     names = iter(_dim_names(ranked))
-    dims = [d if d >= 0 else next(names, "") or None for d in ranked.get_shape()]
+    dims = [d if d >= 0 else from_label(next(names, "")) for d in ranked.get_shape()]
     return Tensor(element_dtype(ranked.element_type), tuple(dims))
 
 
@@ -149,6 +151,14 @@ def rank(value: Value) -> int | None:
 
 def static_shape(value: Value) -> Ints | None:
     return type_of(value).static_shape
+
+
+def exact_shape(value: Value) -> Extents:
+    """The shape of a value whose every dim has to be a number or a formula by now."""
+    dims = shape(value)
+    if dims is None or None in dims:
+        raise ShapeError(f"{type_of(value)} has unknown extents; specialize the graph first")
+    return cast(Extents, dims)
 
 
 def extents(value: Value) -> Ints:

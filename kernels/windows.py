@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .arrays import Array, Ints
+from .extents import Extent
+
+_E = TypeVar("_E", int, Extent)
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,11 @@ class Window:
     def pads(self) -> Ints:
         return self.before + self.after
 
-    def output_extent(self, axis: int, extent: int) -> int:
+    def output_extent(self, axis: int, extent: _E) -> _E:
         padded = extent + self.before[axis] + self.after[axis]
         return (padded - self.spans[axis]) // self.strides[axis] + 1
 
-    def output_extents(self, extents: Sequence[int]) -> Ints:
+    def output_extents(self, extents: Sequence[_E]) -> tuple[_E, ...]:
         return tuple(self.output_extent(axis, extent) for axis, extent in enumerate(extents))
 
     def patches(self, x: Array, fill: float = 0) -> Array:

@@ -7,13 +7,12 @@ from xdsl.ir import Operation
 
 from ..dialects.definition import discard
 from ..dialects.nn import Constant
-from ..dialects.nn.partial_values import may_hold_extents
 from ..dialects.tensor_types import type_of
 from .application import Application, is_dead, propose
 from .matching import Miss, guards_passed
 from .ordering import Insertion, Ordering, values_read
 from .origins import Origins
-from .refine import refine_downstream, set_type
+from .refine import refine_downstream, set_type, tells_more
 from .report import Decline
 from .rule import Context, Rule
 from .verify.review import Rejection, Review
@@ -73,14 +72,16 @@ class Editor:
 
         users: list[Operation] = []
         better_informed: list[Operation] = []
+        given_constants: list[Operation] = []
         for old, new in replacements.items():
             if new.owner in built and type_of(new) != type_of(old):
                 set_type(new, type_of(old).refined(type_of(new)))
             readers = [use.operation for use in old.uses]
             users += readers
-            tells_more = isinstance(new.owner, Constant) or may_hold_extents(new)
-            if tells_more or type_of(new) != type_of(old):
+            if tells_more(new, old):
                 better_informed += readers
+            elif isinstance(new.owner, Constant):
+                given_constants += readers
             old.replace_all_uses_with(new)
 
         owners = [value.owner for value in (*replacements.values(), *replacements)]
@@ -88,7 +89,10 @@ class Editor:
         erased, unshared = self._erase_dead([*suspects, root])
         built = [op for op in built if op.parent is not None]
         self._origins.hand_over(root, erased, built, replacements)
-        refine_downstream(op for op in better_informed if op.parent is not None)
+        refine_downstream(
+            (op for op in better_informed if op.parent is not None),
+            (op for op in given_constants if op.parent is not None),
+        )
         return Edit(built, erased, [*users, *unshared])
 
     def _erase_dead(self, suspects: list[Operation]) -> tuple[list[Operation], list[Operation]]:

@@ -89,7 +89,7 @@ class Rule:
 
 def rule(
     example: Example,
-    *inputs: Tensor | tuple[Dim, ...],
+    *inputs: Tensor | tuple[Dim | str, ...],
     exactness: Exactness = "real",
     stage: Stage = "graph",
     target: TargetSource = "onnx",

@@ -6,6 +6,7 @@ import pytest
 from builder import Builder, assert_matches, reference
 from npuc.dialects import nn
 from npuc.dialects.tensor_types import shape
+from npuc.kernels.extents import symbol
 
 NO_ROI = np.zeros(0, np.float32)
 
@@ -135,4 +136,5 @@ def test_symbolic_dims_survive_shape_arithmetic():
     masks = g.Expand(mask, g.Concat(batch, [1, 1], axis=0))
     ops = npuc.load(g.unchecked_model(heads, masks)).module.walk()
     shapes = [shape(op.out) for op in ops if isinstance(op, nn.Reshape | nn.Expand)]
-    assert shapes == [("batch", "tokens", 3, 4), ("batch", "tokens", "tokens")]
+    batch, tokens = map(symbol, ("batch", "tokens"))
+    assert shapes == [(batch, tokens, 3, 4), (batch, tokens, tokens)]

@@ -1,6 +1,5 @@
 """Extents that follow from symbolic ones: their formulas, and the rewrites that they allow."""
 
-import operator
 from collections import Counter
 
 import npuc
@@ -8,35 +7,10 @@ import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
 from npuc.dialects.function import main_function, returned
-from npuc.dialects.nn import symbols
 from npuc.dialects.tensor_types import shape
+from npuc.kernels.extents import evaluate, maximum, symbol
 
 END = 2**63 - 1
-
-
-def test_formulas_agree_with_numbers():
-    given = {"b": 3, "past + 1": 7, "class": 2, "=(": 5}
-    steps = [(symbols.plus, operator.add), (symbols.minus, operator.sub)]
-    steps += [(symbols.times, operator.mul), (symbols.floor_divided, operator.floordiv)]
-    random = np.random.default_rng(0)
-    for _ in range(40):
-        pool = [*given.items(), (1, 1), (4, 4)]
-        for _ in range(8):
-            (a, x), (b, y) = (pool[i] for i in random.integers(len(pool), size=2))
-            formula, number = steps[random.integers(len(steps) if y > 0 else 3)]
-            if (dim := formula(a, b)) is not None:
-                assert symbols.extent_at(dim, given) == number(x, y), dim
-                pool.append((dim, number(x, y)))
-
-
-def test_equal_formulas_have_one_name():
-    total = symbols.plus("seq", "past")
-    assert total == symbols.plus("past", "seq") == "=past + seq"
-    assert symbols.minus(total, "past") == "seq"
-    assert symbols.floor_divided(symbols.times(total, 8), 8) == total
-    assert symbols.plus("past", 1) != "past + 1"
-    both = symbols.broadcast_symbols(["a", "b"])
-    assert symbols.broadcast_symbols([both, "a"]) == both
 
 
 def extent(g, x, axis):
@@ -69,14 +43,16 @@ def test_inferred_formulas_give_the_true_extents(build):
     dims = shape(returned(main_function(npuc.load(model).module))[0])
     for b, s, p in (2, 9, 3), (1, 4, 1):
         (want,) = reference(model, {x: g.normal(b, 4, s), y: g.normal(b, 4, p)}).values()
-        assert tuple(symbols.extent_at(d, {"b": b, "s": s, "p": p}) for d in dims) == want.shape
+        assert tuple(evaluate(d, {"b": b, "s": s, "p": p}) for d in dims) == want.shape
 
 
-def test_a_difference_that_may_be_negative_names_no_extent():
+def test_a_range_to_a_difference_is_never_shorter_than_empty():
     g = Builder()
     x = g.input(2, declared=["s"])
     model = g.model(g.Range(0, g.Sub(extent(g, x, 0), 3), 1))
-    assert shape(returned(main_function(npuc.load(model).module))[0]) == (None,)
+    assert shape(returned(main_function(npuc.load(model).module))[0]) == (
+        maximum(symbol("s") - 3, 0),
+    )
 
 
 def test_attention_over_a_cache_is_fused_at_any_length(caplog):

@@ -10,7 +10,7 @@ import numpy as np
 from ...kernels.arrays import BOOL, I64, DType, arithmetic_type
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Dim, Shape, Tensor, Value, dtype, rank, shape, tensor, type_of
+from ..tensor_types import Shape, Tensor, Value, dtype, rank, shape, tensor, type_of
 from .activations import Tanh
 from .arithmetic import Add, Div, Mul, Sub
 from .base import constant, constant_like, ints
@@ -23,7 +23,7 @@ from .kinds import Kind
 from .linear import MatMul
 from .logic import And, Equal, GreaterOrEqual, Less, LessOrEqual, Where
 from .reduction import ReduceMax
-from .shapes import product, same_dim, same_dtype
+from .shapes import divided_evenly, plus, product, same_dim, same_dtype
 from .slicing import Concat, Pad, Slice
 from .softmax import Softmax
 from .views import Transpose, Unsqueeze
@@ -38,10 +38,8 @@ def _head_shape(x: Value, heads: int | None) -> Shape:
     check(heads is not None and heads > 0, "an operand of rank 3 needs its number of heads")
     assert heads is not None
     batch, sequence, hidden = dims
-    if not isinstance(hidden, int):
-        return batch, heads, sequence, None
-    check(hidden % heads == 0, f"{hidden} features do not form {heads} heads")
-    return batch, heads, sequence, hidden // heads
+    size = divided_evenly(hidden, heads, f"{hidden} features do not form {heads} heads")
+    return batch, heads, sequence, size
 
 
 def _split_heads(x: Value, heads: int | None) -> Value:
@@ -117,10 +115,9 @@ class Attention(Composite):
         batch, heads, length, size = _head_shape(new, self.kv_num_heads)
         if past is None:
             return batch, heads, length, size
-        _, past_heads, earlier, past_size = _head_shape(past, None)
-        total: Dim = None
-        if isinstance(earlier, int) and isinstance(length, int):
-            total = earlier + length
+        past_batch, past_heads, earlier, past_size = _head_shape(past, None)
+        batch = same_dim(batch, past_batch, "batch against the past")
+        total = plus(earlier, length)
         heads = same_dim(heads, past_heads, "heads against the past")
         return batch, heads, total, same_dim(size, past_size, "head size against the past")
 

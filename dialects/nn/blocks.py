@@ -12,16 +12,13 @@ from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, tensor
 from .base import NN, as_ints, ints
 from .partial_values import check_vectors, known_dims, known_ints
-from .shapes import product, ranked, same_dim, static
+from .shapes import divided_evenly, product, ranked, same_dim, static
 from .views import Reshape, Transpose
 from .windowed import explicit_window, slid_extents
 
 
 def _divided(dim: Dim, divisor: int) -> Dim:
-    if not isinstance(dim, int):
-        return dim if divisor == 1 else None
-    check(dim % divisor == 0, f"an extent of {dim} is not a multiple of {divisor}")
-    return dim // divisor
+    return divided_evenly(dim, divisor, f"an extent of {dim} is not a multiple of {divisor}")
 
 
 class BlockShuffle(NN):

@@ -11,6 +11,7 @@ from ..definition import FieldOp, Values, op
 from ..tensor_op import check
 from ..tensor_types import UNKNOWN, Tensor, Value, dtype, type_of
 from .base import NN
+from .partial_values import known_truths
 
 RunRegion: TypeAlias = Callable[[Region, Sequence[Array]], list[Array]]
 """Runs a region on an array per block argument, and returns what it yields."""
@@ -80,12 +81,22 @@ class If(ControlFlow):
     def branch(self, condition: Array) -> Region:
         return self.then_branch if only_element(condition, "the condition") else self.else_branch
 
+    @property
+    def certain_branch(self) -> Region | None:
+        """The branch that runs, if the condition is a constant or follows from extents."""
+        truths = known_truths(self.condition)
+        return self.branch(truths) if truths is not None and truths.size == 1 else None
+
     def infer(self) -> list[Tensor]:
         check(dtype(self.condition) in (BOOL, UNKNOWN), "the condition must be bool")
         check(not any(region.block.args for region in self.regions), "a branch takes no arguments")
         sides = [[type_of(value) for value in yielded(region)] for region in self.regions]
         check(len(sides[0]) == len(sides[1]), "the branches have different numbers of results")
-        return list(map(either, *sides))
+        types = list(map(either, *sides))
+        if (certain := self.certain_branch) is None:
+            return types
+        taken = map(type_of, yielded(certain))
+        return [own.refined(common) for own, common in zip(taken, types, strict=True)]
 
     def execute(self, run: RunRegion, condition: Array) -> Sequence[Array]:
         return run(self.branch(condition), [])

@@ -16,7 +16,7 @@ from ..tensor_types import Dim, Tensor, Value, shape, static_shape, tensor
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
 from .shapes import product, same_dim, same_dtype, same_shape, static
-from .windowed import Windowed, channels_first, channels_last, slid_extents, spread_extents
+from .windowed import Windowed, channels_first, channels_last, spread_extents
 
 
 @op("nn.conv", onnx="Conv")
@@ -46,7 +46,7 @@ class Conv(Windowed):
         if self.bias is not None and (bias := shape(self.bias)) is not None:
             check(len(bias) == 1, "the bias must be a vector")
             same_dim(bias[0], w[0], "bias against filters")
-        return tensor(element, [x[0], w[0], *slid_extents(self.window, x[2:])])
+        return tensor(element, [x[0], w[0], *self.slid(self.window, x[2:])])
 
     def compute(self, x: Array, w: Array, bias: Array | None) -> Array:
         window = self.window_for(w.shape[2:], x.shape[2:])

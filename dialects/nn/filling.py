@@ -5,13 +5,23 @@ from math import ceil, isfinite
 import numpy as np
 
 from ...kernels.arrays import BOOL, F32, F64, I64, Array, DType, is_float, widen
+from ...kernels.extents import Extent, Symbolic, at_most, ceil_div, maximum
 from ..definition import op
+from ..tensor import Dim
 from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import Shape, Tensor, Value, dtype, rank, shape, tensor, type_of
 from .base import NN, as_ints, constant_value
-from .partial_values import check_indices, check_vectors, known_dims
+from .partial_values import (
+    check_indices,
+    check_vectors,
+    is_known_natural,
+    known_dims,
+    known_elements,
+)
+from .premises import presume_order, rely_on_order
 from .shapes import (
+    as_extents,
     broadcast,
     check_scalars,
     normalize_axis,
@@ -22,7 +32,6 @@ from .shapes import (
     static,
     unknown_dims,
 )
-from .symbols import may_be_negative, minus
 
 
 @op("nn.expand", onnx="Expand")
@@ -34,7 +43,7 @@ class Expand(NN):
 
     def infer(self) -> Tensor:
         check_vectors(shape=self.shape)
-        return tensor(dtype(self.x), broadcast(shape(self.x), known_dims(self.shape)))
+        return tensor(dtype(self.x), broadcast(shape(self.x), as_extents(known_dims(self.shape))))
 
     def compute(self, x: Array, target: Array) -> Array:
         return np.broadcast_to(x, np.broadcast_shapes(x.shape, as_ints(target)))
@@ -50,7 +59,7 @@ class Tile(NN):
     def tiled(self, dims: Shape, repeats: Shape) -> Shape:
         check(len(repeats) == len(dims), f"expected {len(dims)} repeats, got {len(repeats)}")
         check(not any(isinstance(n, int) and n < 0 for n in repeats), "a repeat is negative")
-        return tuple(map(product, zip(dims, repeats, strict=True)))
+        return tuple(map(product, zip(dims, as_extents(repeats) or (), strict=True)))
 
     def infer(self) -> Tensor:
         check_vectors(repeats=self.repeats)
@@ -80,7 +89,7 @@ class ConstantOfShape(NN):
 
     def infer(self) -> Tensor:
         check_vectors(shape=self.shape)
-        return tensor(self.fill.dtype, known_dims(self.shape))
+        return tensor(self.fill.dtype, as_extents(known_dims(self.shape)))
 
     def compute(self, extents: Array) -> Array:
         return np.full(as_ints(extents), self.fill)
@@ -98,7 +107,8 @@ class Range(NN):
 
     def length(self, start: float, limit: float, delta: float) -> int:
         check(delta != 0, "delta is 0")
-        steps = -((start - limit) // delta) if isinstance(delta, int) else (limit - start) / delta
+        is_whole = all(isinstance(number, int) for number in (start, limit, delta))
+        steps = -((start - limit) // delta) if is_whole else (limit - start) / delta
         check(isfinite(steps) and steps < 2**63, f"the range from {start} to {limit} is endless")
         return max(ceil(steps), 0)
 
@@ -107,15 +117,25 @@ class Range(NN):
         check_scalars(start=self.start, limit=self.limit, delta=self.delta)
         bounds = [_known_number(operand) for operand in self.operands]
         match bounds:
-            case [0, str(symbol), 1]:
-                return tensor(element, [symbol])
-            case [int() | str() as start, str(limit), 1]:
-                length = minus(limit, start)
-                return tensor(element, [None if may_be_negative(length) else length])
             case [int() | float() as start, int() | float() as limit, int() | float() as delta]:
                 return tensor(element, [self.length(start, limit, delta)])
+            case [
+                int() | Symbolic() as start,
+                int() | Symbolic() as limit,
+                int() | Symbolic() as delta,
+            ]:
+                return tensor(element, [self._symbolic_length(limit - start, delta)])
             case _:
                 return tensor(element, [None])
+
+    def _symbolic_length(self, distance: Extent, delta: Extent) -> Dim:
+        check(delta != 0, "delta is 0")
+        if at_most(delta, -1):
+            return maximum(ceil_div(-distance, -delta), 0)
+        if not presume_order(1, delta):
+            return None
+        steps = ceil_div(distance, delta)
+        return steps if is_known_natural(self.limit, distance) else maximum(steps, 0)
 
     def compute(self, start: Array, limit: Array, delta: Array) -> Array:
         first, last, step = (widen(bound).item() for bound in (start, limit, delta))
@@ -125,10 +145,12 @@ class Range(NN):
         return (first + counts * step).astype(start.dtype, copy=False)
 
 
-def _known_number(scalar: Value) -> float | str | None:
+def _known_number(scalar: Value) -> float | Dim:
     if (array := constant_value(scalar)) is not None:
-        return widen(array).item()
-    return (known_dims(scalar) or [None])[0]
+        number = widen(array).item()
+        is_whole = isinstance(number, float) and number.is_integer() and abs(number) < 2**24
+        return int(number) if is_whole else number
+    return (known_elements(scalar) or [None])[0]
 
 
 @op("nn.trilu", onnx="Trilu")
@@ -191,6 +213,7 @@ class OneHot(NN):
         if isinstance(depth, float):
             check(isfinite(depth), f"depth is {depth}")
             depth = int(depth)
+        rely_on_order(0, depth)
         return tensor(dtype(self.values), [*dims[:axis], depth, *dims[axis:]])
 
     def compute(self, indices: Array, depth: Array, values: Array) -> Array:

@@ -9,7 +9,7 @@ from ..tensor_op import check
 from ..tensor_types import Shape, Tensor, Value, dtype, shape, tensor, type_of
 from .base import NN
 from .partial_values import Rearranging, check_indices
-from .shapes import normalize_axis, same_dim, same_shape, static
+from .shapes import check_order, normalize_axis, same_dim, same_shape, static
 
 
 @op("nn.gather", onnx="Gather")
@@ -38,9 +38,7 @@ def check_elements(x: Shape | None, indices: Shape | None, axis: int) -> None:
         return
     check(len(x) == len(indices), f"data of rank {len(x)} and indices of rank {len(indices)}")
     for other in set(range(len(x))) - {normalize_axis(axis, len(x))}:
-        have, need = x[other], indices[other]
-        if isinstance(have, int) and isinstance(need, int):
-            check(need <= have, f"the indices exceed the data on axis {other}")
+        check_order(indices[other], x[other], f"the indices exceed the data on axis {other}")
 
 
 @op("nn.gather_elements", onnx="GatherElements")

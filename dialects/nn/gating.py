@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 
 from ..definition import op
-from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, shape, tensor
 from .activations import Sigmoid
 from .arithmetic import Mul
 from .composite import Composite
 from .kinds import Kind
-from .shapes import normalize_axis, with_dim
+from .shapes import divided_evenly, normalize_axis, with_dim
 from .slicing import Split
 
 
@@ -25,11 +24,8 @@ class GLU(Composite):
         if dims is None:
             return tensor(element, None)
         axis = normalize_axis(self.axis, len(dims))
-        extent = dims[axis]
-        if not isinstance(extent, int):
-            return tensor(element, with_dim(dims, axis, None))
-        check(extent % 2 == 0, f"an extent of {extent} has no equal halves")
-        return tensor(element, with_dim(dims, axis, extent // 2))
+        half = divided_evenly(dims[axis], 2, f"an extent of {dims[axis]} has no equal halves")
+        return tensor(element, with_dim(dims, axis, half))
 
     def expand(self) -> Sequence[Value]:
         content, gate = Split(self.x, axis=self.axis, outputs=2).results

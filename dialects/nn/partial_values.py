@@ -1,15 +1,31 @@
 """What is known of a small integer tensor before running: exporters compute shapes in the graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from math import prod
 
 import numpy as np
+from xdsl.ir import OpResult
 
-from ...kernels.arrays import BOOL, I32, I64, Array, Ints, integer_range
+from ...errors import Error
+from ...kernels.arrays import BOOL, F32, F64, I32, I64, Array, DType, Ints, integer_range
+from ...kernels.extents import Extent, Symbolic, at_most
+from ..tensor import tractable
 from ..tensor_op import check
 from ..tensor_types import UNKNOWN, Dim, Shape, Value, dtype, rank, static_shape
 from .base import NN, constant_value
-from .symbols import floor_divided, may_be_negative, minus, plus, times
+from .extent_arithmetic import (
+    INTEGER_OPS,
+    REAL_OPS,
+    Arithmetic,
+    Element,
+    Ratio,
+    as_ratio,
+    real,
+    real_constant,
+)
+from .premises import is_guarded, rely_on_order
+from .shapes import minus, plus, product, times, total
 
 MAX_ELEMENTS = 64
 """Anything longer is not a shape."""
@@ -43,14 +59,13 @@ def may_hold_extents(value: Value) -> bool:
 
 def known_dims(value: Value | None) -> Shape | None:
     """The elements of a small integer tensor, each as far as known; None if their number is not."""
-    elements = None if value is None or dtype(value) == BOOL else _Search().elements(value)
-    return None if elements is None else tuple(elements.flat)
+    return None if value is None or dtype(value) not in (I32, I64) else known_elements(value)
 
 
 def known_truths(value: Value) -> Array | None:
     """A small boolean tensor, if it compares extents and every outcome is certain."""
     elements = _Search().elements(value) if dtype(value) == BOOL else None
-    return None if elements is None or None in elements.flat else elements.astype(BOOL)
+    return elements.astype(BOOL) if elements is not None and _are_numbers(elements) else None
 
 
 def known_ints(value: Value | None) -> Ints | None:
@@ -76,63 +91,42 @@ def check_vectors(**operands: Value | None) -> None:
         check(value is None or rank(value) in (None, 0, 1), f"{name} must be a vector")
 
 
-def _extent_like(dim: Dim) -> Dim:
-    """`dim`, unless it is a symbol that might be negative: all that read symbols assume not."""
-    return None if isinstance(dim, str) and may_be_negative(dim) else dim
-
-
-def _any_negative(*dims: Dim) -> bool:
-    return any(isinstance(dim, int) and dim < 0 for dim in dims)
-
-
-def _sum(a: Dim, b: Dim) -> Dim:
-    return _extent_like(plus(a, b)) if _any_negative(a, b) else plus(a, b)
-
-
-def _product(a: Dim, b: Dim) -> Dim:
-    return _extent_like(times(a, b)) if _any_negative(a, b) else times(a, b)
-
-
-def _difference(a: Dim, b: Dim) -> Dim:
-    return _extent_like(minus(a, b))
-
-
-def _quotient(a: Dim, b: Dim) -> Dim:
-    """Div rounds towards zero, which is downwards only if nothing is negative."""
-    return None if _any_negative(a, b) else floor_divided(a, b)
-
-
-def _equal(a: Dim, b: Dim) -> bool | None:
-    if a is None or b is None:
+def known_elements(value: Value) -> Shape | None:
+    """`known_dims`, for truths, which are 0 or 1, and for floats that are whole numbers too."""
+    elements = _Search().elements(value)
+    if elements is None:
         return None
-    numbers = [x for x in (a, b) if isinstance(x, int)]
-    return a == b if a == b or len(numbers) == 2 or min(numbers, default=0) < 0 else None
+    return tuple(None if isinstance(element, Ratio) else element for element in elements.flat)
 
 
-def _chosen(condition: bool | None, a: Dim, b: Dim) -> Dim:
-    return None if condition is None else a if condition else b
+def is_known_natural(value: Value, dim: Extent) -> bool:
+    """Whether `dim` is not negative, given that the tensors which `value` measures exist."""
+    if at_most(0, dim):
+        return True
+    search = _Search()
+    search.elements(value)
+    return search.arithmetic.is_natural(dim)
 
 
-_ARITHMETIC: dict[str | None, Callable[..., Dim]] = {
-    "Add": _sum,
-    "Mul": _product,
-    "Sub": _difference,
-    "Div": _quotient,
-    "Equal": _equal,
-    "Where": _chosen,
-}
-"""By ONNX name, since the classes are built on this module."""
+_RANGES = {element: integer_range(element) for element in (I32, I64)}
+_REALS = (F32, F64)
+_COPYING = ("Expand", "Split", "Tile")
+"""Like a `Rearranging` op, these work on an array of `Dim`."""
+_REDUCTIONS: dict[str | None, Callable[[Shape], Dim]] = {"ReduceProd": product, "ReduceSum": total}
 
 
 class _Search:
     def __init__(self) -> None:
         self.found: dict[Value, Array] = {}
         self.visits = 0
+        self.arithmetic = Arithmetic()
+        # A float is exact only while it is small, which takes a guard.
+        self.types = (I64, I32, BOOL, *_REALS) if is_guarded() else (I64, I32, BOOL)
 
     def elements(self, value: Value) -> Array | None:
-        """`value` as an object array of `Dim`."""
+        """`value` as an object array of `Element`."""
         extents = static_shape(value)
-        if extents is None or not may_hold_extents(value):
+        if extents is None or prod(extents) > MAX_ELEMENTS or dtype(value) not in self.types:
             return None
         if value not in self.found:
             self.visits += 1
@@ -143,46 +137,103 @@ class _Search:
 
     def _derived(self, value: Value) -> Array | None:
         if (array := constant_value(value)) is not None:
-            return array.astype(object)
-        op = value.owner
+            if array.dtype in _REALS:
+                return _mapped(real_constant, [array.astype(object)])
+            return array.astype(I64).astype(object)
+        if not isinstance(value, OpResult) or not isinstance(op := value.op, NN) or op.regions:
+            return None
         if isinstance(op, Measuring):
-            return np.array(op.measured(), object)
-        if isinstance(op, Rearranging):
-            return self._rearranged(op)
-        if not isinstance(op, NN):
-            return None
-        if op.onnx == "Cast" and BOOL not in (dtype(value), dtype(op.operands[0])):
-            return self.elements(op.operands[0])
-        return self._computed(op) if op.onnx in _ARITHMETIC else None
-
-    def _computed(self, op: NN) -> Array | None:
+            measured = np.array(op.measured(), object)
+            self.arithmetic.measured |= {d for d in measured.flat if isinstance(d, Symbolic)}
+            return measured
         arrays = [array for x in op.operands if (array := self.elements(x)) is not None]
-        if len(arrays) < len(op.operands):
+        if len(arrays) < len(op.operands) or not op.foldable:
             return None
         try:
-            rows = np.broadcast(*arrays)
-        except ValueError:  # Ill-typed, in a branch that may never run.
+            return self._results(op, arrays)[value.index]
+        except (Error, ValueError):  # Running reports it, should this op ever run.
             return None
-        return np.array([_ARITHMETIC[op.onnx](*row) for row in rows], object).reshape(rows.shape)
 
-    def _rearranged(self, op: Rearranging) -> Array | None:
-        arrays: list[Array | None] = []
-        for position, operand in enumerate(op.operand_slots()):
-            array = None if operand is None else self.elements(operand)
-            if operand is not None and array is None:
-                return None
-            if array is not None and not op.moves(position):
-                if not all(isinstance(dim, int) for dim in array.flat):
-                    return None
-                array = array.astype(I64)
-            arrays.append(array)
-        try:
-            return np.asarray(op.compute(*arrays), object)
-        except IndexError:  # Running reports it, should this op ever run.
+    def _results(self, op: NN, arrays: list[Array]) -> Sequence[Array | None]:
+        if isinstance(op, Rearranging) or op.onnx in _COPYING:
+            return _rearranged(op, arrays)
+        if op.onnx == "Where":
+            return [_mapped(_chosen, arrays)]
+        if op.onnx in ("Cast", "CastLike"):
+            return [_mapped(partial(self._cast, dtype(op.out)), arrays[:1])]
+        if any(dtype(value) in _REALS for value in (*op.operands, *op.results)):
+            if op.onnx in REAL_OPS:
+                return [_mapped(partial(self._on_reals, op), arrays)]
+            return [None] * len(op.results)
+        if op.onnx in INTEGER_OPS:
+            return [_mapped(partial(self._on_integers, op), arrays)]
+        if all(map(_are_numbers, arrays)):
+            typed = [array.astype(dtype(x)) for array, x in zip(arrays, op.operands, strict=True)]
+            return [result.astype(I64).astype(object) for result in op.evaluate(typed)]
+        extents = static_shape(op.out)
+        if op.onnx in _REDUCTIONS and extents is not None and prod(extents) == 1:
+            return [np.full(extents, _REDUCTIONS[op.onnx](tuple(arrays[0].flat)), object)]
+        return [None] * len(op.results)
+
+    def _on_integers(self, op: NN, *dims: Dim) -> Dim:
+        known = [dim for dim in dims if dim is not None]
+        if len(known) < len(dims):
             return None
+        fmod = getattr(op, "fmod", False)
+        return tractable(self.arithmetic.on_integers(op.onnx, known, fmod=fmod))
+
+    def _on_reals(self, op: NN, *elements: Element) -> Element:
+        known = [as_ratio(element) for element in elements if element is not None]
+        return self.arithmetic.on_reals(op.onnx, known) if len(known) == len(elements) else None
+
+    def _cast(self, to: DType, element: Element) -> Element:
+        if element is None:
+            return None
+        ratio = as_ratio(element)
+        if to in _REALS:
+            return real(ratio.top, ratio.bottom)
+        if to == BOOL:
+            return self.arithmetic.differ(ratio.top, 0)
+        return self.arithmetic.quotient(ratio.top, ratio.bottom)
+
+
+def _mapped(function: Callable[..., Element], arrays: list[Array]) -> Array:
+    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
+
+
+def _chosen(condition: Dim, a: Element, b: Element) -> Element:
+    if isinstance(condition, int) or a == b:
+        return a if condition else b
+    if isinstance(a, Ratio) or isinstance(b, Ratio):
+        return None
+    return plus(b, times(condition, minus(a, b)))
+
+
+def _rearranged(op: NN, arrays: list[Array]) -> Sequence[Array | None]:
+    operands: list[Array] = []
+    for position, array in enumerate(arrays):
+        is_data = op.moves(position) if isinstance(op, Rearranging) else position == 0
+        if not is_data and not _are_numbers(array):
+            return [None] * len(op.results)
+        operands.append(array if is_data else array.astype(I64))
+    return [result.astype(object) for result in op.evaluate(operands)]
+
+
+def _are_numbers(elements: Array) -> bool:
+    return all(isinstance(dim, int) for dim in elements.flat)
 
 
 def _wraps(elements: Array, value: Value) -> bool:
-    """Whether a number among `elements` is too large for the type of `value`."""
-    low, high = (0, 1) if dtype(value) == BOOL else integer_range(dtype(value))
-    return any(isinstance(dim, int) and not low <= dim <= high for dim in elements.flat)
+    """Whether `elements` may be too large for the type of `value`."""
+    if (element := dtype(value)) not in _RANGES:
+        return False
+    low, high = _RANGES[element]
+    for dim in elements.flat:
+        if isinstance(dim, int) and not low <= dim <= high:
+            return True
+        if isinstance(dim, Symbolic) and any(abs(number) > high // 2 for number, _ in dim.terms):
+            return True
+        if element == I32:
+            rely_on_order(low, dim)
+            rely_on_order(dim, high)
+    return False

@@ -8,6 +8,7 @@ from operator import gt
 import numpy as np
 
 from ...kernels.arrays import I64, Array, Ints, widen
+from ...kernels.extents import ceil_div
 from ...kernels.indexing import positions
 from ...kernels.reduce import identity, reduce_trailing
 from ...kernels.windows import Window
@@ -24,7 +25,6 @@ from .windowed import (
     channels_first,
     channels_last,
     explicit_window,
-    slid_extents,
     spread_extents,
 )
 
@@ -48,9 +48,12 @@ class Pool(Windowed):
         after = list(window.after)
         for axis, (extent, stride) in enumerate(zip(extents, window.strides, strict=True)):
             if not isinstance(extent, int):
-                return None
+                # Enough for the last window at any extent, and too little for one more.
+                most = min(after[axis] + stride, window.spans[axis]) - 1
+                after[axis] = max(after[axis], most)
+                continue
             reach = extent + window.before[axis]
-            start = -(-(reach + after[axis] - window.spans[axis]) // stride) * stride
+            start = ceil_div(reach + after[axis] - window.spans[axis], stride) * stride
             if start < reach:  # No window may start in the trailing padding.
                 after[axis] = start + window.spans[axis] - reach
         return replace(window, after=tuple(after))
@@ -62,7 +65,7 @@ class Pool(Windowed):
         x = shape(self.x)
         if x is None:
             return tensor(dtype(self.x), [None] * (2 + len(self.kernel_shape)))
-        return tensor(dtype(self.x), [*x[:2], *slid_extents(self.window, x[2:])])
+        return tensor(dtype(self.x), [*x[:2], *self.slid(self.window, x[2:])])
 
     def pooled(self, x: Array, combiner: str) -> Array:
         """Combine the cells of each window; padding counts for nothing."""

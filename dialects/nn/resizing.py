@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
+from fractions import Fraction
+from functools import lru_cache
 from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import F32, F64, Array, Ints
+from ...kernels.arrays import F32, F64, I64, Array, Ints
+from ...kernels.extents import minimum
 from ...kernels.resample import (
     ROUNDINGS,
     Taps,
@@ -24,8 +27,11 @@ from .base import NN, as_ints, constant, constant_value
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
 from .partial_values import check_vectors, known_dims
+from .premises import presume_order, rely_on_order
 from .shapes import normalize_axes, static, unknown_dims
 
+_SHORTEST_LIMIT = 4096
+"""A formula for a scaled extent is worth having if it holds this far."""
 _CROP = "tf_crop_and_resize"
 _TRANSFORMATIONS = (
     "half_pixel",
@@ -134,6 +140,8 @@ class Resize(NN):
                 dims[axis] = _scaled(x[axis], scale)
         for axis, size in zip(axes, sizes, strict=False):
             dims[axis] = size
+            rely_on_order(0, size)
+            rely_on_order(None if size is None else minimum(size, 1), x[axis])
             if isinstance(size, int) and isinstance(old := x[axis], int):
                 check(
                     size >= 0 and (old or not size), f"cannot resize an extent of {old} to {size}"
@@ -255,8 +263,27 @@ def _floats(array: Array | None) -> list[float]:
 
 
 def _scaled(extent: Dim, scale: float) -> Dim:
-    if not isinstance(extent, int):
+    if extent is None:
         return None
-    check(extent * scale < 2**63, f"cannot scale by {scale}")
-    # In float32, 10 * 0.7 is 7; in float64 it would fall just short.
-    return extent * int(scale) if scale.is_integer() else int(np.float32(extent * scale))
+    if isinstance(extent, int):
+        check(extent * scale < 2**63, f"cannot scale by {scale}")
+    if scale.is_integer():
+        return extent * int(scale)
+    if isinstance(extent, int):
+        # In float32, 10 * 0.7 is 7; in float64 it would fall just short.
+        return int(np.float32(extent * scale))
+    ratio, limit = _as_ratio(scale)
+    if limit < _SHORTEST_LIMIT or not presume_order(extent, limit):
+        return None
+    return extent * ratio.numerator // ratio.denominator
+
+
+@lru_cache(maxsize=64)
+def _as_ratio(scale: float) -> tuple[Fraction, int]:
+    """A simple fraction, and the extent up to which it scales just as `scale` does in float32."""
+    ratio = Fraction(scale).limit_denominator(1000)
+    extents = np.arange(1 << 18)
+    differs = (extents * scale).astype(F32).astype(
+        I64
+    ) != extents * ratio.numerator // ratio.denominator
+    return ratio, int(differs.argmax() if differs.any() else len(extents)) - 1

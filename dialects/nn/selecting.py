@@ -13,7 +13,7 @@ from ..tensor_types import UNKNOWN, Dim, Shape, Tensor, Value, dtype, rank, shap
 from .base import NN, constant_ints, constant_value, ints
 from .onnx_node import OnnxNode
 from .partial_values import check_indices, known_dims
-from .shapes import check_scalars, normalize_axis, product, ranked, with_dim
+from .shapes import check_order, check_scalars, normalize_axis, product, ranked, with_dim
 
 
 def _thinned(x: Shape | None, axis: int | None, count: Dim) -> Shape | None:
@@ -70,9 +70,9 @@ class TopK(NN):
 
     def check_count(self, k: Dim, x: Shape) -> None:
         extent = x[normalize_axis(self.axis, len(x))]
-        if isinstance(k, int):
-            fits = k >= 0 and (not isinstance(extent, int) or k <= extent)
-            check(fits, f"cannot take the top {k} of {extent} values")
+        problem = f"cannot take the top {k} of {extent} values"
+        check_order(0, k, problem)
+        check_order(k, extent, problem)
 
     def infer(self) -> list[Tensor]:
         check_indices(k=self.k)

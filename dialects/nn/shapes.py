@@ -6,10 +6,13 @@ from itertools import zip_longest
 from typing import cast
 
 from ...errors import ShapeError
+from ...kernels import extents
 from ...kernels.arrays import Array, DType, Ints
+from ...kernels.extents import Extent
+from ..tensor import tractable
 from ..tensor_op import check
 from ..tensor_types import UNKNOWN, Dim, Shape, Tensor, Value, best_known, dtype, shape
-from .symbols import broadcast_symbols, plus, times
+from .premises import is_guarded, rely_on_equal, rely_on_order
 
 
 def same_dtype(*values: Value | None) -> DType:
@@ -21,8 +24,18 @@ def same_dtype(*values: Value | None) -> DType:
 
 def same_dim(a: Dim, b: Dim, what: str) -> Dim:
     """The extent that `a` and `b` must both be."""
-    check(a == b or not (isinstance(a, int) and isinstance(b, int)), f"{what}: {a} is not {b}")
+    if a != b:
+        check(not (isinstance(a, int) and isinstance(b, int)), f"{what}: {a} is not {b}")
+        rely_on_equal(a, b)
     return best_known(a, b)
+
+
+def check_order(low: Dim, high: Dim, problem: str) -> None:
+    """Refuse `low` unless it could be at most `high`."""
+    if isinstance(low, int) and isinstance(high, int):
+        check(low <= high, problem)
+    else:
+        rely_on_order(low, high)
 
 
 def broadcast(*shapes: Shape | None) -> Shape | None:
@@ -31,15 +44,44 @@ def broadcast(*shapes: Shape | None) -> Shape | None:
         return None
     result: list[Dim] = []
     for dims in zip_longest(*map(reversed, known), fillvalue=1):
-        wide = set(dims) - {1}
-        static = {dim for dim in wide if isinstance(dim, int)}
-        if len(static) > 1:
+        wide = [dim for dim in dims if dim != 1]
+        if len({dim for dim in wide if isinstance(dim, int)}) > 1:
             raise ShapeError(f"shapes {' and '.join(str(list(s)) for s in known)} do not broadcast")
-        if static or len(wide) <= 1:
-            result.append(next(iter(static or wide), 1))
-        else:
-            result.append(None if None in wide else broadcast_symbols(map(str, wide)))
+        result.append(reduce(_broadcast_dim, wide) if wide else 1)
     return tuple(reversed(result))
+
+
+def _broadcast_dim(a: Dim, b: Dim) -> Dim:
+    if a == b:
+        return a
+    if a is None or b is None:
+        return next((dim for dim in (a, b) if isinstance(dim, int)), None)
+    return same_dim(a, b, "broadcast extents") if is_guarded() else extents.broadcast(a, b)
+
+
+def plus(a: Dim, b: Dim) -> Dim:
+    return None if a is None or b is None else a + b
+
+
+def minus(a: Dim, b: Dim) -> Dim:
+    return None if a is None or b is None else a - b
+
+
+def times(a: Dim, b: Dim) -> Dim:
+    return None if a is None or b is None else tractable(a * b)
+
+
+def floor_divided(a: Dim, b: Dim) -> Dim:
+    return None if a is None or b is None or b == 0 else a // b
+
+
+def divided_evenly(dim: Dim, divisor: Extent, problem: str) -> Dim:
+    """`dim / divisor`, which must leave no remainder."""
+    quotient = floor_divided(dim, divisor)
+    whole = times(quotient, divisor)
+    check(whole == dim or not (isinstance(dim, int) and isinstance(divisor, int)), problem)
+    rely_on_equal(whole, dim)
+    return quotient
 
 
 def product(dims: Iterable[Dim]) -> Dim:
@@ -67,11 +109,20 @@ def unknown_dims(dims: Shape | None) -> Shape | None:
     return None if dims is None else (None,) * len(dims)
 
 
+def as_extents(dims: Shape | None) -> Shape | None:
+    """Computed numbers that an op takes for the extents of its result."""
+    for dim in dims or ():
+        rely_on_order(0, dim)
+    return dims
+
+
 def same_shape(a: Shape | None, b: Shape | None, what: str) -> None:
     """Refuse `a` unless it could be `b`."""
     if a is not None and b is not None:
         agree = Tensor(UNKNOWN, a).compatible(Tensor(UNKNOWN, b))
         check(agree, f"{what}: expected shape {list(b)}, got {list(a)}")
+        for own, expected in zip(a, b, strict=True):
+            rely_on_equal(own, expected)
 
 
 def ranked(value: Value, rank: int, what: str) -> Shape:
@@ -108,6 +159,8 @@ def check_scalars(**operands: Value | None) -> None:
     for name, value in operands.items():
         dims = () if value is None else shape(value) or ()
         check(all(d == 1 or not isinstance(d, int) for d in dims), f"{name} must be a scalar")
+        for dim in dims:
+            rely_on_equal(dim, 1)
 
 
 def single_int(array: Array, what: str) -> int:

@@ -3,19 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from itertools import accumulate
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from ...kernels.arrays import F32, Array, Ints
+from ...kernels.extents import at_most, ceil_div, maximum, minimum
 from ..definition import Values, op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, shape, static_shape, tensor, type_of
 from .base import NN, as_ints, constant_like
+from .cuts import Cut, cut_of, taken
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
 from .partial_values import Rearranging, check_vectors, known_dims, known_ints
 from .shapes import (
+    as_extents,
+    check_order,
+    divided_evenly,
     normalize_axes,
     normalize_axis,
     product,
@@ -26,10 +31,8 @@ from .shapes import (
     unknown_dims,
     with_dim,
 )
-from .symbols import capped, may_be_negative, minus, plus
 
-_TO_THE_END = 2**31 - 1
-"""Exporters write this, or more, for the end of an axis whose extent they do not know."""
+_D = TypeVar("_D", bound=Dim)
 
 
 def _optional_ints(array: Array | None) -> Ints | None:
@@ -50,36 +53,51 @@ class Slice(Rearranging):
     def ranges(self) -> list[range] | None:
         """The indices taken from each axis, if they are all known."""
         x = static_shape(self.x)
-        cuts = None if x is None else self._known_cuts(len(x))
-        if x is None or cuts is None or not all(map(_is_known, cuts)):
+        bounds = None if x is None else self._known_bounds(len(x))
+        if x is None or bounds is None or not all(map(_is_known, bounds)):
             return None
-        return [_taken(extent, *static(cut)) for extent, cut in zip(x, cuts, strict=True)]
+        return [taken(extent, *static(own)) for extent, own in zip(x, bounds, strict=True)]
 
-    def _known_cuts(self, rank: int) -> list[Shape] | None:
+    @property
+    def cuts(self) -> list[Cut] | None:
+        """`ranges`, for extents and bounds that may be symbolic."""
+        x = shape(self.x)
+        if x is None or (bounds := self._known_bounds(len(x))) is None:
+            return None
+        cuts = [cut for dim, own in zip(x, bounds, strict=True) if (cut := cut_of(dim, *own))]
+        if len(cuts) < len(x):
+            return None
+        # The type may say the same more simply, under assumptions that are guarded.
+        counts = shape(self.out) or (None,) * len(x)
+        return [cut._replace(length=n or cut.length) for cut, n in zip(cuts, counts, strict=True)]
+
+    def _known_bounds(self, rank: int) -> list[Shape] | None:
         starts, ends = known_dims(self.starts), known_dims(self.ends)
         axes, steps = known_ints(self.axes), known_dims(self.steps)
         if starts is None or ends is None:
             return None
         if (axes is None) != (self.axes is None) or (steps is None) != (self.steps is None):
             return None
-        return _cuts(rank, starts, ends, axes, steps)
+        return _bounds(rank, starts, ends, axes, steps)
 
     def infer(self) -> Tensor:
         check_vectors(starts=self.starts, ends=self.ends, axes=self.axes, steps=self.steps)
         element, x = type_of(self.x)
-        if x is None or (cuts := self._known_cuts(len(x))) is None:
+        if x is None or (bounds := self._known_bounds(len(x))) is None:
             return tensor(element, unknown_dims(x))
-        return tensor(element, map(_sliced_extent, x, cuts))
+        return tensor(element, map(_sliced_extent, x, bounds))
 
     def compute(
         self, x: Array, starts: Array, ends: Array, axes: Array | None, steps: Array | None
     ) -> Array:
-        cuts = _cuts(x.ndim, as_ints(starts), as_ints(ends), *map(_optional_ints, (axes, steps)))
-        ranges = [_taken(extent, *static(cut)) for extent, cut in zip(x.shape, cuts, strict=True)]
+        bounds = _bounds(
+            x.ndim, as_ints(starts), as_ints(ends), *map(_optional_ints, (axes, steps))
+        )
+        ranges = [taken(extent, *static(own)) for extent, own in zip(x.shape, bounds, strict=True)]
         return x[(..., *(slice(r.start, None if r.stop < 0 else r.stop, r.step) for r in ranges))]
 
 
-def _cuts(
+def _bounds(
     rank: int, starts: Shape, ends: Shape, axes: Shape | None, steps: Shape | None
 ) -> list[Shape]:
     """The start, end and step for every axis."""
@@ -88,39 +106,17 @@ def _cuts(
     lengths = {len(starts), len(ends), len(listed), len(steps)}
     check(len(lengths) == 1, "starts, ends, axes and steps differ in length")
     check(0 not in steps, "a step is 0")
-    cuts = dict(zip(listed, zip(starts, ends, steps, strict=True), strict=True))
-    return [cuts.get(axis, (0, 2**63 - 1, 1)) for axis in range(rank)]
+    bounds = dict(zip(listed, zip(starts, ends, steps, strict=True), strict=True))
+    return [bounds.get(axis, (0, 2**63 - 1, 1)) for axis in range(rank)]
 
 
 def _is_known(dims: Shape) -> bool:
     return all(isinstance(dim, int) for dim in dims)
 
 
-def _taken(extent: int, start: int, end: int, step: int) -> range:
-    start, end = (bound + extent if bound < 0 else bound for bound in (start, end))
-    low, high = (0, extent) if step > 0 else (-1, extent - 1)
-    taken = range(min(max(start, 0), high), min(max(end, low), high), step)
-    # A step that is never taken may be too large to multiply by a stride.
-    return taken if len(taken) > 1 else range(taken[0], taken[0] + 1) if taken else range(0)
-
-
-def _sliced_extent(extent: Dim, cut: Shape) -> Dim:
-    if _is_known((extent, *cut)):
-        return len(_taken(*static((extent, *cut))))
-    start, end, step = cut
-    to_the_end = end == extent or (isinstance(end, int) and end >= _TO_THE_END)
-    if step != 1:
-        return None
-    if start == 0 and to_the_end:
-        return extent
-    # A symbolic bound is never negative, so it counts from the front.
-    if to_the_end and not (isinstance(start, int) and start < 0):
-        return None if may_be_negative(rest := minus(extent, start)) else rest
-    if start == 0 and isinstance(end, str):
-        if isinstance(extent, int):
-            return capped(end, extent)
-        return None if may_be_negative(minus(extent, end)) else end
-    return None
+def _sliced_extent(extent: Dim, bounds: Shape) -> Dim:
+    cut = cut_of(extent, *bounds)
+    return None if cut is None else cut.length
 
 
 @op("nn.concat", onnx="Concat")
@@ -173,13 +169,13 @@ class Split(NN):
             check(len(split) == count, f"{len(split)} extents for {count} results")
             check(not any(isinstance(d, int) and d < 0 for d in split), "an extent is negative")
             same_dim(total(split), extent, "the pieces against the whole")
-            return split
-        if not isinstance(extent, int):
-            return (None,) * count
-        piece = -(-extent // count)
+            return as_extents(split) or ()
+        problem = f"an extent of {extent} does not split into {count}"
+        if extent is None or not self.num_outputs:
+            return (divided_evenly(extent, count, problem),) * count
+        piece = ceil_div(extent, count)
         last = extent - piece * (count - 1)
-        fits = last == piece or (self.num_outputs and last >= 0)
-        check(fits, f"an extent of {extent} does not split into {count}")
+        check_order(0, last, problem)
         return (*[piece] * (count - 1), last)
 
     def infer(self) -> list[Tensor]:
@@ -220,21 +216,30 @@ class Pad(NN):
     @property
     def widths(self) -> list[tuple[int, int]] | None:
         """The cells before and after each axis, if they are known."""
-        x, pads, axes = shape(self.x), known_ints(self.pads), known_ints(self.axes)
+        borders = self.borders
+        is_static = borders is not None and all(map(_is_known, borders))
+        return cast(list[tuple[int, int]], borders) if is_static else None
+
+    @property
+    def borders(self) -> list[tuple[Dim, Dim]] | None:
+        """`widths`, each as far as it is known."""
+        x = shape(self.x)
+        pads = known_ints(self.pads) or known_dims(self.pads)
+        axes = known_ints(self.axes)
         if x is None or pads is None or (axes is None) != (self.axes is None):
             return None
         return _widths(len(x), pads, axes)
 
-    def padded(self, dims: Shape, widths: Sequence[tuple[int, int]]) -> Shape:
+    def padded(self, dims: Shape, widths: Sequence[tuple[Dim, Dim]]) -> Shape:
         result: list[Dim] = []
         for dim, (before, after) in zip(dims, widths, strict=True):
-            if not isinstance(dim, int):
-                result.append(plus(dim, before + after))
+            result.append(total([dim, before, after]))
+            if dim is None or before is None or after is None or before == after == 0:
                 continue
-            check(dim + before + after >= 0, f"pads {before} and {after} crop more than {dim}")
-            if self.mode != "constant" and max(before, after) > 0:
-                check(dim + min(before, after, 0) > 0, f"{self.mode} padding has nothing to copy")
-            result.append(dim + before + after)
+            check_order(0, result[-1], f"pads {before} and {after} crop more than {dim}")
+            if self.mode != "constant" and not at_most(maximum(before, after), 0):
+                kept = dim + minimum(minimum(before, after), 0)
+                check_order(1, kept, f"{self.mode} padding has nothing to copy")
         return tuple(result)
 
     def infer(self) -> Tensor:
@@ -243,12 +248,9 @@ class Pad(NN):
         element, x = same_dtype(self.x, self.constant_value), shape(self.x)
         if self.constant_value is not None and (fill := static_shape(self.constant_value)):
             check(product(fill) == 1, "constant_value must be a scalar")
-        if x is not None and (widths := self.widths) is not None:
-            return tensor(element, self.padded(x, widths))
-        pads = known_dims(self.pads)
-        if x is None or pads is None or self.axes is not None or len(pads) != 2 * len(x):
+        if x is None or (borders := self.borders) is None:
             return tensor(element, unknown_dims(x))
-        return tensor(element, map(total, zip(x, pads, pads[len(x) :], strict=False)))
+        return tensor(element, self.padded(x, borders))
 
     def compute(self, x: Array, pads: Array, fill: Array | None, axes: Array | None) -> Array:
         widths = _widths(x.ndim, as_ints(pads), _optional_ints(axes))
@@ -274,7 +276,7 @@ class Pad(NN):
         return [replace(Spelling.of(self, "Pad"), since=19 if self.mode == "wrap" else 11)]
 
 
-def _widths(rank: int, pads: Ints, axes: Ints | None) -> list[tuple[int, int]]:
+def _widths(rank: int, pads: Sequence[_D], axes: Ints | None) -> list[tuple[_D | int, _D | int]]:
     axes = normalize_axes(range(rank) if axes is None else axes, rank)
     check(len(pads) == 2 * len(axes), f"expected {2 * len(axes)} pads, got {len(pads)}")
     listed = {axis: (pads[i], pads[len(axes) + i]) for i, axis in enumerate(axes)}

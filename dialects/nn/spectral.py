@@ -22,8 +22,19 @@ from .filling import Range
 from .kinds import Kind
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
-from .shapes import normalize_axis, same_dim, single_int
-from .symbols import floor_divided, minus, plus
+from .partial_values import known_dims
+from .shapes import (
+    as_extents,
+    check_order,
+    check_scalars,
+    floor_divided,
+    minus,
+    normalize_axis,
+    plus,
+    same_dim,
+    single_int,
+    times,
+)
 
 
 def _count(array: Array, what: str) -> int:
@@ -32,15 +43,17 @@ def _count(array: Array, what: str) -> int:
     return count
 
 
-def _known_count(value: Value, what: str) -> int | None:
-    array = constant_value(value)
-    return None if array is None else _count(array, what)
+def _known_count(value: Value, what: str) -> Dim:
+    if (array := constant_value(value)) is not None:
+        return _count(array, what)
+    count, *others = known_dims(value) or [None]
+    check(not others, f"{what} must be a single number")
+    check_order(1, count, f"{what} must be positive, not {count}")
+    return count
 
 
 def _bins(length: Dim, onesided: bool) -> Dim:
-    if not onesided:
-        return length
-    return length // 2 + 1 if isinstance(length, int) else None
+    return plus(floor_divided(length, 2), 1) if onesided else length
 
 
 def _check_signal(dims: Shape) -> None:
@@ -84,7 +97,7 @@ class DFT(NN):
         check(at < len(dims) - 1, "the last axis is not a signal axis")
         if not self.gives_reals:
             return at, dims[at]
-        return at, 2 * (bins - 1) if isinstance(bins := dims[at], int) else None
+        return at, times(minus(dims[at], 1), 2)
 
     def infer(self) -> Tensor:
         element, x = Kind.FLOATS.checked(dtype(self.x)), shape(self.x)
@@ -151,8 +164,7 @@ class STFT(NN):
             check(len(window) == 1, "the window must be a vector")
             length = same_dim(length, window[0], "frame_length against the window")
         step, frames = _known_count(self.frame_step, "frame_step"), None
-        if isinstance(time, int) and isinstance(length, int):
-            check(length <= time, f"a frame of {length} does not fit a signal of {time}")
+        check_order(length, time, f"a frame of {length} does not fit a signal of {time}")
         if step is not None:
             frames = floor_divided(plus(minus(time, length), step), step)
         element = Kind.FLOATS.checked(dtype(self.signal))
@@ -181,8 +193,8 @@ class CosineWindow(Composite):
         raise NotImplementedError
 
     def infer(self) -> Tensor:
-        size = constant_value(self.size)
-        return tensor(self.output_datatype, [None if size is None else single_int(size, "size")])
+        check_scalars(size=self.size)
+        return tensor(self.output_datatype, as_extents(known_dims(self.size)) or [None])
 
     def expand(self) -> Sequence[Value]:
         size = cast(reshape(self.size), F64 if self.output_datatype == F64 else F32)

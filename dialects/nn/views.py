@@ -4,13 +4,14 @@ from collections import Counter
 from math import prod
 
 from ...kernels.arrays import Array, Ints
+from ...kernels.extents import Symbolic
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor, type_of
 from .base import as_ints
-from .partial_values import Rearranging, check_vectors, known_dims, known_ints
-from .shapes import normalize_axes, product, same_dim, static
-from .symbols import floor_divided
+from .partial_values import Rearranging, check_vectors, is_known_natural, known_dims, known_ints
+from .premises import presume_order, rely_on_equal, rely_on_order
+from .shapes import floor_divided, normalize_axes, product, same_dim, static
 
 
 class Reshaping(Rearranging):
@@ -44,6 +45,8 @@ class Reshape(Reshaping):
             if dim == 0 and not self.allowzero:
                 check(source is None or axis < len(source), f"no axis {axis} to copy")
                 dims[axis] = None if source is None else source[axis]
+            elif isinstance(dim, Symbolic) and (source or ())[axis : axis + 1] != (dim,):
+                dims[axis] = self._computed_extent(dim)
         check(dims.count(-1) <= 1, "more than one extent is -1")
         if source is None:
             return tuple(None if dim == -1 else dim for dim in dims)
@@ -53,7 +56,13 @@ class Reshape(Reshaping):
             dims[axis] = _quotient(source, (*dims[:axis], *dims[axis + 1 :]), problem)
         sizes = product(source), product(dims)
         check(sizes[0] == sizes[1] or not all(isinstance(size, int) for size in sizes), problem)
+        rely_on_equal(*sizes)
         return tuple(dims)
+
+    def _computed_extent(self, dim: Symbolic) -> Dim:
+        """A formula stands for itself only while it is neither of the special numbers."""
+        least = 0 if self.allowzero else 1
+        return dim if presume_order(least, dim) or is_known_natural(self.shape, dim) else None
 
     def infer(self) -> Tensor:
         check_vectors(shape=self.shape)
@@ -67,12 +76,12 @@ class Reshape(Reshaping):
 
 def _quotient(whole: Shape, part: Shape, problem: str) -> Dim:
     """The extent that makes `part` as large as `whole`; equal symbols cancel."""
-    if None in whole or None in part:
-        return None
-    shared = Counter[Dim](dim for dim in whole if isinstance(dim, str)) & Counter(part)
+    shared = Counter[Dim](dim for dim in whole if isinstance(dim, Symbolic)) & Counter(part)
     top, bottom = (product((Counter(dims) - shared).elements()) for dims in (whole, part))
     if isinstance(top, int) and isinstance(bottom, int):
         check(bottom and top % bottom == 0, problem)
+    for dim in part:
+        rely_on_order(1, dim)
     return floor_divided(top, bottom)
 
 

@@ -6,11 +6,12 @@ from dataclasses import KW_ONLY, replace
 import numpy as np
 
 from ...kernels.arrays import Array, Ints
+from ...kernels.extents import ceil_div, maximum
 from ...kernels.windows import Window
 from ..tensor_op import check
-from ..tensor_types import Dim, Value
+from ..tensor_types import Dim, Shape, Value
 from .base import NN
-from .symbols import floor_divided, plus, times
+from .shapes import check_order, floor_divided, minus, plus, static, times
 
 
 def channels_last(x: Array) -> Array:
@@ -48,37 +49,59 @@ class Windowed(NN):
     auto_pad: str = "NOTSET"
 
     def window_for(self, kernel: Ints, extents: Sequence[Dim]) -> Window | None:
-        """The window with explicit padding; None if that depends on an unknown extent."""
-        pads = self.pads if self.auto_pad == "NOTSET" else None
-        window = explicit_window(kernel, len(extents), self.strides, self.dilations, pads)
+        """The window with explicit padding; None if that depends on an open extent."""
+        window = self._stated_window(kernel, len(extents))
         if self.auto_pad in ("NOTSET", "VALID"):
             return window
+        before, after = self.same_padding(kernel, extents)
+        if not all(isinstance(pad, int) for pad in before + after):
+            return None
+        return replace(window, before=static(before), after=static(after))
+
+    def same_padding(self, kernel: Ints, extents: Sequence[Dim]) -> tuple[Shape, Shape]:
+        """The cells before and after each axis that `auto_pad` asks for, if it is a "SAME"."""
         check(self.auto_pad in ("SAME_UPPER", "SAME_LOWER"), f"bad auto_pad {self.auto_pad!r}")
-        totals: list[int] = []
-        for extent, span, stride in zip(extents, window.spans, window.strides, strict=True):
-            if stride > 1 and not isinstance(extent, int):
-                return None
-            last = (extent - 1) % stride + 1 if isinstance(extent, int) else 1
-            totals.append(max(span - last, 0))
-        halves = tuple(t // 2 for t in totals), tuple(t - t // 2 for t in totals)
-        before, after = halves if self.auto_pad == "SAME_UPPER" else reversed(halves)
-        return replace(window, before=before, after=after)
+        window = self._stated_window(kernel, len(extents))
+        totals = list(map(_same_total, extents, window.spans, window.strides))
+        smaller = tuple(floor_divided(total, 2) for total in totals)
+        larger = tuple(map(minus, totals, smaller))
+        return (smaller, larger) if self.auto_pad == "SAME_UPPER" else (larger, smaller)
+
+    def slid(self, window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
+        """The extents of the result, even where the padding depends on the input's."""
+        if window is not None or not self.auto_pad.startswith("SAME"):
+            return slid_extents(window, extents)
+        strides = self.strides or (1,) * len(extents)
+        check(len(strides) == len(extents) and min(strides) > 0, f"bad strides {list(strides)}")
+        for extent in extents:
+            check_order(1, extent, "a window does not fit an extent of 0")
+        return [
+            None if extent is None else ceil_div(extent, stride)
+            for extent, stride in zip(extents, strides, strict=True)
+        ]
+
+    def _stated_window(self, kernel: Ints, rank: int) -> Window:
+        pads = self.pads if self.auto_pad == "NOTSET" else None
+        return explicit_window(kernel, rank, self.strides, self.dilations, pads)
+
+
+def _same_total(extent: Dim, span: int, stride: int) -> Dim:
+    """The padding that gives one window for each stride that starts within `extent`."""
+    if stride == 1:
+        return span - 1
+    return None if extent is None else maximum(span - 1 - (extent - 1) % stride, 0)
 
 
 def slid_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
     """The extents of the result of sliding `window`."""
     result: list[Dim] = []
     for axis, extent in enumerate(extents):
-        if window is None:
+        if window is None or extent is None:
             result.append(None)
-        elif isinstance(extent, int):
-            slid = window.output_extent(axis, extent)
-            check(slid > 0, f"a window of {window.spans[axis]} does not fit an extent of {extent}")
-            result.append(slid)
-        else:
-            stride = window.strides[axis]
-            slack = window.before[axis] + window.after[axis] - window.spans[axis] + stride
-            result.append(floor_divided(plus(extent, slack), stride))
+            continue
+        slid = window.output_extent(axis, extent)
+        check_order(1, slid, f"a window of {window.spans[axis]} does not fit an extent of {extent}")
+        result.append(slid)
     return result
 
 
@@ -91,7 +114,6 @@ def spread_extents(window: Window | None, extents: Sequence[Dim]) -> list[Dim]:
             continue
         covered = plus(times(plus(extent, -1), window.strides[axis]), window.spans[axis])
         spread = plus(covered, -window.before[axis] - window.after[axis])
-        if isinstance(spread, int):
-            check(spread > 0, f"the padding leaves nothing of an extent of {covered}")
+        check_order(1, spread, f"the padding leaves nothing of an extent of {covered}")
         result.append(spread)
     return result

@@ -5,14 +5,16 @@ from math import prod
 
 import numpy as np
 
+from ...errors import ShapeError
 from ...kernels.arrays import F32, I8, Array, DType, Ints
 from ...kernels.compressed import rounded_in_blocks, unpack
+from ...kernels.extents import ceil_div
 from ...kernels.matmul import matmul
 from ..definition import op
 from ..nn import Constant
 from ..nn.shapes import same_dim
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, dtype, extents, tensor
+from ..tensor_types import Tensor, Value, dtype, exact_shape, extents, rank, tensor
 from .kernel import Kernel
 
 _ROUNDING_NEEDS = "only constant codes of 2 or 4 bits take rounded activations"
@@ -53,19 +55,28 @@ class CompressedMatMul(Kernel):
         return I8 if self.activation_block else dtype(self.a)
 
     @property
+    def depth(self) -> int:
+        """The extent of the inner axis, which is always static."""
+        depth = exact_shape(self.a)[-1]
+        if not isinstance(depth, int):
+            raise ShapeError("the inner extent must be static")
+        return depth
+
+    @property
     def groups(self) -> int:
-        return -(-extents(self.a)[-1] // self.group_size)
+        return ceil_div(self.depth, self.group_size)
 
     def core_type(self) -> Tensor:
         check(self.bits in (2, 4, 8) and self.group_size > 0, "bad bits or group_size")
         check(sorted(self.codes_order) in (["K", "N"], ["G", "N", "S"]), "bad codes_order")
-        check(extents(self.a) and dtype(self.codes).itemsize == 1, "expected rows, and byte codes")
-        *rows, depth = extents(self.a)
+        check(rank(self.a) and dtype(self.codes).itemsize == 1, "expected rows, and byte codes")
+        rows = exact_shape(self.a)[:-1]
+        depth = self.depth
         columns = dict(zip(self.codes_order, extents(self.codes), strict=False)).get("N", 0)
         wanted = {"K": depth, "G": self.groups, "S": self.group_size, "N": columns}
         if self.packed:
             check(self.codes_order == "NK", "packed codes run along their last axis")
-            wanted["K"] = max(extents(self.codes)[-1], -(-depth * self.bits // 8))
+            wanted["K"] = max(extents(self.codes)[-1], ceil_div(depth * self.bits, 8))
         orders = self.codes_order, self.scale_order, self.zero_point_order
         for operand, order in zip((self.codes, self.scale, self.zero_point), orders, strict=True):
             dims = () if operand is None else extents(operand)

@@ -9,16 +9,17 @@ from ...errors import ShapeError
 from ...kernels.arrays import I16, I32, Array, DType, Ints, accumulator_type, is_float, is_integer
 from ...kernels.conv import conv, depthwise
 from ...kernels.elementwise import evaluate
+from ...kernels.extents import Extent, Extents
 from ...kernels.matmul import matmul
 from ...kernels.overlap import conv_transpose
 from ...kernels.reduce import COMBINERS, identity, reduce_trailing
 from ...kernels.windows import Window
 from ..definition import op
 from ..nn import constant_value
-from ..nn.shapes import broadcast, normalize_axes, same_dim, same_dtype
-from ..nn.windowed import channels_first, channels_last, slid_extents
+from ..nn.shapes import broadcast, normalize_axes, same_dim, same_dtype, static
+from ..nn.windowed import channels_first, channels_last, slid_extents, spread_extents
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, dtype, extents, tensor
+from ..tensor_types import Tensor, Value, dtype, exact_shape, extents, tensor
 from .kernel import Kernel
 
 
@@ -54,7 +55,7 @@ class Windowed(Kernel):
     def window(self) -> Window:
         rank = len(self.kernel_shape)
         lengths = (
-            len(extents(self.x)) - 2,
+            len(exact_shape(self.x)) - 2,
             len(self.strides),
             len(self.dilations),
             len(self.pads) / 2,
@@ -65,8 +66,8 @@ class Windowed(Kernel):
         pads = self.pads[:rank], self.pads[rank:]
         return Window(self.kernel_shape, self.strides, self.dilations, *pads)
 
-    def slid(self, element: DType, channels: int) -> Tensor:
-        window, x = self.window, extents(self.x)
+    def slid(self, element: DType, channels: Extent) -> Tensor:
+        window, x = self.window, exact_shape(self.x)
         return tensor(element, [x[0], *slid_extents(window, x[1:-1]), channels])
 
 
@@ -93,7 +94,7 @@ class Conv(Windowed):
         sizes = (2, 4) if is_float(dtype(self.w)) else (2,)
         check(not self.winograd or (plain and fixed and self.winograd in sizes), "no Winograd form")
         result = self.slid(_sum_type(self.x, self.w, self.zero_point), features)
-        same_dim(extents(self.x)[-1], depth * self.groups, "input channels against the weights")
+        same_dim(exact_shape(self.x)[-1], depth * self.groups, "input channels against the weights")
         check(features % self.groups == 0, f"{features} filters do not form {self.groups} groups")
         return result
 
@@ -117,8 +118,9 @@ class DepthwiseConv(Windowed):
         result = self.slid(
             _sum_type(self.x, self.w, self.zero_point), features := extents(self.w)[-1]
         )
-        channels = extents(self.x)[-1]
-        check(channels and features % channels == 0, f"{features} filters for {channels} channels")
+        channels = exact_shape(self.x)[-1]
+        problem = f"{features} filters for {channels} channels"
+        check(isinstance(channels, int) and channels and features % channels == 0, problem)
         return result
 
     def core(self, x: Array, w: Array, zero_point: Array | None) -> Array:
@@ -142,20 +144,20 @@ class ConvTranspose(Kernel):
     def window(self) -> Window:
         rank = len(self.strides)
         kernel, pads = extents(self.w)[:-2], (self.pads[:rank], self.pads[rank:])
-        lengths = {len(extents(self.x)) - 2, len(kernel), len(self.dilations), len(pads[1])}
+        lengths = {len(exact_shape(self.x)) - 2, len(kernel), len(self.dilations), len(pads[1])}
         check(lengths == {rank}, f"the input and window must all have {rank} spatial axes")
         return Window(kernel, self.strides, self.dilations, *pads)
 
     def core_type(self) -> Tensor:
-        window, (batch, *spatial, channels) = self.window, extents(self.x)
+        window, (batch, *spatial, channels) = self.window, exact_shape(self.x)
         same_dim(channels, extents(self.w)[-2] * self.groups, "input channels against the weights")
-        axes = zip(spatial, window.strides, window.spans, window.before, window.after, strict=True)
-        spread = [(n - 1) * stride + span - low - high for n, stride, span, low, high in axes]
+        spread = spread_extents(window, spatial)
         return tensor(same_dtype(self.x, self.w), [batch, *spread, extents(self.w)[-1]])
 
     def core(self, x: Array, w: Array) -> Array:
         w = np.moveaxis(w.reshape(*w.shape[:-1], self.groups, -1), (-2, -3, -1), (0, 1, 2))
-        w, spread = w.reshape(-1, *w.shape[2:]), extents(self.out)[1:-1]
+        w = w.reshape(-1, *w.shape[2:])
+        spread = static(spread_extents(self.window, x.shape[1:-1]))
         return channels_last(conv_transpose(channels_first(x), w, self.window, spread, self.groups))
 
 
@@ -177,7 +179,7 @@ class Pool(Windowed):
 
     def core_type(self) -> Tensor:
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
-        return self.slid(accumulator_type(dtype(self.x), self.combiner), extents(self.x)[-1])
+        return self.slid(accumulator_type(dtype(self.x), self.combiner), exact_shape(self.x)[-1])
 
     def core(self, x: Array) -> Array:
         patches = np.moveaxis(self.window.patches(x, self.fill), -1, x.ndim - 1)
@@ -193,7 +195,7 @@ class MatMul(Kernel):
     zero_point: Value | None = None
 
     def core_type(self) -> Tensor:
-        a, b = extents(self.a), extents(self.b)
+        a, b = exact_shape(self.a), exact_shape(self.b)
         check(min(len(a), len(b)) >= 2, "expected matrices")
         same_dim(a[-1], b[-2], "inner extents")
         return tensor(
@@ -216,7 +218,7 @@ class Reduce(Kernel):
 
     def core_type(self) -> Tensor:
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
-        x = extents(self.x)
+        x = exact_shape(self.x)
         check(normalize_axes(self.axes, len(x)) == self.axes, "axes cannot be negative")
         element = accumulator_type(dtype(self.x), self.combiner)
         return tensor(element, [1 if axis in self.axes else n for axis, n in enumerate(x)])
@@ -237,9 +239,9 @@ class Gather(Kernel):
     axis: int
 
     def core_type(self) -> Tensor:
-        x, axis = extents(self.x), self.axis
+        x, axis = exact_shape(self.x), self.axis
         check(0 <= axis < len(x), f"axis {axis} is out of range")
-        return tensor(dtype(self.x), [*x[:axis], *extents(self.indices), *x[axis + 1 :]])
+        return tensor(dtype(self.x), [*x[:axis], *exact_shape(self.indices), *x[axis + 1 :]])
 
     def core(self, x: Array, indices: Array) -> Array:
         return x.take(indices, self.axis)
@@ -250,7 +252,7 @@ class Elementwise(Kernel):
     """An epilogue alone, with no accumulator."""
 
     _: KW_ONLY
-    shape: Ints
+    shape: Extents
 
     @property
     def accumulator(self) -> None:
@@ -267,7 +269,10 @@ class Elementwise(Kernel):
         return Tensor(dtype(end.operands[0]), self.shape)
 
     def compute(self, *extras: Array) -> Array:
-        return np.broadcast_to(evaluate(self.formula, extras)[0], self.shape)
+        # An open extent is that of some extra.
+        known = tuple(extent if isinstance(extent, int) else 1 for extent in self.shape)
+        dims = np.broadcast_shapes(known, *(extra.shape for extra in extras))
+        return np.broadcast_to(evaluate(self.formula, extras)[0], dims)
 
 
 Product: TypeAlias = Conv | DepthwiseConv | MatMul

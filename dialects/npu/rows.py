@@ -7,7 +7,7 @@ import numpy as np
 from ...kernels.arrays import Array
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, extents, type_of
+from ..tensor_types import Tensor, Value, exact_shape, type_of
 from .kernel import Kernel
 
 
@@ -17,7 +17,7 @@ class RowKernel(Kernel):
     axis: int
 
     def core_type(self) -> Tensor:
-        check(0 <= self.axis < len(extents(self.x)), f"axis {self.axis} is out of range")
+        check(0 <= self.axis < len(exact_shape(self.x)), f"axis {self.axis} is out of range")
         return type_of(self.x)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ...errors import ShapeError
 from ...kernels.arrays import F32, F64, I32, U8, DType, arithmetic_type, integer_range, is_integer
+from ...kernels.extents import ceil_div
 from .. import nn
 from ..definition import op
 from ..nn.shapes import normalize_axis, same_dim
@@ -47,8 +48,8 @@ class Linear(nn.Composite):
                 continue
             check(len(given) == len(x), "blocked parameters have the rank of the data")
             for position, (count, extent) in enumerate(zip(given, x, strict=True)):
-                if isinstance(extent, int):
-                    blocks = -(-extent // self.block_size) if position == axis else extent
+                if extent is not None:
+                    blocks = ceil_div(extent, self.block_size) if position == axis else extent
                     same_dim(count, blocks, "parameters against blocks")
 
     def spread(self, parameter: Value) -> Value:

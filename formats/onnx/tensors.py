@@ -14,6 +14,7 @@ from ...dialects.tensor_text import from_raw_bytes
 from ...dialects.tensor_types import ELEMENT_TYPES, Dim, Tensor
 from ...errors import Error
 from ...kernels.arrays import Array, DType, Ints
+from ...kernels.extents import symbol
 from ...limits import check_allocation
 from .wire import LIFTED
 
@@ -42,7 +43,7 @@ def _dim(proto: TensorShapeProto.Dimension) -> Dim:
     """Exporters write an unknown extent as -1 or "?"; two of those need not be equal."""
     if proto.HasField("dim_value"):
         return proto.dim_value if proto.dim_value >= 0 else None
-    return None if proto.dim_param in ("", "?", "-1") else text(proto.dim_param)
+    return None if proto.dim_param in ("", "?", "-1") else symbol(text(proto.dim_param))
 
 
 def text(value: str | bytes) -> str:

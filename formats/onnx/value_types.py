@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute
 
 from ...dialects.names import escape, unescape
-from ...dialects.nn.symbols import is_derived
+from ...dialects.tensor import name_of
 from ...dialects.tensor_types import (
     UNKNOWN,
     ForeignType,
@@ -38,7 +38,11 @@ def type_proto(attr: Attribute) -> TypeProto:
     type = from_attribute(attr)
     if type.dtype == UNKNOWN:
         return TypeProto()
-    dims = type.shape and [None if is_derived(dim) else dim for dim in type.shape]
+    dims = (
+        None
+        if type.shape is None
+        else [d if isinstance(d, int) else name_of(d) for d in type.shape]
+    )
     return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(type.dtype), dims)
 
 

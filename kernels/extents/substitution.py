@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from math import prod
 
-from .symbolic import Atom, Extent, Symbolic, broadcast, maximum, minimum, quotient, symbol
+from .symbolic import Atom, Extent, Symbolic, broadcast, maximum, minimum, quotient
 
 FUNCTIONS: dict[str, Callable[[Extent, Extent], Extent]] = {
     "div": quotient,
@@ -43,7 +43,7 @@ def rebuilt(extent: Extent, replacement: Callable[[Atom], Extent | None]) -> Ext
 
     def from_operands(atom: Atom) -> Extent:
         if atom.kind == "symbol":
-            return symbol(atom.name)
+            return atom.extent
         return FUNCTIONS[atom.kind](*map(of_extent, atom.operands))
 
     def of_extent(part: Extent) -> Extent:

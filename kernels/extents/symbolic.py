@@ -35,7 +35,7 @@ class Atom:
     `broadcast` is the larger of the operands that are not 1, or else 1.
     """
 
-    __slots__ = ("depth", "high", "key", "kind", "low", "name", "operands", "symbols")
+    __slots__ = ("depth", "high", "key", "kind", "low", "name", "operands", "size", "symbols")
 
     def __init__(self, kind: Kind, name: str, operands: Extents) -> None:
         inner = [atom for operand in operands for atom in _atoms_in(operand)]
@@ -43,9 +43,15 @@ class Atom:
         self.name = name
         self.operands = operands
         self.depth: int = max((atom.depth + 1 for atom in inner), default=0)
+        self.size: int = 1 + sum(x.size for x in operands if isinstance(x, Symbolic))
         self.key: tuple[Any, ...] = (self.depth, kind, name, *map(_sort_key, operands))
         self.symbols: frozenset[str] = _symbols_in(inner) if operands else frozenset([name])
         self.low, self.high = _function_bounds(kind, *operands) if operands else (0, inf)
+
+    @property
+    def extent(self) -> Symbolic:
+        """The extent that is this atom alone."""
+        return _interned(frozenset([(1, (self,))]))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _atom, (self.kind, self.name, self.operands)
@@ -65,11 +71,14 @@ class Symbolic:
     Equal forms are one object, so comparing and hashing cost nothing. Start from `symbol`.
     """
 
-    __slots__ = ("symbols", "terms")
+    __slots__ = ("_text", "size", "symbols", "terms")
 
     def __init__(self, terms: Iterable[Term]) -> None:
         self.terms: tuple[Term, ...] = tuple(sorted(terms, key=_term_order))
         self.symbols = _symbols_in(_atoms_in(self))
+        self.size = sum(atom.size for atom in _atoms_in(self))
+        """How many atoms its spelling has."""
+        self._text = ""
 
     @property
     def atom(self) -> Atom | None:
@@ -120,6 +129,10 @@ class Symbolic:
         return _polynomial, (self.terms,)
 
     def __repr__(self) -> str:
+        self._text = self._text or self._spelled()
+        return self._text
+
+    def _spelled(self) -> str:
         first, *others = self.terms
         text = _spelled_term(*first)
         for number, atoms in others:
@@ -132,7 +145,7 @@ Extents: TypeAlias = tuple[Extent, ...]
 
 
 def symbol(name: str) -> Symbolic:
-    return _alone(_atom("symbol", name, ()))
+    return _atom("symbol", name, ()).extent
 
 
 @overload
@@ -195,10 +208,6 @@ def _atom(kind: Kind, name: str, operands: Extents) -> Atom:
 
 def _interned(terms: frozenset[Term]) -> Symbolic:
     return _polynomials.get(terms) or _polynomials.setdefault(terms, Symbolic(terms))
-
-
-def _alone(atom: Atom) -> Symbolic:
-    return _interned(frozenset([(1, (atom,))]))
 
 
 def _polynomial(terms: Iterable[Term]) -> Extent:
@@ -268,7 +277,7 @@ def quotient(a: Extent, b: Extent) -> Extent:
         return 0
     if isinstance(a, Symbolic) and a.atom and a.atom.kind == "div" and at_most(0, b):
         return quotient(a.atom.operands[0], a.atom.operands[1] * b)
-    return _alone(_atom("div", "", (a, b)))
+    return _atom("div", "", (a, b)).extent
 
 
 def _quotient_by_number(a: Extent, divisor: int) -> Extent:
@@ -287,13 +296,13 @@ def _quotient_by_number(a: Extent, divisor: int) -> Extent:
     for number, atoms in a.terms:
         match atoms:
             case (Atom(kind="div", operands=(top, int(bottom))) as inner,) if number == 1:
-                return (top + (a - _alone(inner)) * bottom) // (bottom * divisor)
+                return (top + (a - inner.extent) * bottom) // (bottom * divisor)
             case _:
                 pass
     low, high = bounds(a)
     if high - low < divisor and low // divisor == high // divisor:
         return int(low) // divisor
-    return _alone(_atom("div", "", (a, divisor)))
+    return _atom("div", "", (a, divisor)).extent
 
 
 def _exact_quotient(a: Extent, b: Extent) -> Extent | None:
@@ -347,7 +356,7 @@ def _members(kind: Kind, extent: Extent) -> list[Extent]:
 def _chain(kind: Kind, members: Iterable[Extent]) -> Extent:
     chain, *others = sorted(members, key=_sort_key)
     for member in others:
-        chain = _alone(_atom(kind, "", (chain, member)))
+        chain = _atom(kind, "", (chain, member)).extent
     return chain
 
 
@@ -409,7 +418,7 @@ def _symbolic_lower_bound(extent: Symbolic, depth: int) -> float:
     factor = _polynomial(
         (n, _without(atoms, (atom,))) for n, atoms in extent.terms if atom in atoms
     )
-    rest = extent - factor * _alone(atom)
+    rest = extent - factor * atom.extent
     rises = _lower_bound(factor, 0) >= 0
     falls = _lower_bound(-factor, 0) >= 0
 

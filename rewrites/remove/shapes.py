@@ -15,6 +15,10 @@ from ...dialects.nn import (
     Div,
     Equal,
     Gather,
+    Greater,
+    GreaterOrEqual,
+    Less,
+    LessOrEqual,
     Mul,
     Reshape,
     Shape,
@@ -35,6 +39,8 @@ from ..matching import Miss, known_array, producer, require
 from ..rule import rule
 from ..viewing import constant_target
 
+_Comparison = Equal | Less | LessOrEqual | Greater | GreaterOrEqual
+
 _EXTENTS: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, NN]] = WeakKeyDictionary()
 """The op that first gave each list of extents in each block. An entry is checked before use."""
 
@@ -44,9 +50,9 @@ def _static_extent(x: Value) -> NN:
 
 
 @rule(_static_extent, (3, 4), exactness="exact")
-def remove_static_shape(op: Measuring | Rearranging | Cast | Sub | Div | Equal) -> Value:
+def remove_static_shape(op: Measuring | Rearranging | Cast | Sub | Div | _Comparison) -> Value:
     """Shape(x), Size(x), or a part of them that is static -> constant"""
-    if isinstance(op, Equal) and (truths := known_truths(op.out)) is not None:
+    if isinstance(op, _Comparison) and (truths := known_truths(op.out)) is not None:
         return constant(truths)
     if dtype(op.out) not in (I32, I64):
         raise Miss("the result is not a shape")

@@ -1,15 +1,16 @@
 """Making up inputs for a piece: extents first, then seeded values of several kinds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from math import prod
 
 import numpy as np
 
 from ...dialects import nn
-from ...dialects.nn.symbols import extent_at, free_symbols
+from ...dialects.tensor import name_of
 from ...dialects.tensor_types import Dim, Value, dtype, shape
 from ...kernels.arrays import BOOL, Array, Ints, integer_range, is_integer
+from ...kernels.extents import Atom, Symbolic, rebuilt
 from .piece import Piece
 
 Shapes = dict[Value, Ints]
@@ -57,16 +58,45 @@ def shrunk_shapes(piece: Piece) -> Shapes | None:
 def possible_shapes(piece: Piece) -> Iterator[Shapes]:
     """Guesses at the open dims. Distinct extents expose most; equal ones suit most ops."""
     declared = {v: (None, None) if (dims := shape(v)) is None else dims for v in piece.inputs}
-    symbols = free_symbols(dim for dims in declared.values() for dim in dims)
-    guesses: list[dict[Dim, int]] = [{symbol: 2 + i % 5 for i, symbol in enumerate(symbols)}]
-    if symbols:
-        batches = {dims[0] for dims in declared.values() if dims} - {None}
+    unknowns = _unknowns([dim for dims in declared.values() for dim in dims])
+    guesses = [{unknown: 2 + i % 5 for i, unknown in enumerate(unknowns)}]
+    if unknowns:
+        firsts = (dims[0] for dims in declared.values() if dims)
+        batches = {dim.atom for dim in firsts if isinstance(dim, Symbolic)} - {None}
         for extent, batch in ((4, 4), (1, 1), (32, 1)):
-            guesses.append({symbol: batch if symbol in batches else extent for symbol in symbols})
+            guesses.append(
+                {unknown: batch if unknown in batches else extent for unknown in unknowns}
+            )
     for guess in guesses:
-        shapes = {v: tuple(extent_at(dim, guess) for dim in dims) for v, dims in declared.items()}
+        shapes = {v: tuple(_extent_at(dim, guess) for dim in dims) for v, dims in declared.items()}
         if all(extent >= 0 for dims in shapes.values() for extent in dims):
             yield shapes
+
+
+def _unknowns(dims: Sequence[Dim]) -> list[Atom | None]:
+    """What must be guessed to work out all of `dims`.
+
+    A quotient of symbols that are not among `dims` is one unknown: a small guess would make it 0.
+    """
+    names = {name_of(dim) for dim in dims}
+
+    def parts(dim: Dim) -> Iterator[Atom | None]:
+        if dim is None:
+            yield None
+        for _, atoms in dim.terms if isinstance(dim, Symbolic) else ():
+            for atom in atoms:
+                if atom.kind == "symbol" or (atom.kind == "div" and not atom.symbols <= names):
+                    yield atom
+                else:
+                    yield from (part for operand in atom.operands for part in parts(operand))
+
+    return list(dict.fromkeys(part for dim in dims for part in parts(dim)))
+
+
+def _extent_at(dim: Dim, guess: Mapping[Atom | None, int]) -> int:
+    extent = guess[None] if dim is None else rebuilt(dim, guess.get)
+    assert isinstance(extent, int)
+    return extent
 
 
 def make_inputs(shapes: Shapes, pattern: str, *, as_indices: bool) -> dict[Value, Array]:

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from ...dialects import nn
 from ...dialects.nn.elementwise import Unary
 from ...dialects.nn.partial_values import Measuring
-from ...dialects.nn.symbols import is_derived
+from ...dialects.tensor import name_of
 from ...dialects.tensor_types import Value, dtype, shape, type_of
 from ...kernels.arrays import is_float
 from ..application import Application
@@ -184,7 +184,8 @@ def _is_confined(value: Value, memo: dict[Value, bool], depth: int = _MAX_DEPTH)
         return False
     if value not in memo:
         dims = shape(value)
-        if dims is None or None in dims or any(map(is_derived, dims)) or not is_float(dtype(value)):
+        is_plain = dims is not None and all(isinstance(dim, int) or name_of(dim) for dim in dims)
+        if not is_plain or not is_float(dtype(value)):
             memo[value] = True
         elif isinstance(op, _MIXING):
             memo[value] = False

@@ -5,6 +5,7 @@ import pytest
 from builder import Builder
 from npuc.dialects.function import main_function, returned
 from npuc.dialects.tensor_types import shape
+from npuc.kernels.extents import symbol
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def test_shapes_propagate_and_sources_stay_as_they_are(model):
     before, graph = model.SerializeToString(), npuc.load(model)
     for source in (model, graph):
         assert output_shape(npuc.load(source, input_shapes={"x": (2, 3, 9, 7)})) == (2, 4, 7, 5)
-    assert output_shape(graph) == ("N", 4, "=H - 2", "=W - 2")
+    assert output_shape(graph) == (symbol("N"), 4, symbol("H") - 2, symbol("W") - 2)
     assert model.SerializeToString() == before
 
 

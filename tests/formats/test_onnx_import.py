@@ -16,6 +16,7 @@ from npuc.dialects.function import (
 )
 from npuc.dialects.names import node_names, tensor_names
 from npuc.dialects.tensor_types import shape
+from npuc.kernels.extents import symbol
 from onnx import TensorProto, helper
 
 
@@ -100,7 +101,7 @@ def test_dropout_mask():
 def test_open_dims():
     g = Builder()
     x = g.input(1, 1, 1, 1, 2, declared=["批", -1, "?", None, 2])
-    assert shape(returned(imported(g.model(g.Relu(x))))[0]) == ("批", None, None, None, 2)
+    assert shape(returned(imported(g.model(g.Relu(x))))[0]) == (symbol("批"), None, None, None, 2)
 
 
 def test_names_become_locations():
