@@ -1,7 +1,9 @@
 """`quantize`: a float model and calibration data in, a QDQ graph and its errors out."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
+from inspect import signature
 
 from ..dialects.function import main_function
 from ..errors import Error
@@ -13,12 +15,15 @@ from ..quantizer.passes import EQUALIZING_RULE, QuantizeModel, QuantizeWeights
 from ..quantizer.qdq import InsertQdq
 from ..quantizer.report import report_of
 from ..quantizer.weight_only import WEIGHT_ONLY_BITS
-from ..rewrites.pipeline import run_passes, stages
+from ..rewrites.pipeline import stages
+from ..rewrites.settings import context_of
 from ..targets.files import TargetSource, load_target
 from .graph import Graph, InputShapes, Source, load
 from .optimize import output_opset
 
 SCHEMES = (*ACTIVATION_TYPES, *WEIGHT_ONLY_BITS)
+
+_log = logging.getLogger("npuc")
 
 
 def quantize(
@@ -61,11 +66,19 @@ def quantize(
     kept = _node_names(keep_float)
     graph = load(source, input_shapes=input_shapes)
     opset = output_opset(graph, None)
-    applied = Counter(graph.applied)
+    if not greedy:
+        _warn_unused("mixed_precision=None", goal_db=goal_db, budget=budget)
     if scheme in WEIGHT_ONLY_BITS:
-        applied += run_passes(graph.module, [QuantizeWeights(scheme, group_size, opset, kept)])
-        graph.applied = dict(applied)
-        return graph
+        _warn_unused(
+            f"the scheme {scheme}",
+            calibration=calibration,
+            ranges=ranges,
+            equalize=equalize,
+            correct_bias=correct_bias,
+            compensate_rounding=compensate_rounding,
+        )
+        return _run(graph, QuantizeWeights(scheme, group_size, opset, kept))
+    _warn_unused(f"the scheme {scheme}", group_size=group_size)
     if calibration is None:
         raise Error(f"scheme {scheme} needs calibration data; only W8 and W4 do without")
     pipeline = QuantizeModel(
@@ -81,14 +94,32 @@ def quantize(
         goal_db=goal_db if greedy else None,
         budget=budget if greedy else None,
     )
-    for stage in stages(graph.module, [pipeline]):
-        if isinstance(stage, InsertQdq):  # It uses up the notes that the report is made from.
-            function = main_function(graph.module)
-            graph.quantization = report_of(function, scheme, hardware.name, pipeline.goal_db)
+    return _run(graph, pipeline)
+
+
+def _run(graph: Graph, pipeline: QuantizeModel | QuantizeWeights) -> Graph:
+    module = graph.module
+    applied = Counter(graph.applied)
+    stated = dict(module.attributes)
+    for stage in stages(module, [pipeline]):
+        # The report is made of the notes that this stage uses up.
+        if isinstance(stage, InsertQdq) and isinstance(pipeline, QuantizeModel):
+            function = main_function(module)
+            target = context_of(module).target.name
+            graph.quantization = report_of(function, pipeline.scheme, target, pipeline.goal_db)
             applied += Counter({EQUALIZING_RULE: len(equalized_sets(function))})
-        applied.update(stage.run(graph.module))
+        applied.update(stage.run(module))
+    module.attributes = stated  # The model is not tied to the target that it was quantized for.
     graph.applied = dict(applied)
     return graph
+
+
+def _warn_unused(setting: str, **options: object) -> None:
+    parameters = signature(quantize).parameters
+    for name, given in options.items():
+        default = parameters[name].default
+        if given is not default and (default is None or given != default):
+            _log.warning("%s has no effect with %s", name, setting)
 
 
 def _node_names(given: Iterable[str]) -> tuple[str, ...]:

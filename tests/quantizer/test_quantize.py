@@ -203,6 +203,27 @@ def test_bad_options_are_named(options, message):
         npuc.quantize(model, **{"calibration": samples(g, 1)} | options)
 
 
+@pytest.mark.parametrize(
+    ("options", "unused"),
+    [
+        ({}, []),
+        ({"group_size": 8, "budget": 0.5}, ["budget", "group_size"]),
+        ({"scheme": "W8", "equalize": False}, ["calibration", "equalize"]),
+    ],
+)
+def test_an_option_without_effect_is_named(options, unused, caplog):
+    g, model = network()
+    npuc.quantize(model, samples(g, 2), **options)
+    assert [line.split()[0] for line in caplog.messages if "no effect" in line] == unused
+
+
+@pytest.mark.parametrize("scheme", ["W8-A8", "W4"])
+def test_the_result_is_tied_to_no_target(scheme):
+    g, model = network()
+    graph = npuc.quantize(model, samples(g, 2), scheme=scheme)
+    assert graph.module.attributes == npuc.load(model).module.attributes
+
+
 def test_a_quantized_model_is_refused():
     g, model = network()
     with pytest.raises(npuc.Error, match="quantized already"):
