@@ -77,10 +77,11 @@ units:
     transposed_cells: {max: 65536}  # Nor here.
 
 fuses:  # The output stage is a clamp or a table. The 32- and 64-MAC parts run a table on its own.
-  conv: &activations [Relu, Clip, LeakyRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu,
-                      Mish, Elu, Selu, Celu, Softplus, Softsign]
-  linear: *activations
-  elementwise: *activations
+  conv: &post-ops [Relu, Clip, LeakyRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu,
+                   Mish, Elu, Selu, Celu, Softplus, Softsign,
+                   Add, Sub, Mul, Max, Min]  # On the U55, Vela makes these a second pass.
+  linear: *post-ops
+  elementwise: *post-ops
 
 # The 128-MAC part in Vela's default system, Ethos_U55_High_End_Embedded: weights in flash.
 hardware:

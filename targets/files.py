@@ -27,6 +27,7 @@ _KEYS = (
     *("float_types", "units", "lacks", "fuses", "hardware"),
 )
 _TYPES = [name for name in ELEMENT_TYPES.by_name if name != UNKNOWN.name]
+_FUSIBLE = (nn.Elementwise, nn.BatchNorm, nn.Identity, quant.Linear)
 _FLOAT_TYPES = [name for name in _TYPES if "float" in name]
 
 
@@ -73,7 +74,7 @@ def _target(document: Setting, default_name: str) -> Target:
     fusions = dict(base.fusions)
     for key, value in given["fuses"].pairs() if "fuses" in given else ():
         producer: Producer = key.choice("producer", {name: name for name in get_args(Producer)})
-        fusions[producer] = _ops(value)
+        fusions[producer] = _post_ops(value)
     float_types = base.float_types
     if "float_types" in given:
         float_types = _types(given["float_types"], _FLOAT_TYPES)
@@ -132,6 +133,14 @@ def _limit(measure: str, setting: Setting) -> Limit:
 def _types(setting: Setting, known: list[str]) -> tuple[DType, ...]:
     names = {name: name for name in known}
     return tuple(dtype_named(item.choice("type", names)) for item in setting.items())
+
+
+def _post_ops(setting: Setting) -> OpKinds:
+    kinds = _ops(setting)
+    for item, kind in zip(setting.items(), kinds, strict=True):
+        if kind is not Operation and not issubclass(kind, _FUSIBLE):
+            raise item.error(f"{item.text()} cannot be fused: it is not elementwise")
+    return kinds
 
 
 def _ops(setting: Setting) -> OpKinds:

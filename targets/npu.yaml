@@ -31,14 +31,17 @@ units:
     kernel: {max: 16}
     dilation: 1
   elementwise:
-    ops: [Add, Sub, Mul, Div, Max, Min, Neg, Abs, Relu, Clip, LeakyRelu, PRelu]
+    ops: [Add, Sub, Mul, Max, Min, Neg, Abs, Relu, Clip, LeakyRelu, PRelu]
     types: *integers
+  divider:
+    ops: [Div]
+    types: [int8, uint8, int32]
   reduction:
     ops: [ReduceSum, ReduceMean, ReduceMax, ReduceMin, ArgMax]
   table:  # Any function of one 8-bit value is a look-up.
     ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
           Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
-    types: *integers
+    types: [int8, uint8]
   requantize:
     ops: [QuantizeLinear, DequantizeLinear, quant.rescale, quant.table]
   movement:
@@ -46,10 +49,10 @@ units:
           Gather, Expand, Tile, Resize, DepthToSpace, SpaceToDepth, Cast]
 
 fuses:
-  conv: &activations [Relu, Clip, LeakyRelu, PRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish,
-                      Gelu, Mish, Elu, Selu, Celu, Softplus, Softsign]
-  linear: *activations
-  elementwise: *activations
+  conv: &post-ops [Relu, Clip, LeakyRelu, PRelu, Sigmoid, Tanh, HardSigmoid, HardSwish, Swish,
+                   Gelu, Mish, Elu, Selu, Celu, Softplus, Softsign, Add, Sub, Mul, Max, Min]
+  linear: *post-ops
+  elementwise: *post-ops
 
 hardware:  # Round numbers, like the limits.
   clock_mhz: 1000

@@ -70,7 +70,8 @@ class Target:
 
     def lowered_refusal(self, op: Operation) -> str | None:
         """What is left to refuse once the model's ops are lowered: floats, and sizes in memory."""
-        data = [*op.results, *(x for x in op.operands if nn.constant_value(x) is None)]
+        data: list[Value] = [y for step in op.walk() for y in step.results]  # Its epilogue too.
+        data += (x for x in op.operands if nn.constant_value(x) is None)
         if floats := sorted({element.name for element in map(dtype, data) if is_float(element)}):
             return f"it handles {' and '.join(floats)}, and the NPU only integers"
         for unit in self.units:
@@ -109,15 +110,20 @@ class Target:
     def _type_breach(self, unit: Unit, op: Operation) -> str | None:
         if unit.types is None:
             return None
-        for element in (*map(self._stored_type, op.operands[:1]), *map(dtype, op.results)):
+        for element in self._stored_types(op):
             to_be_quantized = self.quantized and is_float(element)
             if element not in (*unit.types, UNKNOWN) and not to_be_quantized:
                 return f"types {', '.join(t.name for t in unit.types)}, not {element.name}"
         return None
 
-    def _stored_type(self, value: Value) -> DType:
-        """An NPU reads a dequantized tensor as its codes. An accumulator is never stored."""
-        source = value.owner
-        if self.quantized and isinstance(source, quant.Dequantize) and dtype(source.x) != I32:
-            return dtype(source.x)
-        return dtype(value)
+    def _stored_types(self, op: Operation) -> list[DType]:
+        """Those of its data. An NPU reads and writes the codes for which real values stand."""
+        types = [*map(dtype, (*op.operands[:1], *op.results))]
+        if self.quantized:
+            sources = (x.owner for x in op.operands)
+            read = [one.x for one in sources if isinstance(one, quant.Dequantize)]
+            users = (y.get_user_of_unique_use() for y in op.results)
+            written = [user.out for user in users if isinstance(user, quant.Quantize)]
+            codes = (dtype(x) for x in (*read, *written) if nn.constant_value(x) is None)
+            types += (element for element in codes if element != I32)  # That is an accumulator.
+        return types

@@ -5,6 +5,7 @@ import numpy as np
 from ..dialects import nn
 from ..dialects.tensor_types import Value, dtype, extents
 from ..kernels.arrays import F32, is_float
+from ..kernels.extents import ceil_div
 from ..kernels.winograd import INTEGER_GAIN
 
 _MACS_PER_CYCLE, _BYTES_PER_CYCLE = 16, 5
@@ -27,7 +28,8 @@ def winograd_outputs(op: nn.Conv, weights: Value) -> int | None:
     speed, itemsize = (1, 4) if is_float(w.dtype) else (1.6, 2)
 
     def cycles(m: int, side: int, transforms: float) -> float:
-        tiles, weights = batch * -(-height // m) * -(-width // m), side**2 * channels * features
+        tiles = batch * ceil_div(height, m) * ceil_div(width, m)
+        weights = side**2 * channels * features
         products = max(
             tiles * weights / _MACS_PER_CYCLE / speed, weights * itemsize / _BYTES_PER_CYCLE
         )

@@ -259,5 +259,49 @@ def activation_of_a_sum(g):
 
 
 @case
+def sixteen_bits(g):
+    def wide(x, scale):
+        grid = np.float32(scale), np.int16(0)
+        return g.DequantizeLinear(g.QuantizeLinear(x, *grid), *grid)
+
+    g.opset = 21
+    x, y = (wide(g.input(2, 5, 7), 2e-4) for _ in range(2))
+    total = wide(g.Abs(wide(g.Add(x, wide(g.Mul(x, y), 4e-4)), 5e-4)), 5e-4)
+    return g.q(g.ReduceMean(total, [2]), 0.02)
+
+
+@case
 def gemm_with_factors(g):
     return g.q(g.Gemm(g.x(3, 8), g.w(8, 5, axis=1), g.normal(5), alpha=0.5, beta=2.0))
+
+
+def long_transpose(g):
+    y = g.q(g.Transpose(g.q(g.Tanh(g.x(70000, 2)), 0.01)), 0.01)
+    return g.q(g.Tanh(g.q(g.Reshape(y, [400, 350]), 0.01)), 0.01)
+
+
+def wide_reduction(g):
+    return g.q(g.ReduceMax(g.x(3, 300, 300), axes=[0]), 0.03, 7)
+
+
+def tall_pool(g):
+    return g.q(g.AveragePool(g.x(1, 2, 67, 3), kernel_shape=[67, 1], pads=[1, 0, 1, 0]), 0.01)
+
+
+def shuffle(g):
+    return g.q(g.Gather(g.q(g.Tanh(g.x(200, 3)), 0.01), g.rng.permutation(200)), 0.01)
+
+
+def lookup(g):
+    indices = g.input(value=np.int32([[3, -1], [0, -5]]))
+    return g.q(g.Gather(g.q(g.Tanh(g.x(2, 5, 3)), 0.01), indices, axis=1), 0.01)
+
+
+BEYOND_THE_U55 = {
+    long_transpose: "takes transposed_cells at most 65536, not 70000",
+    wide_reduction: "takes cells_beside_reduction at most 65536, not 90000",
+    tall_pool: "takes kernel_height at most 64, not 67",
+    shuffle: "has no nn.gather",
+    lookup: "has no nn.gather",
+}
+"""Graphs that only the U85 takes, with the U55's reason."""

@@ -4,7 +4,7 @@ import arm_tools
 import npuc
 import numpy as np
 import pytest
-from npu_cases import CASES, model_of
+from npu_cases import BEYOND_THE_U55, CASES, Quantized, model_of
 from npuc.api.build_npu import build_npu, partitioned
 from npuc.dialects.function import input_names, output_names, returned
 from npuc.dialects.tensor_types import dtype
@@ -53,6 +53,13 @@ def test_double_rounding_is_exact_and_compiles(name, tmp_path):
     target = parse_target("{version: 1, extends: ethos-u55, rounding: double}")
     check_against_reference_model(*model_of(name), target, tmp_path)
     assert all(report.cycles > 0 for report in arm_tools.vela_on_build(tmp_path, "ethos-u55"))
+
+
+@pytest.mark.parametrize("build", BEYOND_THE_U55)
+def test_what_only_the_u85_takes_is_exact_and_compiles(build, tmp_path):
+    g = Quantized()
+    check_against_reference_model(g.model(build(g)), g.feeds, "ethos-u85", tmp_path)
+    assert all(report.cycles > 0 for report in arm_tools.vela_on_build(tmp_path, "ethos-u85"))
 
 
 def quantized_demo(target):

@@ -4,7 +4,10 @@ import npuc
 import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
-from npu_cases import CASES, Quantized, model_of
+from npu_cases import BEYOND_THE_U55, CASES, Quantized, model_of
+from npuc.api.build_npu import partitioned
+from npuc.targets.files import load_target
+from npuc.targets.routes import refusal
 
 
 def stored_step(model, output):
@@ -75,9 +78,30 @@ def test_a_cubic_resize_names_the_limit():
     assert {step.reason for step in cpu_kernels(program)} == {limit}
 
 
+def reasons(model, target):
+    """With those of views, which are free and so are no steps of the plan."""
+    function = partitioned(npuc.load(model), load_target(target))
+    return {reason for op in function.body.ops if (reason := refusal(op))}
+
+
 def test_what_tosa_cannot_say_stays_on_the_cpu():
     g = Quantized()
-    shuffled = g.Gather(g.q(g.Tanh(g.x(200, 3)), 0.01), g.rng.permutation(200))
-    model = g.model(g.q(shuffled, 0.01))
-    (gather,) = cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy"))
-    assert gather.reason == "in TOSA, a gather takes at most 64 runs of cells"
+    backwards = g.Slice(g.q(g.Tanh(g.x(6, 3)), 0.01), [5], [0], [0], [-1])
+    model = g.model(g.q(backwards, 0.01))
+    assert "in TOSA, a slice has constant bounds and steps forward" in reasons(model, "ethos-u85")
+
+
+@pytest.mark.parametrize("build", BEYOND_THE_U55)
+def test_the_sizes_of_the_u55_do_not_bind_the_u85(build):
+    g = Quantized()
+    model = g.model(build(g))
+    assert any(BEYOND_THE_U55[build] in reason for reason in reasons(model, "ethos-u55"))
+    assert all("float32" in why or "at the edge" in why for why in reasons(model, "ethos-u85"))
+    assert cpu_kernels(npuc.compile(model, target="ethos-u85", engine="numpy")) == []
+
+
+def test_a_product_that_keeps_its_weights_compressed_names_the_limit():
+    g = Quantized(np.int16)
+    g.opset = 21
+    model = g.model(g.q(g.MatMul(g.x(3, 8), g.w(8, 5, axis=1))))
+    assert any("matmul unit" in why and "not int16" in why for why in reasons(model, "ethos-u55"))

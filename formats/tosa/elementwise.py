@@ -41,7 +41,14 @@ class ElementwiseWriter:
             case quant.Table():
                 return self._table(op)
             case nn.Clip():
-                return self._clip(op)
+                return self._clip(op.x, self._bound(op.min), self._bound(op.max))
+            case nn.Relu():
+                return self._clip(op.x, 0, None)
+            case nn.Neg() | nn.Abs():
+                require(
+                    dtype(result) == I32, f"{op.name} in {dtype(result).name} might wrap around"
+                )
+                return self._sign_change(op)
             case nn.Cast():
                 require(never_wraps(result), f"a cast to {dtype(result).name} might wrap around")
                 return builder.convert(builder.tensor(op.x), dtype(op.x), dtype(result))
@@ -72,13 +79,27 @@ class ElementwiseWriter:
         wide = [builder.convert(builder.tensor(x), dtype(x), I32) for x in operands]
         return builder.convert(reduce(combine, map(self._aligned, wide)), I32, dtype(result))
 
-    def _clip(self, op: nn.Clip) -> Tensor:
-        builder, element = self._builder, dtype(op.x)
-        x, limits = builder.tensor(op.x), list(integer_range(element))
-        for side, bound in enumerate((op.min, op.max)):
+    def _sign_change(self, op: nn.Neg | nn.Abs) -> Tensor:
+        x = self._builder.tensor(op.x)
+        zero = self._builder.constant(np.zeros((1,) * len(x.shape), I32))
+        negated = self._builder.add(Op.SUB, [zero, x], x.shape)
+        if isinstance(op, nn.Neg):
+            return negated
+        return self._builder.add(Op.MAXIMUM, [x, negated], x.shape, PROPAGATE_NAN)
+
+    def _bound(self, bound: Value | None) -> int | None:
+        if bound is None:
+            return None
+        return self._constant(bound, "the bounds of a clip").item() - held(0, dtype(bound))
+
+    def _clip(self, value: Value, *ends: int | None) -> Tensor:
+        builder = self._builder
+        element = dtype(value)
+        x = builder.tensor(value)
+        limits = list(integer_range(element))
+        for side, bound in enumerate(ends):
             if bound is not None:
-                limits[side] = self._constant(bound, "the bounds of a clip").item()
-                limits[side] -= held(0, element)
+                limits[side] = bound
         low, high = (np.array([held(n, element)], DTYPES[x.type]) for n in (min(limits), limits[1]))
         if x.type != Type.INT32:
             return builder.add(Op.CLAMP, [x], x.shape, low.tobytes(), high.tobytes(), PROPAGATE_NAN)

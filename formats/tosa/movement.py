@@ -8,9 +8,9 @@ from xdsl.ir import Operation
 
 from ...dialects import nn, npu
 from ...dialects.tensor_types import dtype, extents
-from ...kernels.arrays import Array, Ints
+from ...kernels.arrays import I32, Array, Ints
 from .builder import Builder, Inexpressible, held, known, require, with_extent
-from .schema import NEAREST, Op, Tensor, Type
+from .schema import NEAREST, PROPAGATE_NAN, Op, Tensor, Type
 
 _MAX_PIECES = 64
 
@@ -71,8 +71,10 @@ def _pad(builder: Builder, op: nn.Pad) -> Tensor:
 
 
 def gather(builder: Builder, op: npu.Gather) -> Tensor:
-    """The Ethos-U55 has no GATHER, so constant indices become a resize, or slices and a concat."""
+    """Regular indices become a resize, or slices and a concat, which need no gather unit."""
     x, axis = builder.tensor(op.x), op.axis
+    if op.route == "lookup":
+        return _looked_up(builder, op)
     if factor := _repeats(op):
         return _upsampled(builder, op, factor) or _repeated(builder, x, axis, factor)
     indices = known(op.indices, "the indices").reshape(-1) % x.shape[axis]
@@ -83,6 +85,32 @@ def gather(builder: Builder, op: npu.Gather) -> Tensor:
     x = _repeated(builder, x, axis, factor) if factor > 1 else x
     pieces = [builder.slice(x, axis, *run) for run in runs]
     return builder.reshape(builder.concat(pieces, axis), extents(op.out))
+
+
+def _looked_up(builder: Builder, op: npu.Gather) -> Tensor:
+    x = builder.tensor(op.x)
+    batch, extent, cell = prod(x.shape[: op.axis]), x.shape[op.axis], prod(x.shape[op.axis + 1 :])
+    count = prod(extents(op.indices))
+    if (fixed := nn.constant_value(op.indices)) is not None:
+        indices = builder.constant(np.tile(fixed.reshape(-1) % extent, (batch, 1)).astype(I32))
+    else:
+        given = builder.reshape(builder.tensor(op.indices), (1, count))
+        indices = builder.broadcast(_from_the_start(builder, given, extent), (batch, count))
+    values = builder.reshape(x, (batch, extent, cell))
+    picked = builder.add(Op.GATHER, [values, indices], (batch, count, cell))
+    return builder.reshape(picked, extents(op.out))
+
+
+def _from_the_start(builder: Builder, indices: Tensor, extent: int) -> Tensor:
+    """`indices`, with `extent` added to those that count from the end."""
+
+    def by(op: Op, x: Tensor, number: int, *fields: int) -> Tensor:
+        shift = [builder.number(0, Type.INT8)] if op == Op.MUL else []
+        operand = builder.constant(np.full((1, 1), number, I32))
+        return builder.add(op, [x, operand, *shift], x.shape, *fields)
+
+    minus_one = by(Op.MAXIMUM, by(Op.MINIMUM, indices, 0, PROPAGATE_NAN), -1, PROPAGATE_NAN)
+    return builder.add(Op.SUB, [indices, by(Op.MUL, minus_one, extent)], indices.shape)
 
 
 def _runs(indices: Array, factor: int) -> list[tuple[int, int]]:

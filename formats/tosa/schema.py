@@ -39,6 +39,7 @@ class Op(IntEnum):
     SLICE = 59
     TILE = 60
     TRANSPOSE = 61
+    GATHER = 62
     RESIZE = 64
     RESCALE = 66
     CONST = 67

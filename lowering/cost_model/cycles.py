@@ -13,6 +13,7 @@ from xdsl.ir import Operation
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import Value, extents
 from ...kernels.arrays import U8
+from ...kernels.extents import ceil_div
 from ...targets.hardware import Hardware
 from ..partition import region_number
 from .sizes import activations, elements, layers_of, live_bytes, multiply_adds, total_bytes
@@ -80,7 +81,7 @@ def _padded_multiply_adds(op: nn.NN, hardware: Hardware) -> int:
 
 
 def _whole(count: int, block: int) -> int:
-    return -(-count // block) * block
+    return ceil_div(count, block) * block
 
 
 def _output_work(op: nn.NN) -> float:

@@ -26,25 +26,15 @@ from . import (
     matrices,
     quantized,
     rows,
+    wide_codes,
 )
 from .verdicts import keeping_verdicts, model_ops, note_verdicts
 
+_INTEGER_ONLY = (accumulators, integer_arithmetic, integer_resize, activation_tables)
 QUANTIZED_RULES = [
-    *(
-        rule
-        for rule in rules_in(
-            quantized,
-            compressed,
-            codes,
-            accumulators,
-            integer_arithmetic,
-            integer_resize,
-            activation_tables,
-            fitting,
-            integer_rows,
-        )
-        if rule is not quantized.quant_float_fallback
-    ),
+    *(one for one in rules_in(quantized, wide_codes) if one is not quantized.quant_float_fallback),
+    *(keeping_verdicts(one, asks=True) for one in rules_in(compressed)),
+    *rules_in(codes, *_INTEGER_ONLY, fitting, integer_rows),
     quantized.quant_float_fallback,  # The last resort.
 ]
 KERNEL_RULES = [

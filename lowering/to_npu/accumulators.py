@@ -8,6 +8,7 @@ from ...kernels.arrays import F32, F64, I8, I32, integer_range
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, rule
+from ...targets.routes import require_integer_kernel
 from .codes import rounded
 from .fixed_point import (
     example_accumulator,
@@ -17,7 +18,8 @@ from .fixed_point import (
     real_constant,
     require_integer_only,
 )
-from .support import constant_result
+from .post_ops import beginning
+from .support import constant_result, supported
 
 
 def _rescaled(x: Value) -> nn.NN:
@@ -86,6 +88,7 @@ def quant_integer_clamp(op: quant.Quantize, context: Context) -> Value:
     require_integer_only(context)
     clamp = producer(op.x, (nn.Relu, nn.Clip), only_use=True)
     require(parameters(op)[0] > 0 and op.code_type.kind in "iu", "quantizing reverses the order")
+    supported(require_integer_kernel, clamp, context.target)
     for bound in clamp.operands[1:]:
         known_array(bound, "a bound")
     extremes = np.array([-np.inf, np.inf], dtype(clamp.x)).reshape(
@@ -93,5 +96,6 @@ def quant_integer_clamp(op: quant.Quantize, context: Context) -> Value:
     )
     low, high = evaluate([op.out], {clamp.x: extremes})[0].flat
     codes = op.replacing(x=clamp.x).out
-    whole = (low, high) == integer_range(op.code_type)
-    return codes if whole else nn.Clip(codes, nn.constant(low), nn.constant(high)).out
+    if (low, high) == integer_range(op.code_type):
+        return codes
+    return beginning([type(clamp)], nn.Clip(codes, nn.constant(low), nn.constant(high)).out)

@@ -7,13 +7,12 @@ from functools import reduce
 import numpy as np
 
 from ...dialects import nn, quant
-from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import F32, I8, I32, U8, Array
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import require
 from ...rewrites.rule import Context, rule
-from .codes import unary_chain
+from .codes import table, unary_chain
 from .fixed_point import (
     example_accumulator,
     fixed,
@@ -93,7 +92,7 @@ def quant_activation_range(op: quant.Quantize, context: Context) -> Value:
     """
     require_integer_only(context)
     require(op.code_type in (I8, U8) and extents(op.x), "the result is not 8-bit")
-    real, _ = unary_chain(op, is_accumulator)
+    real, chain = unary_chain(op, is_accumulator)
     require(real is not op.x and extents(real) == extents(op.x), "there is no activation")
 
     def codes_at(points: Array) -> Array:
@@ -104,7 +103,7 @@ def quant_activation_range(op: quant.Quantize, context: Context) -> Value:
     for stretch in stretches:
         step, zero = stretch.grid
         index = quant.Quantize(real, nn.constant(step, F32), nn.constant(zero, I8)).out
-        parts.append(quant.Table(index, TensorData.of(stretch.entries(codes_at))).out)
+        parts.append(table(index, stretch.entries(codes_at), chain, context))
     if len(parts) == 1:
         return parts[0]
     # All tables but one are at an end, and so give the value at one of the joints.

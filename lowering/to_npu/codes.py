@@ -1,18 +1,21 @@
 """Keep what lies between integer kernels in integers too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from xdsl.ir import Operation
 
 from ...dialects import nn, quant
+from ...dialects.nn.elementwise import Unary
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents, rank, static_shape
-from ...kernels.arrays import I8, U8
+from ...kernels.arrays import I8, U8, Array
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
+from .fixed_point import CODE_TYPES, parameters, require_integer_only
+from .post_ops import beginning, begun_by
 from .support import supported
 
 
@@ -34,6 +37,7 @@ def quant_drop_around_movement(
     | nn.Split
     | nn.Gather
     | nn.Expand
+    | nn.Tile
     | nn.DepthToSpace
     | nn.SpaceToDepth
     | nn.Resize
@@ -66,6 +70,21 @@ def quant_drop_around_movement(
         picks = op.mode == "nearest" and op.coordinate_transformation_mode != "tf_crop_and_resize"
         require(picks, "it makes new values")
     return [source.replacing(x=moved).out for moved in op.replacing(x=source.x).results]
+
+
+def _best_class(x: Value) -> nn.NN:
+    return nn.ArgMax(rounded(x), axis=1)
+
+
+@rule(_best_class, (3, 4), exactness="exact", stage="lowering", target="npu")
+def quant_integer_argmax(op: nn.ArgMax | nn.ArgMin, context: Context) -> Value:
+    """ArgMax(DQ(q)) -> ArgMax(q); ArgMin likewise"""
+    require_integer_only(context)
+    source = producer(op.x, quant.Dequantize)
+    require(dtype(source.x) in CODE_TYPES, "the codes are not 8- or 16-bit integers")
+    require(parameters(source)[0] > 0, "the scale reverses the order")
+    supported(require_integer_kernel, op, context.target)
+    return op.replacing(x=source.x).out
 
 
 def _concatenated(a: Value, b: Value) -> Value:
@@ -114,6 +133,22 @@ def unary_chain(
     return sources.pop(), chain
 
 
+def table(index: Value, entries: Array, chain: Sequence[Operation], context: Context) -> Value:
+    """A look-up in place of `chain`. A target with `quant.table` takes any function in one."""
+    target = context.target
+    steps = [step for step in chain if not isinstance(step, quant.Linear | quant.Table)]
+    for step in steps:
+        if isinstance(step, target.lacks) or not target.has(quant.Table):
+            supported(require_integer_kernel, step, target)
+    looked_up = quant.Table(index, TensorData.of(entries)).out
+    if not target.quantized:
+        return looked_up
+    # The Mul of x * Sigmoid(x) is only part of an activation's formula.
+    named = [step for step in steps if isinstance(step, Unary)] or steps
+    merged = [kind for step in chain for kind in begun_by(step)]
+    return beginning([*map(type, named), *merged], looked_up)
+
+
 def _silu(x: Value) -> Value:
     y = rounded(x)
     return rounded(nn.Mul(y, nn.Sigmoid(y).out).out, 0.02)
@@ -133,7 +168,7 @@ def quant_activation_table(op: quant.Quantize, context: Context) -> Value:
     )
     if dtype(codes) == op.code_type and np.array_equal(entries.reshape(256), every_byte):
         return codes
-    return quant.Table(codes, TensorData.of(entries.reshape(256))).out
+    return table(codes, entries.reshape(256), chain, context)
 
 
 def _shared(x: Value) -> list[Value]:

@@ -14,6 +14,7 @@ from ...rewrites.matching import Miss, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import Unsupported, refusal, require_kernel_operands
 from ...targets.target import Target
+from .post_ops import unfused_operands
 from .verdicts import npu_refusal
 
 MAX_GROUP = 256
@@ -66,12 +67,23 @@ def _obstacle(op: nn.Elementwise) -> str | None:
 def _group_ending_at(last: nn.Elementwise, context: Context) -> _Group:
     if reason := _obstacle(last):
         raise Miss(reason)
-    members, kernels = _grow(last, context, set())
-    if len(kernels) > 1:
-        members, kernels = _grow(last, context, _left_to_others(members, kernels[0], kernels[1:]))
-    kernel = kernels[0] if kernels else None
+    stops: set[Value] = set()
+    members, kernel = _behind_one_kernel(last, context, stops)
+    while cuts := unfused_operands(members, kernel, context.target) - stops:
+        stops |= cuts
+        members, kernel = _behind_one_kernel(last, context, stops)
     reasons = [kernel and _fallback(kernel, context.target), *map(refusal, members)]
     return _Group(members, kernel, next(filter(None, reasons), None))
+
+
+def _behind_one_kernel(
+    last: nn.Elementwise, context: Context, stops: set[Value]
+) -> tuple[list[nn.Elementwise], npu.Kernel | None]:
+    members, kernels = _grow(last, context, stops)
+    if len(kernels) > 1:
+        left = _left_to_others(members, kernels[0], kernels[1:])
+        members, kernels = _grow(last, context, stops | left)
+    return members, next(iter(kernels), None)
 
 
 def _fallback(kernel: npu.Kernel, target: Target) -> str | None:

@@ -4,10 +4,13 @@ import numpy as np
 
 from ...dialects import nn, quant
 from ...dialects.tensor_types import Value, dtype
-from ...kernels.arrays import F64, I8, I32, Array, DType
+from ...kernels.arrays import F64, I8, I16, I32, U8, Array, DType
 from ...rewrites.matching import Miss, known_array, require
 from ...rewrites.rule import Context
 from .support import constant_result
+
+WIDE_TYPES = (I16, np.dtype(np.uint16))
+CODE_TYPES = (I8, U8, *WIDE_TYPES)
 
 
 def require_integer_only(context: Context) -> None:
@@ -60,3 +63,8 @@ def is_accumulator(value: Value) -> bool:
         and dtype(source.x) == I32
         and quant.is_zero(source.zero_point)
     )
+
+
+def is_wide(value: Value) -> bool:
+    """Whether it is dequantized from 16-bit codes."""
+    return isinstance(source := value.owner, quant.Dequantize) and dtype(source.x) in WIDE_TYPES

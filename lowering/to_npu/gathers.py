@@ -9,8 +9,8 @@ from ...dialects import nn, npu
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import I64, Array, is_float
 from ...rewrites.matching import Miss, require
-from ...rewrites.rule import rule
-from ...targets.routes import require_kernel_operands
+from ...rewrites.rule import Context, rule
+from ...targets.routes import gather_route, require_kernel_operands
 from .support import supported
 
 
@@ -23,7 +23,7 @@ def _two_rows(x: Value) -> Value:
 
 
 @rule(_two_rows, (2, 3, 4), exactness="exact", stage="lowering")
-def replace_gather_route(op: nn.Gather) -> Value:
+def replace_gather_route(op: nn.Gather, context: Context) -> Value:
     """Gather -> npu.gather"""
     supported(require_kernel_operands, op)
     axis, known = op.axis % len(extents(op.x)), nn.constant_value(op.indices)
@@ -31,9 +31,9 @@ def replace_gather_route(op: nn.Gather) -> Value:
         extent = extents(op.x)[axis]
         require(known.min() >= -extent and known.max() < extent, "an index is out of range")
         require(known.ndim > 0, "one slice is only a view")
-    return npu.Gather(
-        op.x, op.indices, axis=axis, route="gather", **npu.Epilogue(dtype(op.x)).finish()
-    ).out
+    route = gather_route(op, context.target)
+    fields = npu.Epilogue(dtype(op.x)).finish()
+    return npu.Gather(op.x, op.indices, axis=axis, route=route, **fields).out
 
 
 def _linear_resize(x: Value) -> nn.NN:

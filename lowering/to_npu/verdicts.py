@@ -17,6 +17,7 @@ from ...kernels.arrays import is_float
 from ...rewrites.rule import Context, Replacement, Rule
 from ...targets.routes import refusal, set_refusal
 from ...targets.target import Target
+from .post_ops import beginning, begun_by
 
 
 def _ops(module: ModuleOp) -> list[nn.NN]:
@@ -41,6 +42,8 @@ def note_verdicts(module: ModuleOp, original: Set[nn.NN], target: Target) -> Non
         reason = target.refusal(op)
         if reason is not None and reason not in (refusal(op) or ""):
             set_refusal(op, reason)
+        if op in original and isinstance(op, nn.Elementwise) and not is_float(dtype(op.out)):
+            beginning([type(op)], op.out)
 
 
 def npu_refusal(op: Operation, target: Target) -> str | None:
@@ -49,17 +52,24 @@ def npu_refusal(op: Operation, target: Target) -> str | None:
     return inexpressible(op) if reason is None and target.export == "tosa" else reason
 
 
-def keeping_verdicts(rule: Rule) -> Rule:
-    """`rule`, with the ops that it builds inheriting the verdict on its root."""
+def keeping_verdicts(rule: Rule, *, asks: bool = False) -> Rule:
+    """`rule`, with the ops that it builds inheriting the verdict on its root.
+
+    A rule that runs before the verdicts are noted `asks` the target itself.
+    """
 
     def rewrite(op: Operation, context: Context) -> Replacement:
         replacement = rule.rewrite(op, context)
-        if (reason := refusal(op)) is not None:
+        unjudged = asks and context.target.quantized and not isinstance(op, npu.Kernel)
+        if reason := context.target.refusal(op) if unjudged else refusal(op):
             built = list(_built(replacement))
             # The views around a kernel are there for its layout, and most will cancel.
             work = [new for new in built if not isinstance(new, nn.Reshaping | nn.Transpose)]
             for heir in work or built:
                 set_refusal(heir, reason)
+        if kinds := begun_by(op):
+            for heir in (new for new in _built(replacement) if isinstance(new, type(op))):
+                beginning(kinds, heir.results[0])
         return replacement
 
     return replace(rule, rewrite=rewrite)

@@ -154,7 +154,7 @@ func.func @constant_factor(%q: tensor<2xi8>) -> tensor<2xi8> {
 }
 
 // CHECK-LABEL: @wide_addend(
-// CHECK: nn.add {{.*}} -> tensor<2xf32>
+// CHECK: nn.add {{.*}} -> tensor<2xi32>
 func.func @wide_addend(%q: tensor<2xi8>, %p: tensor<2xi16>) -> tensor<2xi8> {
   %s = nn.constant <0.5 : tensor<f32>>
   %x = quant.dequantize %q, %s : (tensor<2xi8>, tensor<f32>) -> tensor<2xf32>
