@@ -109,12 +109,15 @@ def sum_route(codes: Value, axes: Ints, target: Target) -> str:
 
 
 def gather_route(op: nn.Gather, target: Target) -> str:
-    """An NPU's gather unit, if it has one, takes the indices that do not go through in order."""
+    """An NPU's gather unit, if it has one, takes all but a plain repeat of each cell."""
     if not target.quantized or not target.has(nn.Gather):
         return "gather"
     indices = nn.constant_value(op.indices)
-    in_order = indices is not None and np.isin(np.diff(indices.reshape(-1)), (0, 1)).all()
-    return "gather" if in_order else "lookup"
+    if indices is None:
+        return "lookup"
+    extent = extents(op.x)[op.axis]
+    repeats = np.array_equal(indices, np.arange(extent).repeat(indices.size // extent))
+    return "gather" if repeats else "lookup"
 
 
 def set_refusal(op: Operation, reason: str) -> None:
