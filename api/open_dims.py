@@ -29,7 +29,9 @@ def separate_open_dims(function: FuncOp) -> None:
         uses[name] += 1
         return symbol(name)
 
-    map_dims(function, lambda _: None)
+    had_names = map_dims(function, lambda _: None)
+    if not had_names and all(type.static_shape is not None for type in declared):
+        return
     for argument, (element, dims) in zip(function.args, declared, strict=True):
         if dims is not None:
             set_type(argument, tensor(element, map(separate, dims)))

@@ -66,8 +66,9 @@ def set_type(value: Value, type: Tensor) -> None:
     retype(value, to_attribute(type))
 
 
-def map_dims(function: FuncOp, change: Callable[[Extent], Dim]) -> None:
-    """Apply `change` to each symbolic dim of each value in `function`."""
+def map_dims(function: FuncOp, change: Callable[[Extent], Dim]) -> bool:
+    """Apply `change` to each symbolic dim of each value. Returns whether any type changed."""
+    changed = False
     for op in function.walk():
         arguments = (value for region in op.regions for value in region.block.args)
         for value in (*op.results, *arguments):
@@ -75,6 +76,8 @@ def map_dims(function: FuncOp, change: Callable[[Extent], Dim]) -> None:
             new = dims and tuple(change(d) if isinstance(d, Symbolic) else d for d in dims)
             if new != dims:
                 set_type(value, tensor(element, new))
+                changed = True
+    return changed
 
 
 def retype_results(op: Operation, merge: Merge = Tensor.refined) -> list[Value]:

@@ -13,12 +13,13 @@ from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, rank, shape, static_shape, tensor
 from .arithmetic import Abs, Add, Mul, Sub
-from .base import NN, as_ints, constant_ints, constant_like
+from .base import NN, as_ints, constant_like
 from .casts import cast
 from .composite import Composite
 from .elementary import Exp, Log, Sqrt
 from .kinds import Kind
 from .logic import IsInf, Where
+from .partial_values import known_ints
 from .shapes import normalize_axis
 
 
@@ -38,7 +39,7 @@ class Reduction(NN):
     def reduced_axes(self) -> Ints | None:
         """The axes, ascending and from zero, if they and the rank are known."""
         absent = self.axes is None or static_shape(self.axes) == (0,)
-        stated, axes = () if absent else constant_ints(self.axes), rank(self.x)
+        stated, axes = () if absent else known_ints(self.axes), rank(self.x)
         return None if stated is None or axes is None else self.resolve(stated, axes)
 
     def resolve(self, stated: Ints, rank: int) -> Ints:

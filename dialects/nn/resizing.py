@@ -27,8 +27,8 @@ from .base import NN, as_ints, constant, constant_value
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
 from .partial_values import check_vectors, known_dims
-from .premises import presume_order, rely_on_order
-from .shapes import normalize_axes, static, unknown_dims
+from .premises import presume_order
+from .shapes import check_order, normalize_axes, static, unknown_dims
 
 _SHORTEST_LIMIT = 4096
 """A formula for a scaled extent is worth having if it holds this far."""
@@ -140,12 +140,11 @@ class Resize(NN):
                 dims[axis] = _scaled(x[axis], scale)
         for axis, size in zip(axes, sizes, strict=False):
             dims[axis] = size
-            rely_on_order(0, size)
-            rely_on_order(None if size is None else minimum(size, 1), x[axis])
-            if isinstance(size, int) and isinstance(old := x[axis], int):
-                check(
-                    size >= 0 and (old or not size), f"cannot resize an extent of {old} to {size}"
-                )
+            old = x[axis]
+            problem = f"cannot resize an extent of {old} to {size}"
+            check_order(0, size, problem)
+            check_order(None if size is None else minimum(size, 1), old, problem)
+            if isinstance(size, int) and isinstance(old, int):
                 factors[axis] = size / old if old else 1.0
         if sizes and self.keep_aspect_ratio_policy != "stretch":
             choose = min if self.keep_aspect_ratio_policy == "not_larger" else max

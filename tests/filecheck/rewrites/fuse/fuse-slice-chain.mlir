@@ -25,7 +25,7 @@ func.func @reversed_stride(%x: tensor<10x3xf32>) -> (tensor<4x3xf32>) {
 // CHECK-NEXT: nn.constant <[1, 0] : tensor<2xi64>>
 // CHECK-NEXT: nn.constant <[3, -1] : tensor<2xi64>>
 // CHECK-NEXT: nn.constant <[0, 1] : tensor<2xi64>>
-// CHECK-NEXT: nn.slice {{.*}}-> tensor<?x?xf32>
+// CHECK-NEXT: nn.slice {{.*}}-> tensor<?x?xf32, ["=max(min(N, 3) - 1, 0)", "=max(M - 1, 0)"]>
 // CHECK-NEXT: func.return
 func.func @two_axes(%x: tensor<?x?xf32, ["N", "M"]>) -> (tensor<?x?xf32>) {
   %0 = nn.constant <[1] : tensor<1xi64>>
