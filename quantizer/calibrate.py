@@ -8,7 +8,16 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects import nn
 from ..dialects.function import main_function
 from ..dialects.modules import module_holds
-from ..dialects.quant.notes import BIAS, MEASURED, RANGE, SNR, WEIGHTS, WIDE, Range, erase_notes
+from ..dialects.quant.notes import (
+    BIAS,
+    MEASURED,
+    RANGE,
+    SNR,
+    WEIGHTS,
+    WIDE,
+    CodedRange,
+    erase_notes,
+)
 from ..dialects.tensor_types import Value
 from ..errors import Error
 from ..kernels.arrays import I8, I16, DType
@@ -75,7 +84,7 @@ def _set_range(group: Group, seen: Mapping[Value, Histogram], ranges: str, codes
     automatic = cautious_least_squares if codes == I8 and _may_clip(group) else min_max
     low, high = RANGE_METHODS.get(ranges, automatic)([seen[x] for x in group])
     for x in group:
-        RANGE.set(x, Range(low, high, codes))
+        RANGE.set(x, CodedRange(low, high, codes))
 
 
 def _may_clip(group: Group) -> bool:

@@ -18,7 +18,7 @@ from ..dialects import nn
 from ..dialects.function import main_function, output_names, returned
 from ..dialects.modules import in_module, members_of
 from ..dialects.nn.dataflow import pick, run_in_order
-from ..dialects.quant.notes import BIAS, MEASURED, SNR, WEIGHTS, Measured, Weights
+from ..dialects.quant.notes import BIAS, MEASURED, SNR, WEIGHTS, FittedWeights, Measured
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import F32, F64, Array, is_float
@@ -144,7 +144,9 @@ class Tuner:
         finest = layer.finest_scales(input_scale)
         codes, per_row = self._round_weights(layer, finest, given[layer.x])
         scales = per_row.reshape(-1)
-        WEIGHTS.set(op, Weights(TensorData.of(layer.from_matrix(codes)), TensorData.of(scales)))
+        WEIGHTS.set(
+            op, FittedWeights(TensorData.of(layer.from_matrix(codes)), TensorData.of(scales))
+        )
         weights = layer.from_matrix(codes * per_row)
         if (bias := layer.bias) is None:
             return self._evaluate(op, {**given, op.operands[1]: [weights] * len(exact)})[op.out]

@@ -71,7 +71,7 @@ class Observed:
 
 
 @dataclass(frozen=True)
-class Range:
+class CodedRange:
     """The values that a tensor's codes are to cover."""
 
     low: float
@@ -86,7 +86,7 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Weights:
+class FittedWeights:
     codes: TensorData
     scales: TensorData
     """One for each output channel."""
@@ -108,11 +108,11 @@ OBSERVED = Note("quant.observed", Observed, on=_VALUES)
 """What calibration saw of it."""
 FLOAT = Note("quant.float", str, on=NN)
 """Why an op stays float."""
-RANGE = Note("quant.range", Range, on=_VALUES)
+RANGE = Note("quant.range", CodedRange, on=_VALUES)
 """Of a value that is to be rounded."""
 WIDE = Note("quant.wide", str, on=_VALUES)
 """Why a value has more bits than the scheme gives."""
-WEIGHTS = Note("quant.weights", Weights, on=NN)
+WEIGHTS = Note("quant.weights", FittedWeights, on=NN)
 """A layer's weights as they were fitted."""
 BIAS = Note("quant.bias", TensorData, on=NN)
 """A layer's bias as it was fitted."""
