@@ -269,7 +269,9 @@ class Elementwise(Kernel):
         return Tensor(dtype(end.operands[0]), self.shape)
 
     def compute(self, *extras: Array) -> Array:
-        # An open extent is that of some extra.
+        given = {pair for x in self.extras for pair in enumerate(reversed(exact_shape(x)))}
+        wanted = {pair for pair in enumerate(reversed(self.shape)) if not isinstance(pair[1], int)}
+        check(wanted <= given, "no operand gives an open extent of the result")
         known = tuple(extent if isinstance(extent, int) else 1 for extent in self.shape)
         dims = np.broadcast_shapes(known, *(extra.shape for extra in extras))
         return np.broadcast_to(evaluate(self.formula, extras)[0], dims)
