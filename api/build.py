@@ -10,15 +10,19 @@ from ..dialects.function import (
     output_names,
     returned,
 )
+from ..dialects.loop import is_lowered
 from ..engines.native.c_files import write_c_files
 from ..engines.native.cpus import choose_cpu
 from ..engines.native.host import Cpu
+from ..engines.native.instructions import instruction_set
 from ..engines.native.standalone import Standalone, build_standalone
 from ..errors import Error
 from ..formats.files import writing_folder
-from ..lowering.pipeline import lower
+from ..lowering.passes import Lower
+from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
-from .compiler import declared_type, is_lowered
+from ..rewrites.settings import set_machine
+from .compiler import declared_type, finish_lowering
 from .graph import Graph
 from .static_graph import static_graph
 
@@ -44,9 +48,13 @@ def build(
 
 
 def _build_cpu(module: ModuleOp, context: Context, cpu: Cpu, folder: Path) -> Standalone:
-    if not is_lowered(main_function(module)):
+    machine = instruction_set(cpu).machine()
+    if is_lowered(main_function(module)):
+        finish_lowering(module, machine)
+    else:
         module = static_graph(module, context)
-        lower(module, cpu.machine(), context)
+        set_machine(module, machine)
+        run_passes(module, [Lower()])
     function = main_function(module)
     built = build_standalone(function, cpu)
     inputs = zip(input_names(function), map(declared_type, function.args), strict=True)

@@ -10,7 +10,8 @@ from ..errors import Error
 from ..formats.files import writing
 from ..formats.tosa.exporter import export_tosa
 from ..lowering.partition import regions
-from ..lowering.pipeline import lower_to_npu
+from ..lowering.passes import LowerToNpu
+from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..targets.target import Target
 from .graph import Graph
@@ -49,5 +50,5 @@ def partitioned(graph: Graph, target: Target) -> FuncOp:
     """The graph as `npuc.compile` would run it, with a device for each op."""
     context = Context(target=target)
     module = static_graph(graph.module, context)
-    lower_to_npu(module, context)
+    run_passes(module, [LowerToNpu()])
     return main_function(module)

@@ -2,21 +2,28 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import MemRefType
+from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import input_defaults, input_names, main_function, output_names
-from ..dialects.loop import layout_of
+from ..dialects.loop import is_lowered, layout_of, verify_at, verify_function
+from ..dialects.loop.dependence import accesses
 from ..dialects.tensor_types import Tensor, Value, type_of
 from ..engines.build import build_executable
 from ..engines.fixed_runner import FixedRunner
-from ..engines.native.host import host_cpu
 from ..engines.runner import Runner
-from ..rewrites.optimizer import optimize_graph
+from ..errors import Error
+from ..lowering.memory_plan import is_planned
+from ..lowering.passes import ChooseSchedule, PlanMemory, TileLoops
+from ..rewrites.passes import OptimizeGraph
+from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
+from ..rewrites.settings import set_context, set_machine
 from ..targets.files import TargetSource, load_target
+from ..targets.machine import Machine
 from .feeds import Signature
 from .graph import Graph
 from .options import disabled_names
@@ -35,30 +42,39 @@ def context_for(
     return Context(disabled, load_target(target), round_activations=round_activations)
 
 
-def compile_graph(graph: Graph, engine: str, threads: int, context: Context) -> Compiled:
+def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
     """`graph` is rewritten in place."""
     function, applied = main_function(graph.module), Counter(graph.applied)
     signature = signature_of(function)
     if is_lowered(function):
+        finish_lowering(graph.module, machine)
+        executable = build_executable(function, machine)
+        if executable.shapes.sources:
+            executable.verify = partial(verify_at, function)
         wiring = range(len(signature.inputs)), range(len(signature.outputs))
-        return Compiled(
-            signature, FixedRunner(build_executable(function, engine, threads), *wiring), applied
-        )
-    applied += optimize_graph(graph.module, context).applied
-    runner = Runner(function.body.block, engine, host_cpu().machine(threads), context)
-    return Compiled(signature, runner, applied)
+        return Compiled(signature, FixedRunner(executable, *wiring), applied)
+    set_context(graph.module, context)
+    applied += run_passes(graph.module, [OptimizeGraph()])
+    return Compiled(signature, Runner(function.body.block, machine, context), applied)
+
+
+def finish_lowering(module: ModuleOp, machine: Machine) -> None:
+    """Give `loop` IR what it lacks to run, and keep all that it has."""
+    function = main_function(module)
+    for op, view, writes in accesses(function):
+        if writes and view.buffer in function.args:
+            raise Error(f"{op.name} writes to an input, which is the caller's")
+    set_machine(module, machine)
+    run_passes(module, [ChooseSchedule(), TileLoops()])
+    if not is_planned(function):
+        run_passes(module, [PlanMemory()])
+    verify_function(function)
 
 
 def signature_of(function: FuncOp) -> Signature:
     inputs = dict(zip(input_names(function), map(declared_type, function.args), strict=True))
     defaults = {name: value.data for name, value in input_defaults(function).items()}
     return Signature(inputs, defaults, output_names(function))
-
-
-def is_lowered(function: FuncOp) -> bool:
-    """Whether `function` is in the `loop` dialect already."""
-    types = function.function_type
-    return any(isinstance(type, MemRefType) for type in (*types.inputs, *types.outputs))
 
 
 def declared_type(argument: Value) -> Tensor:

@@ -4,10 +4,9 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from ..errors import Error
-from ..lowering.pipeline import OPTIONAL_PASSES
+from ..lowering.passes import SWITCHES
 from ..lowering.to_npu import LOWERING_RULES
 from ..rewrites.library import RULES
-from ..targets.routes import ROUTES
 
 ALL_RULES = RULES | {rule.name: rule for rule in LOWERING_RULES}
 """The built-in rules of every stage, by name."""
@@ -23,7 +22,7 @@ def one_of(what: str, name: str, known: Collection[str]) -> str:
 
 
 def disabled_names(disable: Iterable[str], user_rules: Iterable[str] = ()) -> frozenset[str]:
-    known = {*ALL_RULES, *ROUTES, *OPTIONAL_PASSES, *user_rules}
+    known = {*SWITCHES, *user_rules}
     if not isinstance(disable, Iterable):  # pyright: ignore[reportUnnecessaryIsInstance]
         raise Error(f"disable must list rules, routes or passes, not {disable!r}")
     names = [disable] if isinstance(disable, str) else disable

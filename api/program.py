@@ -16,6 +16,7 @@ import numpy as np
 from ..engines import cache
 from ..engines.fixed_runner import FixedRunner
 from ..engines.native.host import host_cpu, usable_cpus
+from ..engines.native.instructions import instruction_set
 from ..engines.plan import Step
 from ..engines.trace import Trace
 from ..errors import Error
@@ -143,6 +144,7 @@ class _Options:
     def compile(self, source: Source, content: bytes | None = None) -> Compiled:
         """`content`, if given, is what the file `source` held when it was read."""
         from ..dialects.function import main_function
+        from ..dialects.loop import is_lowered
         from . import compiler
         from .graph import Graph, load
         from .open_dims import separate_open_dims
@@ -158,9 +160,10 @@ class _Options:
         del source  # Its weights go as soon as the rules have replaced them.
         function = main_function(graph.module)
         declared = compiler.signature_of(function)
-        if not compiler.is_lowered(function):
+        if not is_lowered(function):
             separate_open_dims(function)
-        compiled = compiler.compile_graph(graph, self.engine, self.threads, context)
+        machine = instruction_set(host_cpu()).machine(self.threads, self.engine)
+        compiled = compiler.compile_graph(graph, machine, context)
         return compiled._replace(signature=declared)
 
 

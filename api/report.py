@@ -8,19 +8,20 @@ from xdsl.ir import Operation
 
 from ..dialects import nn, npu
 from ..dialects.function import input_names, main_function, output_names, returned
+from ..dialects.loop import is_lowered
 from ..dialects.names import node_names
 from ..dialects.tensor_types import Tensor, Value, dtype, extents, type_of
 from ..errors import Error
 from ..lowering.cost_model.cycles import Estimate, estimate_cycles
 from ..lowering.cost_model.sizes import activations, elements, layers_of, live_bytes, multiply_adds
 from ..lowering.partition import region_number
-from ..lowering.pipeline import lower_to_npu
+from ..lowering.passes import LowerToNpu
 from ..rewrites.optimizer import optimize_graph
+from ..rewrites.pipeline import run_passes
 from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.routes import refusal
 from ..targets.target import Target
-from .compiler import is_lowered
 from .graph import Graph
 from .static_graph import static_graph
 
@@ -98,7 +99,7 @@ def survey(graph: Graph, context: Context) -> Survey:
     module = static_graph(graph.module, context)
     # The rules have done all that they can, so this run only collects their reasons.
     missed = _near_misses(optimize_graph(module, context))
-    lower_to_npu(module, context)
+    run_passes(module, [LowerToNpu()])
 
     function = main_function(module)
     numbers: dict[object, int] = {op: number for number, op in enumerate(layers_of(function))}

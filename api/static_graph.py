@@ -19,15 +19,19 @@ from ..dialects.tensor_types import UNKNOWN, Value, type_of
 from ..engines.native.standalone import interpreted
 from ..errors import Error
 from ..lowering.segments import Fact, Segment, cut_segment, first_of
-from ..rewrites.optimizer import optimize_graph
+from ..rewrites.passes import OptimizeGraph
+from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
+from ..rewrites.settings import set_context
 
 
 def static_graph(module: ModuleOp, context: Context) -> ModuleOp:
     """The optimized graph, or an error that names what prevents it. `module` is rewritten."""
-    optimize_graph(module, context)
+    set_context(module, context)
+    run_passes(module, [OptimizeGraph()])
     module = _without_boundaries(main_function(module))
-    optimize_graph(module, context)
+    set_context(module, context)
+    run_passes(module, [OptimizeGraph()])
     return module
 
 

@@ -16,7 +16,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, MISSING, dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import (
@@ -342,7 +342,7 @@ def _declared_fields(cls: type) -> dict[str, Field]:
             if hint is KW_ONLY or get_origin(hint) is ClassVar:
                 continue
             optional = get_origin(hint) in (Union, UnionType) and NoneType in get_args(hint)
-            kind = get_args(hint)[0] if optional else hint
+            kind = reduce(lambda a, b: a | b, get_args(hint)[:-1]) if optional else hint
             fields[name] = Field(name, kind, optional, vars(base).get(name, MISSING), keyword_only)
     return fields
 

@@ -6,6 +6,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import DiagnosticException
 
 from ..errors import Error
+from . import loop
 from .attributes import check_all_prefixed, check_prefixed
 from .definition import OpError
 from .function import check_signature
@@ -45,6 +46,8 @@ def _verify_alone(op: Operation) -> None:
         check_all_prefixed(op.attributes)
     if isinstance(op, FuncOp):
         check_signature(op)
+        if not op.is_declaration and loop.is_lowered(op):
+            loop.verify_function(op)
 
 
 def _blame(op: Operation, error: Exception) -> OpError:

@@ -4,37 +4,37 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from ..dialects.tensor import Tensor
-from ..kernels.arrays import U8, Array, aligned_empty
+from ..kernels.arrays import Array, DType
+from ..kernels.extents import Extent
+from .calculator import Cell
 
 ARENA, PRIVATE = 0, 1
-"""The first two slots. The inputs follow, then the outputs, then the constants."""
+FIRST_INPUT = 2
+"""The slots of the inputs come next, then those of the outputs, then those of the constants."""
 
 
 class Place(NamedTuple):
     slot: int
-    offset: int
+    offset: Extent
     """In bytes."""
 
 
 @dataclass(frozen=True)
 class Memory:
-    arena_bytes: int
-    private_bytes: int
-    """For each thread."""
+    arena_ends: Sequence[Cell]
+    """Where each buffer in the arena ends."""
+    private_ends: Sequence[Cell]
+    """The same for each thread's own arena."""
     inputs: int
-    outputs: Sequence[Tensor]
+    outputs: Sequence[tuple[DType, Sequence[Cell]]]
     constants: Sequence[Array]
 
     @property
     def first_constant(self) -> int:
-        return 2 + self.inputs + len(self.outputs)
+        return FIRST_INPUT + self.inputs + len(self.outputs)
 
-    def new_workspace(self, threads: int) -> list[Array]:
-        sizes = self.arena_bytes, self.private_bytes * threads
-        return [aligned_empty((size,), U8) for size in sizes]
-
-    def new_outputs(self) -> list[Array]:
-        return [np.empty(type.static_shape or (), type.dtype) for type in self.outputs]
+    def arena_bytes(self, numbers: Array) -> tuple[int, int]:
+        """Of the shared arena, and of each thread's."""
+        ends = self.arena_ends, self.private_ends
+        shared, private = (int(numbers[[*cells]].max()) if cells else 0 for cells in ends)
+        return shared, private

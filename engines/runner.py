@@ -14,20 +14,20 @@ from xdsl.traits import IsTerminator
 
 from ..dialects import nn
 from ..dialects.definition import recording
-from ..dialects.function import functions
+from ..dialects.function import main_function
 from ..dialects.names import describe, node_names
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Tensor, Value, dtype
 from ..errors import blaming
 from ..kernels.arrays import Array
 from ..limits import check_allocation
-from ..lowering.batching import split_batch
-from ..lowering.pipeline import context_for, lower_to_npu, schedule
+from ..lowering.passes import Lower
 from ..lowering.segments import Fact, Segment, branch_exit, cut_segment, first_of, following
-from ..rewrites.optimizer import optimize_graph
+from ..rewrites.passes import OptimizeGraph
+from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
+from ..rewrites.settings import set_context, set_machine
 from ..targets.machine import Machine
-from .batched import join_executables
 from .build import build_executable
 from .executable import KEPT_SHAPES, Executable
 from .fixed_runner import FixedRunner
@@ -62,8 +62,10 @@ class _Values:
 
 
 class Runner:
-    def __init__(self, graph: Block, engine: str, machine: Machine, context: Context) -> None:
-        self._graph, self._engine, self._machine, self._context = graph, engine, machine, context
+    def __init__(self, graph: Block, machine: Machine, context: Context) -> None:
+        self._graph = graph
+        self._machine = machine
+        self._context = context
         self._compiled: dict[Operation, list[_Compiled]] = defaultdict(list)
         """For each op that a segment starts with, its specializations; the latest comes first."""
         self._misses = Counter[Operation]()
@@ -162,23 +164,15 @@ class Runner:
             return kept[0]
 
     def _compile(self, segment: Segment, *, interpret: bool) -> _Compiled:
-        module, applied, engine = segment.module, Counter[str](), self._engine
-        if segment.changed:
-            applied += optimize_graph(module, self._context).applied
-        numpy = interpret or engine == "numpy"
-        machine = replace(self._machine, vector_bytes=0, dot_run=1) if numpy else self._machine
-        applied += lower_to_npu(module, context_for(machine, self._context))
-        split = None if "split-batch" in self._context.disabled else split_batch(module, machine)
-        schedule(module, machine, self._context)
-        built = [
-            build_executable(f, "numpy" if numpy else engine, machine.threads)
-            for f in functions(module)
-        ]
-        executable = join_executables(split, *built) if split else built[0]
-        if interpret and engine != "numpy":
-            executable.plan = [
-                replace(s, reason="its shapes keep changing") for s in executable.plan
-            ]
+        module = segment.module
+        machine = replace(self._machine, engine="numpy", dot_run=1) if interpret else self._machine
+        set_context(module, self._context)
+        set_machine(module, machine)
+        applied = run_passes(module, [OptimizeGraph(), Lower()] if segment.changed else [Lower()])
+        executable = build_executable(main_function(module), machine)
+        if machine != self._machine:
+            reason = "its shapes keep changing"
+            executable.steps = [replace(step, reason=reason) for step in executable.steps]
         executable.applied = applied
         return _Compiled(segment, executable)
 

@@ -18,9 +18,9 @@ class Trace:
         self._pieces: dict[Executable | Step, list[float]] = {}
 
     def run(self, executable: Executable, inputs: Sequence[Array]) -> list[Array]:
-        seconds: list[float] = []
-        outputs = executable.run(inputs, seconds if self._timed else None)
-        self.note(executable, seconds)
+        seconds = np.zeros(len(executable.steps)) if self._timed else None
+        outputs = executable.run(inputs, seconds)
+        self.note(executable, [] if seconds is None else seconds.tolist())
         return outputs
 
     def note(self, piece: Executable | Step, seconds: list[float]) -> None:

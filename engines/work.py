@@ -5,74 +5,74 @@ from collections.abc import Iterator
 from math import prod
 from typing import NamedTuple
 
-from xdsl.ir import Operation
-
 from ..dialects import loop
 from ..dialects.loop import View
+from ..dialects.loop.dependence import owner_of
 from ..dialects.tensor_types import Value
-from ..kernels.intervals import load_ranges
-from ..lowering.memory_plan import is_private
+from ..kernels.extents import Extent, minimum
 
 
 class Work(NamedTuple):
-    multiply_adds: int
-    bytes_touched: int
+    multiply_adds: Extent
+    bytes_touched: Extent
 
 
 def work_of(step: loop.Step) -> Work:
-    multiply_adds, reached = 0, defaultdict[Value, dict[View, int]](dict)
-    for op, runs in _statements(step, 1):
-        if isinstance(op, loop.MatMul | loop.Compressed | loop.Depthwise):
-            multiply_adds += runs * _terms(op)
-        tables = _tables(op) if isinstance(op, loop.Map) else set[int]()
-        views = [View.of(operand) for operand in op.operands]
-        for position, view in enumerate(views):
-            # A gather reads one element of its table for each that it writes.
-            count = runs * prod(views[0].shape) if position in tables else _distinct_elements(view)
-            reached[view.buffer][view] = count * view.dtype.itemsize
+    multiply_adds: Extent = 0
+    reached = defaultdict[Value, dict[View, Extent]](dict)
+    for op, runs in _computations(step, 1):
+        if isinstance(op, loop.Product):
+            multiply_adds += runs * prod(axis.extent for axes in op.axes() for axis in axes)
+        for view in map(View.of, op.operands):
+            reached[view.buffer][view] = _distinct_elements(view)
+        if isinstance(op, loop.TileOp):
+            for view in (View.of(table) for table, _ in op.tables()):
+                reached[view.buffer][view] = runs * prod(op.shape)  # One for each that it writes.
     touched = (
-        min(sum(sizes.values()), loop.layout_of(buffer).nbytes)
-        for buffer, sizes in reached.items()
-        if not (isinstance(buffer.owner, loop.Alloc) and is_private(buffer.owner))
+        _at_most(sum(counts.values()), prod(layout.shape)) * layout.dtype.itemsize
+        for buffer, counts in reached.items()
+        if not (isinstance(buffer.owner, loop.Alloc) and owner_of(buffer.owner))
+        for layout in [loop.layout_of(buffer)]
     )
     return Work(multiply_adds, sum(touched))
 
 
-def _statements(
-    parent: loop.Step | loop.Loop | loop.Rowwise, runs: int
-) -> Iterator[tuple[Operation, int]]:
+def _at_most(count: Extent, size: Extent) -> Extent:
+    """A buffer of an open size counts whole, which keeps the formula short."""
+    return minimum(count, size) if isinstance(size, int) else size
+
+
+def _computations(
+    parent: loop.Step | loop.Loop | loop.Rowwise, runs: Extent
+) -> Iterator[tuple[loop.Computation, Extent]]:
     """Each op that reads or writes, and how often it runs."""
     for op in parent.body.ops:
         if isinstance(op, loop.Loop):
-            yield from _statements(op, runs * prod(op.counts))
+            yield from _computations(op, runs * prod(op.counts))
         elif isinstance(op, loop.Rowwise):
-            yield from _statements(op, runs)
-        elif isinstance(op, loop.TileOp | loop.Call):
+            yield from _computations(op, runs)
+        elif isinstance(op, loop.Computation):
             yield op, runs
 
 
-def _terms(op: loop.Accumulating) -> int:
-    """How many products one run of `op` adds up, over all its outputs."""
-    shapes = [layout.shape for layout in op.layouts]
-    extents: dict[int, int] = {}
-    for labels, shape in zip(op.labels([len(shape) for shape in shapes]), shapes, strict=True):
-        extents.update(zip(labels, shape, strict=True))
-    return prod(extents.values())
-
-
-def _tables(op: loop.Map) -> set[int]:
-    """The operands that are read at computed indices."""
-    return {op.first_argument + table for table, _, _ in load_ranges(op.formula)}
-
-
-def _distinct_elements(view: View) -> int:
-    """Over all iterations. Where strides overlap, the copies are taken to interlock evenly."""
-    moves = [*view.axes, *((loop.trip_count(counter), step) for counter, step in view.steps)]
+def _distinct_elements(view: View) -> Extent:
+    """Over the step's loops. Where strides overlap, the copies are taken to interlock evenly."""
+    around = {counter: 0 for counter, _ in view.steps if not _is_in_step(counter)}
+    moves = [loop.static(move) for move in view.at(around).moves if move[1]]
+    if None in moves:
+        return prod(loop.layout_of(view.buffer).shape)
     count = span = 1
-    for stride, extent in sorted((abs(stride), extent) for extent, stride in moves):
+    for stride, extent in sorted((abs(move[1]), move[0]) for move in moves if move):
         if extent == 0:
             return 0
         wider = span + (extent - 1) * stride
         count = count * extent if stride >= span else count * wider // span
         span = wider
     return count
+
+
+def _is_in_step(counter: Value) -> bool:
+    op = counter.owner.parent_op()
+    while op is not None and not isinstance(op, loop.Step):
+        op = op.parent_op()
+    return op is not None

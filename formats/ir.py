@@ -21,8 +21,10 @@ from .files import is_stream, reading, writing
 from .ir_parser import LocatingParser
 from .onnx import attributes as attributes  # Declares those of an imported model.
 
-_VERSION = 1
+_VERSION = 2
 _HEADER = "// npuc IR, format "
+_LOOSE_PREFETCH = re.compile(r'"[^"\n]*"|#loop\.schedule<[^>]*>|\b(prefetch = \d+)(?: : i64)?')
+"""Format 1 has it beside the other properties of a tile op. The other branches skip the rest."""
 
 
 def read_ir(path: Path, context: Context) -> ModuleOp:
@@ -65,8 +67,14 @@ def _decode(content: bytes, name: str) -> str:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Error(f"{name}: not IR text (it is not UTF-8)") from None
-    if (header := re.match(rf"{_HEADER}(\S+)", text)) and header[1] != str(_VERSION):
-        raise Error(f"{name}: the file has IR format {header[1]}; this npuc reads {_VERSION}")
+    header = re.match(rf"{_HEADER}(\S+)", text)
+    version = header[1] if header else "1"
+    if version not in ("1", str(_VERSION)):
+        raise Error(f"{name}: the file has IR format {version}; this npuc reads up to {_VERSION}")
+    if version == "1" and "prefetch" in text:
+        return _LOOSE_PREFETCH.sub(
+            lambda m: f"schedule = #loop.schedule<{m[1]}>" if m[1] else m[0], text
+        )
     return text
 
 

@@ -5,60 +5,72 @@ whole batch at once.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from math import prod
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, Region
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ..dialects import nn, npu
-from ..dialects.definition import recording
-from ..dialects.function import main_function, make_function, returned
 from ..dialects.npu.rows import RowKernel
-from ..dialects.tensor_types import Tensor, Value, dtype, extents, to_attribute
+from ..dialects.tensor_types import Tensor, Value, dtype, extents, static_shape, to_attribute
+from ..kernels.extents import ceil_div
 from ..targets.machine import Machine
 
 
-@dataclass(frozen=True)
-class BatchSplit:
-    chunk: FuncOp
-    """Takes some samples of the inputs numbered in `sliced`, and gives those of its results."""
-    rest: FuncOp
-    """Takes all the original inputs and then the joined results of `chunk`."""
-    sliced: Sequence[int]
-    batch: int
-    samples: int
-    """How many samples `chunk` takes."""
-
-
-def split_batch(module: ModuleOp, machine: Machine) -> BatchSplit | None:
-    """Replace the module's one function by two, if its activations would not fit the cache."""
-    function, budget = main_function(module), 8 * machine.l2_bytes
-    leading = [extents(arg)[0] for arg in function.args if len(extents(arg)) > 1]
-    batch = leading[0] if leading else 1
-    batched = {arg for arg in function.args if extents(arg)[:1] == (batch,) and extents(arg)[1:]}
-    head = _separable_prefix(function, set(batched), batch) if batch > 1 else []
+def split_batch(function: FuncOp, machine: Machine) -> None:
+    """Move the first layers into an `npu.batched`, if their activations would not fit the cache."""
+    values = [*function.args, *(value for op in function.body.ops for value in op.results)]
+    if any(static_shape(value) is None for value in values):
+        return
+    budget = 8 * machine.l2_bytes
+    images = [arg for arg in function.args if len(extents(arg)) > 1]
+    batch = extents(images[0])[0] if images else 1
+    batched = {arg for arg in images if extents(arg)[0] == batch}
+    head = _separable_prefix(function, set[Value](batched), batch) if batch > 1 else []
     large = [at for at, op in enumerate(head) if _bytes(op.out) > 2 * budget]
     if len(large) < 3:
-        return None
+        return
     del head[large[-1] + 2 :]  # The reader of the last large tensor comes along.
-    chunks = -(-batch // max(1, budget * batch // max(_bytes(op.out) for op in head)))
-    inside, samples = set[Operation](head), -(-batch // chunks)
+    fitting = max(1, budget * batch // max(_bytes(op.out) for op in head))
+    samples = ceil_div(batch, ceil_div(batch, fitting))
+    _outline(
+        head, batch, next((n for n in range(samples, samples // 2, -1) if batch % n == 0), samples)
+    )
+
+
+def _outline(head: Sequence[nn.NN], batch: int, samples: int) -> None:
+    inside = set[Operation](head)
+    read = dict.fromkeys(value for op in head for value in op.operands)
+    inputs = [value for value in read if isinstance(value.owner, Block)]
     made = (value for op in head for value in op.results)
     results: list[Value] = [v for v in made if any(use.operation not in inside for use in v.uses)]
-    inputs = [arg for arg in function.args if any(use.operation in inside for use in arg.uses)]
-    tail = [op for op in function.body.ops if isinstance(op, nn.NN) and op not in inside]
-    split = BatchSplit(
-        _outlined("chunk", inputs, head, results, samples),
-        _outlined("rest", [*function.args, *results], tail, returned(function), None),
-        [arg.index for arg in inputs],
-        batch,
-        samples,
-    )
-    module.body.block.erase_op(function)
-    module.body.block.add_ops([split.chunk, split.rest])
-    return split
+    block, whole = Block(), batch - batch % samples
+    if whole == batch:
+        joined = _batched(block, {x: x for x in inputs}, head, results, samples)
+    else:  # What is left over goes through a copy of its own.
+        sizes = _added(block, nn.ints([whole, batch - whole]))
+        split = [nn.Split(x, sizes, axis=0, outputs=2) for x in inputs]
+        block.add_ops(split)
+        most = _batched(block, {op.x: op.results[0] for op in split}, head, results, samples)
+        rest = _batched(block, {op.x: op.results[1] for op in split}, head, results, batch - whole)
+        joined = [
+            _added(block, nn.Concat(pair, axis=0).out) for pair in zip(most, rest, strict=True)
+        ]
+    Rewriter.inline_block(block, InsertPoint.before(head[0]))
+    for old, new in zip(results, joined, strict=True):
+        old.replace_all_uses_with(new)
+    constants = [v.owner for v in read if isinstance(v.owner, nn.Constant)]
+    for op in (*reversed(head), *constants):
+        if not any(result.uses for result in op.results):
+            op.detach()
+            op.erase()
+
+
+def _added(block: Block, value: Value) -> Value:
+    assert isinstance(value.owner, Operation)
+    block.add_op(value.owner)
+    return value
 
 
 def _bytes(value: Value) -> int:
@@ -108,36 +120,33 @@ def _keeps_samples_apart(op: nn.NN, batched: set[Value]) -> bool:
     return not isinstance(op, npu.MatMul) or len(extents(op.b)) == 2
 
 
-def _outlined(
-    name: str,
-    inputs: Sequence[Value],
+def _batched(
+    outer: Block,
+    inputs: Mapping[Value, Value],
     ops: Sequence[nn.NN],
     results: Sequence[Value],
-    samples: int | None,
-) -> FuncOp:
-    """A function of copies of `ops`; with `samples`, for a batch of that size."""
-    shapes = [extents(v) if samples is None else (samples, *extents(v)[1:]) for v in inputs]
-    block = Block(
-        arg_types=[to_attribute(Tensor(dtype(v), s)) for v, s in zip(inputs, shapes, strict=True)]
-    )
-    copies: dict[Value, Value] = dict(zip(inputs, block.args, strict=True))
+    samples: int,
+) -> Sequence[Value]:
+    """Copies of `ops` for that many `samples`, on what `inputs` puts in place of theirs."""
+    types = [Tensor(dtype(x), (samples, *extents(x)[1:])) for x in inputs]
+    body = Block(arg_types=map(to_attribute, types))
+    copies = dict[Value, Value](zip(inputs, body.args, strict=True))
     for op in ops:
         for source in (value.owner for value in op.operands if value not in copies):
             assert isinstance(source, nn.Constant)
-            block.add_op(source.clone(copies))
-        with recording() as built:
-            copy = op.clone(copies) if samples is None else _rebatched(op, copies, samples)
-        block.add_ops(built or [copy])
-        copy.location, copy.attributes = op.location, dict(op.attributes)
+            body.add_op(source.clone(copies))
+        operands = [copies[value] for value in op.operands]
+        shape = (samples, *extents(op.out)[1:])
+        if isinstance(op, nn.Reshaping):
+            copy = nn.Reshape(operands[0], _added(body, nn.ints(shape)), allowzero=True)
+        elif isinstance(op, npu.Elementwise):
+            copy = op.with_operands(operands, shape=shape)
+        else:
+            copy = op.with_operands(operands)
+        copy.location = op.location
+        copy.attributes = dict(op.attributes)
+        body.add_op(copy)
         copies.update(zip(op.results, copy.results, strict=True))
-    given, made = ([str(i) for i in range(len(values))] for values in (inputs, results))
-    function = make_function(block, [copies[value] for value in results], given, made)
-    function.sym_name = StringAttr(name)
-    return function
-
-
-def _rebatched(op: nn.NN, copies: Mapping[Value, Value], samples: int) -> nn.NN:
-    shape, operands = (samples, *extents(op.out)[1:]), [copies[value] for value in op.operands]
-    if isinstance(op, nn.Reshaping):
-        return nn.Reshape(operands[0], nn.ints(shape), allowzero=True)
-    return op.with_operands(operands, **{"shape": shape} if isinstance(op, npu.Elementwise) else {})
+    body.add_op(nn.Yield([copies[value] for value in results]))
+    outer.add_op(batched := npu.Batched([*inputs.values()], samples=samples, body=Region(body)))
+    return batched.results

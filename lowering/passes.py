@@ -1,175 +1,240 @@
-"""The stages of lowering as passes for `npuc-opt`."""
+"""The passes of lowering, and the lists in which they run."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 
-from xdsl.context import Context as XdslContext
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass
+from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import functions
+from ..dialects.loop.dependence import nested
+from ..errors import Error
+from ..rewrites.library import RULES
 from ..rewrites.passes import rule_pass
+from ..rewrites.pipeline import Pass, Pipeline
 from ..rewrites.rule import Context
+from ..rewrites.settings import context_of, machine_of, set_context, set_machine
 from ..targets.files import load_target
 from ..targets.machine import Machine
+from ..targets.routes import ROUTES
 from .batching import split_batch
 from .memory_plan import plan_memory
 from .packing import pack_weights
 from .partition import partition
-from .pipeline import lower, lower_to_npu
+from .scheduling import choose_schedules
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
 from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
 from .unpacking import unpack_tiles
 
+OPTIONAL_PASSES = ("fuse-epilogues", "split-batch", "tile-loops", "pack-weights", "unpack-tiles")
+"""The passes that a program runs without, if more slowly."""
+SWITCHES = frozenset({*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES})
+"""All that `disable` may name."""
+
 
 @dataclass(frozen=True)
-class SelectQuantizedKernels(ModulePass):
-    """Give quantized ops integer or compressed kernels, or the reason why `target` has none."""
+class Lowering(Pass):
+    """Its options go into the module, and so hold for the passes after it too."""
+
+    target: str | None = None
+    disable: tuple[str, ...] = ()
+    round_activations: bool | None = None
+    engine: str | None = None
+    vector_bytes: int | None = None
+    registers: int | None = None
+    l1_bytes: int | None = None
+    l2_bytes: int | None = None
+    threads: int | None = None
+    dot_run: int | None = None
+
+    def configure(self, module: ModuleOp) -> None:
+        for name in set(self.disable) - SWITCHES:
+            raise Error(
+                f"{self.name}: cannot disable {name!r}: no rule, route or pass is called so"
+            )
+        context = context_of(module)
+        if self.target is not None or self.disable or self.round_activations is not None:
+            context = replace(context, disabled=context.disabled.union(self.disable))
+            if self.target is not None:
+                context = replace(context, target=load_target(self.target))
+            if self.round_activations is not None:
+                context = replace(context, round_activations=self.round_activations)
+            set_context(module, context)
+        options = {field.name: getattr(self, field.name) for field in fields(Machine)}
+        if self.vector_bytes == 0:  # Another spelling of engine=numpy.
+            options |= {"engine": "numpy", "vector_bytes": None}
+        if given := {name: value for name, value in options.items() if value is not None}:
+            set_machine(module, replace(machine_of(module), **given))
+
+
+def _kernel_context(module: ModuleOp) -> Context:
+    """Winograd's transforms pay only in vector code."""
+    context = context_of(module)
+    if machine_of(module).is_numpy:
+        return replace(context, disabled=context.disabled | {"winograd"})
+    return context
+
+
+@dataclass(frozen=True)
+class SelectQuantizedKernels(Lowering):
+    """Give quantized ops integer or compressed kernels, or the reason why the target has none."""
 
     name = "select-quantized-kernels"
 
-    target: str = "cpu"
-
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        select_quantized_kernels(op, Context(target=load_target(self.target)))
+    def run(self, module: ModuleOp) -> Counter[str]:
+        set_context(module, context_of(module))  # From here on, the kernels suit one target.
+        return select_quantized_kernels(module, _kernel_context(module))
 
 
 @dataclass(frozen=True)
-class SelectKernels(ModulePass):
-    """Give each op a channels-last `npu` kernel and a route, but for the routes in `disable`."""
+class SelectKernels(Lowering):
+    """Give each op a channels-last `npu` kernel and a route."""
 
     name = "select-kernels"
 
-    disable: tuple[str, ...] = ()
-
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        select_kernels(op, Context(frozenset(self.disable)))
+    def run(self, module: ModuleOp) -> Counter[str]:
+        return select_kernels(module, _kernel_context(module))
 
 
 @dataclass(frozen=True)
-class FuseEpilogues(ModulePass):
+class FuseEpilogues(Lowering):
     """Move elementwise ops into the epilogues of kernels."""
 
     name = "fuse-epilogues"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        fuse_epilogues(op, Context())
+    def run(self, module: ModuleOp) -> Counter[str]:
+        return fuse_epilogues(module, context_of(module))
 
 
 @dataclass(frozen=True)
-class Partition(ModulePass):
-    """Group integer kernels into regions for an NPU, and say why the rest stays on the CPU."""
+class Partition(Lowering):
+    """Group kernels into regions for the target's NPU, and say why the rest stays on the CPU."""
 
     name = "partition"
 
-    target: str = "npu"
-
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
-            partition(function, load_target(self.target))
-
-
-@dataclass(frozen=True)
-class LowerToNpu(ModulePass):
-    """Run every stage from `select-quantized-kernels` to `partition`, for `target`."""
-
-    name = "lower-to-npu"
-
-    target: str = "cpu"
-
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        lower_to_npu(op, Context(target=load_target(self.target)))
+    def run(self, module: ModuleOp) -> None:
+        target = context_of(module, default_target="npu").target
+        for function in functions(module):
+            partition(function, target)
 
 
 @dataclass(frozen=True)
-class SplitBatch(Machine, ModulePass):
-    """Outline the layers that a large batch should pass through a few samples at a time."""
+class _OnFunctions(Lowering):
+    def run(self, module: ModuleOp) -> None:
+        for function in functions(module):
+            self.rewrite(function, machine_of(module), context_of(module))
+
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class SplitBatch(_OnFunctions):
+    """Take a large batch through the first layers a few samples at a time."""
 
     name = "split-batch"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        split_batch(op, self)
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        split_batch(function, machine)
 
 
 @dataclass(frozen=True)
-class LowerToLoops(Machine, ModulePass):
+class LowerToLoops(_OnFunctions):
     """Turn tensors into buffers, and kernels into tile ops on whole tensors."""
 
     name = "lower-to-loops"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
-            lower_to_loops(function, self)
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        lower_to_loops(function, machine)
 
 
 @dataclass(frozen=True)
-class TileLoops(Machine, ModulePass):
-    """Split tile ops into loops over tiles that suit the machine that the options describe."""
+class ChooseSchedule(_OnFunctions):
+    """Give each tile op the parts of a schedule that it lacks."""
+
+    name = "choose-schedule"
+
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        choose_schedules(function, machine, tiled=TileLoops.name not in context.disabled)
+
+
+@dataclass(frozen=True)
+class TileLoops(_OnFunctions):
+    """Turn tile sizes into loops. A function without any schedule gets its schedules first."""
 
     name = "tile-loops"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
-            tile_loops(function, self)
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        if not any("schedule" in op.properties for op in nested(function)):
+            choose_schedules(function, machine)
+        tile_loops(function)
 
 
 @dataclass(frozen=True)
-class PackWeights(ModulePass):
+class PackWeights(_OnFunctions):
     """Lay constant weights out in the order in which their tiles are read."""
 
     name = "pack-weights"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
-            pack_weights(function)
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        pack_weights(function)
 
 
 @dataclass(frozen=True)
-class UnpackTiles(ModulePass):
+class UnpackTiles(_OnFunctions):
     """Unpack a tile of compressed weights once for all its rows, where those are many."""
 
     name = "unpack-tiles"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
-            unpack_tiles(function)
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        if not machine.is_numpy and unpack_tiles(function):
+            choose_schedules(function, machine, tiled=False)
 
 
 @dataclass(frozen=True)
-class PlanMemory(ModulePass):
+class PlanMemory(_OnFunctions):
     """Give each buffer its offset in the arena."""
 
     name = "plan-memory"
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        for function in functions(op):
-            plan_memory(function)
+    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        plan_memory(function)
 
 
 @dataclass(frozen=True)
-class Lower(Machine, ModulePass):
-    """Run every stage from `select-quantized-kernels` to `plan-memory`."""
+class LowerToNpu(Lowering, Pipeline):
+    """Run every pass from `select-quantized-kernels` to `partition`."""
+
+    name = "lower-to-npu"
+
+    def passes(self) -> Sequence[Pass]:
+        return [SelectQuantizedKernels(), SelectKernels(), FuseEpilogues(), Partition()]
+
+
+@dataclass(frozen=True)
+class Lower(Lowering, Pipeline):
+    """Run every pass from `select-quantized-kernels` to `plan-memory`."""
 
     name = "lower"
 
-    disable: tuple[str, ...] = ()
+    def passes(self) -> Sequence[Pass]:
+        return [
+            LowerToNpu(),
+            SplitBatch(),
+            LowerToLoops(),
+            ChooseSchedule(),
+            TileLoops(),
+            PackWeights(),
+            UnpackTiles(),
+            PlanMemory(),
+        ]
 
-    def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        lower(op, self, Context(frozenset(self.disable)))
 
-
-PASSES: list[type[ModulePass]] = [
-    SelectQuantizedKernels,
-    SelectKernels,
-    FuseEpilogues,
-    Partition,
-    LowerToNpu,
-    SplitBatch,
-    LowerToLoops,
-    TileLoops,
-    PackWeights,
-    UnpackTiles,
-    PlanMemory,
+PASSES: list[type[Pass]] = [
+    *map(type, LowerToNpu().passes()),
+    *map(type, Lower().passes()),
     Lower,
     *map(rule_pass, LOWERING_RULES),
 ]

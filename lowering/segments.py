@@ -118,7 +118,7 @@ class _Cutter:
             return following(op)
         if not isinstance(op, nn.NN):
             raise Error(f"{describe(op)} cannot be compiled")
-        if isinstance(op, nn.ControlFlow | nn.Opaque):
+        if isinstance(op, nn.ControlFlow | nn.Opaque) and not isinstance(op, npu.Batched):
             return None
         with blaming(describe(op)):
             results = self._specialize(op)

@@ -1,4 +1,4 @@
-"""Split tile ops on whole tensors into loops over tiles. Peeled tails keep every size static."""
+"""Turn the tile sizes of schedules into loops. Tails are peeled: no size depends on a counter."""
 
 from __future__ import annotations
 
@@ -6,29 +6,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import product
-from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
-from xdsl.rewriter import InsertPoint, Rewriter
 
 from ..dialects import loop
-from ..dialects.definition import recording
-from ..dialects.loop import View
+from ..dialects.loop import Builder, Schedule, View
+from ..dialects.loop.dependence import nested
 from ..dialects.tensor_types import Value
-from ..kernels.arrays import CACHE_LINE, Ints
-from ..targets.machine import Machine
-from .tile_sizes import compressed_tile, matmul_tile, rowwise_tile, streaming_tile, wanted_tasks
+from ..kernels.extents import Extent, Extents
 
 
 class _Run(NamedTuple):
-    """`count` equal tiles along one axis."""
+    """`tiles` equal tiles along one axis."""
 
     axis: int
-    start: int
-    size: int
-    count: int  # pyright: ignore[reportIncompatibleMethodOverride]
+    start: Extent
+    size: Extent
+    tiles: Extent
 
 
 @dataclass(frozen=True)
@@ -43,44 +38,78 @@ class _Work:
         return cls(op, [View.of(operand) for operand in op.operands])
 
     @property
-    def shape(self) -> Ints:
+    def shape(self) -> Extents:
         return self.views[0].shape
 
-    @property
-    def labels(self) -> list[Ints]:
-        return self.op.labels([view.rank for view in self.views])
-
-    @property
-    def cost(self) -> int:
-        """Roughly the operations for each output element."""
-        reduced = prod(self.views[1].shape) // prod(self.shape) if len(self.views) > 1 else 1
-        return max(reduced, 1) + len(self.op.formula.instructions) // 2
-
-    def narrowed(self, run: _Run, counter: Value | None, private: Mapping[Value, Value]) -> _Work:
+    def narrowed(self, run: _Run, counter: Value | None, shares: Mapping[Value, View]) -> _Work:
         views: list[View] = []
-        for view, labels in zip(self.views, self.labels, strict=True):
-            if run.axis in labels:
+        for view, labels in zip(self.views, self.op.labels(), strict=True):
+            if run.axis in labels and view.buffer not in shares:
                 axis = labels.index(run.axis)
-                view = view.slice(axis, 0 if view.buffer in private else run.start, run.size)
-                if counter is not None and view.buffer not in private:
-                    view = view.advance(axis, counter, run.size)
+                view = view.slice(axis, run.start, run.size)
+                view = view if counter is None else view.advance(axis, counter, run.size)
             views.append(view)
         return _Work(self.op, views)
 
-    def emit(self) -> None:
-        self.op.with_operands([view.emit() for view in self.views])
+    def within(self, shares: Mapping[Value, View], axes: int) -> _Work:
+        """With one iteration's `shares` in place of the buffers that they are the rows of."""
+
+        def moved(view: View) -> View:
+            if (share := shares.get(view.buffer)) is None:
+                return view
+            rows = view.with_axes([*share.axes[:axes], *view.axes[axes:]])
+            return replace(rows, buffer=share.buffer)
+
+        return _Work(self.op, [*map(moved, self.views)])
 
 
-def _runs(axis: int, extent: int, size: int) -> list[_Run]:
-    count, tail = divmod(extent, size)
-    runs = [_Run(axis, 0, size, count), _Run(axis, count * size, tail, 1)]
-    return [run for run in runs if run.size and run.count]
+def tile_loops(function: FuncOp) -> None:
+    for op in list(nested(function)):
+        if isinstance(op, loop.Rowwise | loop.TileOp) and op.schedule.tile:
+            with loop.replacing(op) as builder:
+                _tile(op, builder)
+
+
+def _tile(op: loop.Rowwise | loop.TileOp, builder: Builder) -> None:
+    """The ops of a rowwise region share one loop, so that a few rows stay in cache."""
+    inner = list(op.body.ops) if isinstance(op, loop.Rowwise) else [op]
+    works = [_Work.of(each) for each in inner if isinstance(each, loop.TileOp)]
+    private = [each for each in inner if isinstance(each, loop.Alloc)]
+    for constant in (each for each in inner if isinstance(each, loop.ReadOnly)):
+        constant.detach()
+        builder.add(constant)
+    tile = op.schedule.tile
+    sizes = {axis: tile[axis] for axis in op.schedule.order or range(len(tile))}
+    for parts in _tiles(builder, loop.Parallel, works, sizes, private) if works else ():
+        for part in parts:
+            for (panel,) in _tiles(builder, loop.For, [part], _panels(part)):
+                _emit(builder, panel)
+
+
+def _panels(work: _Work) -> dict[int, Extent]:
+    """A loop over the blocks of a product's columns, by which its weights can be packed."""
+    block = work.op.schedule.block
+    has_panels = isinstance(work.op, loop.MatMul | loop.Compressed) and block
+    is_static = isinstance(work.shape[-1], int) if has_panels else False
+    return {len(work.shape) - 1: block[-1]} if is_static else {}
+
+
+def _emit(builder: Builder, work: _Work) -> None:
+    schedule: Schedule = replace(work.op.schedule, tile=())
+    builder.add(work.op.with_operands([*map(builder.value, work.views)], schedule=schedule))
+
+
+def _runs(axis: int, extent: Extent, size: Extent) -> list[_Run]:
+    tiles, tail = divmod(extent, size)
+    runs = [_Run(axis, 0, size, tiles), _Run(axis, tiles * size, tail, 1)]
+    return [run for run in runs if run.size and run.tiles]
 
 
 def _tiles(
+    builder: Builder,
     kind: type[loop.Loop],
     works: Sequence[_Work],
-    sizes: Mapping[int, int],
+    sizes: Mapping[int, Extent],
     private: Sequence[loop.Alloc] = (),
 ) -> Iterator[list[_Work]]:
     """Open each loop that tiling needs in turn, and yield the work of one of its iterations.
@@ -89,84 +118,16 @@ def _tiles(
     """
     shape = works[0].shape
     for runs in product(*(_runs(axis, shape[axis], size) for axis, size in sizes.items())):
-        counts = [run.count for run in runs if run.count > 1]
-        with kind.over(counts) if counts or kind is loop.Parallel else nullcontext(()) as counters:
-            shares: dict[Value, Value] = {
-                alloc.results[0]: loop.Alloc(
-                    alloc.dtype, (*(run.size for run in runs), *alloc.shape[len(runs) :])
-                ).results[0]
+        counts = [run.tiles for run in runs if run.tiles != 1]
+        needs_loop = counts or kind is loop.Parallel
+        with builder.loop(kind, counts) if needs_loop else nullcontext(()) as counters:
+            rows = [run.size for run in sorted(runs, key=lambda run: run.axis)]
+            shares: dict[Value, View] = {
+                alloc.results[0]: builder.scratch(alloc.dtype, (*rows, *alloc.shape[len(rows) :]))
                 for alloc in private
             }
-            tile, unused = list(works), iter(counters)
+            parts, unused = list(works), iter(counters)
             for run in runs:
-                counter = next(unused) if run.count > 1 else None
-                tile = [work.narrowed(run, counter, shares) for work in tile]
-            yield [
-                _Work(w.op, [replace(v, buffer=shares.get(v.buffer, v.buffer)) for v in w.views])
-                for w in tile
-            ]
-
-
-def _emit_in_panels(work: _Work, width: int) -> None:
-    for (panel,) in _tiles(loop.For, [work], {len(work.shape) - 1: width}):
-        panel.emit()
-
-
-def _tile_matmul(op: loop.TileOp, rows: Ints, width: int, machine: Machine) -> None:
-    work = _Work.of(op)
-    sizes = dict(enumerate(rows))
-    if prod(work.shape[:-1]) // prod(rows) < wanted_tasks(machine):
-        sizes[len(rows)] = width
-    for (tile,) in _tiles(loop.Parallel, [work], sizes):
-        _emit_in_panels(tile, width)
-
-
-def _tile_alone(op: loop.TileOp, machine: Machine) -> None:
-    if isinstance(op, loop.MatMul):
-        return _tile_matmul(op, *matmul_tile(op, machine), machine)
-    if isinstance(op, loop.Compressed):
-        return _tile_matmul(op, *compressed_tile(op, machine), machine)
-    work = _Work.of(op)
-    sizes = streaming_tile(work.shape, work.cost, machine, granule=CACHE_LINE)
-    for (tile,) in _tiles(loop.Parallel, [work], dict(enumerate(sizes))):
-        tile.emit()
-
-
-def _tile_together(rowwise: loop.Rowwise, machine: Machine) -> None:
-    """One loop runs all of the ops on a few rows, while those are in cache."""
-    works = [_Work.of(op) for op in rowwise.body.ops if isinstance(op, loop.TileOp)]
-    private = [op for op in rowwise.body.ops if isinstance(op, loop.Alloc)]
-    rows = works[0].shape[: rowwise.axes]
-    cost = sum(prod(work.shape[rowwise.axes :]) * work.cost for work in works)
-    held = sum(loop.layout_of(alloc.results[0]).nbytes for alloc in private) // prod(rows)
-    sizes = rowwise_tile(rows, cost, held, machine)
-    for tile in _tiles(loop.Parallel, works, dict(enumerate(sizes)), private):
-        for work in tile:
-            if isinstance(work.op, loop.MatMul):
-                _emit_in_panels(work, matmul_tile(work.op, machine)[1])
-            else:
-                work.emit()
-
-
-def tile_loops(function: FuncOp, machine: Machine) -> None:
-    steps = [op for op in function.body.ops if isinstance(op, loop.Step)]
-    for op in [op for step in steps for op in step.body.ops]:
-        if isinstance(op, loop.Rowwise | loop.TileOp):
-            with recording() as loops:
-                if isinstance(op, loop.Rowwise):
-                    _tile_together(op, machine)
-                else:
-                    _tile_alone(op, machine)
-            Rewriter.insert_op(loops, InsertPoint.before(op))
-            erase_with_operands([op])
-
-
-def erase_with_operands(ops: Sequence[Operation]) -> None:
-    """Erase `ops`, and the views and buffers that only they used."""
-    for op in ops:
-        sources = dict.fromkeys(operand.owner for operand in op.operands)
-        op.detach()
-        op.erase()
-        op.properties = {}  # Frees its weights now; the op itself waits for the collector.
-        unused = [s for s in sources if isinstance(s, Operation) and not s.results[0].uses]
-        erase_with_operands(unused)
+                counter = next(unused) if run.tiles != 1 else None
+                parts = [part.narrowed(run, counter, shares) for part in parts]
+            yield [part.within(shares, len(rows)) for part in parts]

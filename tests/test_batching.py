@@ -1,14 +1,12 @@
 """A large batch that goes through the first layers in chunks."""
 
-from dataclasses import replace
-
 import npuc
 import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
-from npuc.api import compiler
-from npuc.engines import runner
-from npuc.engines.native.host import host_cpu
+from npuc.dialects import npu
+from npuc.lowering.passes import LowerToNpu, SplitBatch
+from npuc.rewrites.pipeline import run_passes
 
 
 def conv(g, x, size=3):
@@ -48,16 +46,14 @@ def compressed_product_across_the_batch(g, x):
         compressed_product_across_the_batch,
     ],
 )
-def test_chunks_give_what_the_whole_batch_would(build, engine, monkeypatch):
-    tiny_cache = replace(host_cpu(), l2_bytes=256)
-    monkeypatch.setattr(compiler, "host_cpu", lambda: tiny_cache)
-    splits, split_batch = [], runner.split_batch
-    monkeypatch.setattr(
-        runner, "split_batch", lambda *a: splits.append(split_batch(*a)) or splits[-1]
-    )
+@pytest.mark.parametrize(("l2_bytes", "samples"), [(256, [2, 1]), (128, [1])])
+def test_chunks_give_what_the_whole_batch_would(build, engine, l2_bytes, samples):
     g = Builder()
     model = g.model(*build(g, g.input(7, 4, 8, 8)))
-    program = npuc.compile(model, engine=engine)
-    assert splits[0].samples == 2  # So the last chunk overlaps.
+    graph = npuc.optimize(model, target="cpu", verify=False)
+    run_passes(graph.module, [LowerToNpu(), SplitBatch(l2_bytes=l2_bytes)])
+    assert [op.samples for op in graph.module.walk() if isinstance(op, npu.Batched)] == samples
+    program = npuc.compile(graph, engine=engine)
+    assert {step.engine for step in program.plan} == {engine}
     assert_matches(program.run(g.feeds), reference(model, g.feeds))
     assert len(program.profile(g.feeds)) == len(program.plan)

@@ -12,16 +12,16 @@ from hypothesis import strategies as st
 from kernel_checks import check, seeded
 from npuc.dialects import loop
 from npuc.dialects.function import main_function, returned
+from npuc.dialects.loop.dependence import owner_of
 from npuc.kernels.arrays import CACHE_LINE, F32
-from npuc.lowering.memory_plan import is_private
-from npuc.lowering.pipeline import lower
+from npuc.lowering.passes import Lower
 from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.rewrites.driver import apply_rules
 from npuc.rewrites.evaluate import evaluate_function
 from npuc.rewrites.examples import build_example
+from npuc.rewrites.pipeline import run_passes
 from npuc.rewrites.rule import Context
 from npuc.targets.files import load_target
-from npuc.targets.machine import Machine
 
 
 @pytest.mark.parametrize("rule", LOWERING_RULES, ids=lambda rule: rule.name)
@@ -74,12 +74,12 @@ def test_a_view_reshapes_exactly_when_strides_can_express_it(view, data):
 def planned(model):
     """The bytes, and the first and last step, of each buffer in the arena."""
     module = npuc.load(model).module
-    lower(module, Machine(), Context())
+    run_passes(module, [Lower()])
     module.verify()
     function, times = main_function(module), {}
     for time, step in enumerate(function.body.block.ops):
         for buffer in (operand for op in step.walk() for operand in op.operands):
-            if isinstance(buffer.owner, loop.Alloc) and not is_private(buffer.owner):
+            if isinstance(buffer.owner, loop.Alloc) and not owner_of(buffer.owner):
                 times.setdefault(buffer, []).append(time)
     return [
         (range(b.owner.offset, b.owner.offset + loop.layout_of(b).nbytes), used[0], used[-1])

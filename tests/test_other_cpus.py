@@ -8,11 +8,11 @@ import pytest
 from builder import Builder, assert_matches, reference
 from kernel_checks import ENGINES
 from npuc.engines.native import compiler, jit
-from npuc.engines.native.codegen import generate
 from npuc.engines.native.host import Cpu
 from npuc.engines.native.llvm import binding
-from npuc.lowering.pipeline import lower
-from npuc.rewrites.rule import Context
+from npuc.lowering.passes import Lower
+from npuc.rewrites.pipeline import run_passes
+from npuc.rewrites.settings import set_machine
 from npuc.targets.machine import Machine
 from test_rounded_activations import permissive
 
@@ -59,12 +59,12 @@ def assembly_for(cpu, model, monkeypatch):
     class Generated(Exception):
         """Stops the compiler before it loads code that this machine may not run."""
 
-    def stop(*args):
-        raise Generated(generate(*args))
+    def stop(text, _):
+        raise Generated(text)
 
-    monkeypatch.setattr("npuc.api.compiler.host_cpu", lambda: cpu)
+    monkeypatch.setattr("npuc.api.program.host_cpu", lambda: cpu)
     monkeypatch.setattr(compiler, "host_cpu", lambda: cpu)
-    monkeypatch.setattr(compiler, "generate", stop)
+    monkeypatch.setattr(compiler, "cached_object", stop)
     with pytest.raises(Generated) as caught:
         npuc.compile(model, threads=2)
     return jit._target_machine(cpu).emit_assembly(binding.parse_assembly(*caught.value.args))
@@ -100,6 +100,7 @@ def test_rounded_activations_multiply_as_bytes(name, instruction, monkeypatch):
 def test_either_engine_runs_their_schedules(machine, dtype):
     model, feeds = mixed_network(dtype)
     graph = npuc.optimize(model, target="cpu")
-    lower(graph.module, machine, Context())
+    set_machine(graph.module, machine)
+    run_passes(graph.module, [Lower()])
     for engine in ENGINES:
         assert_matches(npuc.compile(graph, engine=engine).run(feeds), reference(model, feeds))

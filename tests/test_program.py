@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches, reference
-from npuc.lowering.pipeline import OPTIONAL_PASSES
+from npuc.lowering.passes import OPTIONAL_PASSES
 from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.targets.routes import ROUTES
 

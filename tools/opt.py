@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from io import StringIO
 from pathlib import Path
+from time import perf_counter
 from typing import IO
 
 from xdsl.dialects.builtin import ModuleOp
@@ -18,9 +19,11 @@ from ..api.graph import fix_input_shapes
 from ..api.passes import new_context
 from ..dialects.function import main_function
 from ..dialects.tensor_data import collecting_references
+from ..dialects.verification import verify_module
 from ..errors import Error, blaming
 from ..formats.ir import parse_ir, stream_ir, write_ir
 from ..kernels.arrays import Array, Ints
+from ..rewrites.pipeline import stages
 from .named_values import add_shape, by_name
 from .plugin import UNIVERSE
 
@@ -98,9 +101,24 @@ class _Opt(xDSLOptMain):
                     shapes: dict[str, Ints] = by_name("--shape", self.args.shape)
                     with blaming("--shape"):
                         fix_input_shapes(main_function(prog), shapes)
-                super().apply_passes(prog)
+                self._run_pipeline(prog)
         except Error as error:
             raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
+
+    def _run_pipeline(self, module: ModuleOp) -> None:
+        """As xDSL does, but a pass that stands for others is timed and printed as those."""
+        previous = None
+        for stage in stages(module, self.pipeline.passes):
+            if previous and self.args.print_between_passes:
+                print(f"IR after {previous.name}:\n{module}\n\n\n")
+            start = perf_counter()
+            stage.apply(self.ctx, module)
+            if self.args.time_passes:
+                print(f"Pass {stage.name} took {perf_counter() - start} seconds")
+            if not self.args.disable_verify:
+                with blaming(f"after {stage.name}"):
+                    verify_module(module)
+            previous = stage
 
     def prepare_output(self) -> IO[str]:
         """A file is left alone until everything has succeeded."""

@@ -3,12 +3,17 @@
 from xdsl.ir import Dialect
 
 from ..definition import ops_of
-from .buffers import Alloc, Constant, Layout, ViewOp, layout_of, memref
+from .axes import Axis, merged
+from .buffers import Alloc, Constant, ReadOnly, ViewOp
+from .builder import Builder, building_before, erase_unused, replacing
 from .compressed import Compressed, CompressedDot, CompressedMatMul
 from .counters import For, Loop, Parallel, Rowwise, trip_count
+from .layout import ExtentsAttr, Layout, layout_of, memref, static
 from .scalar_region import is_expressible
-from .statement import Assert, Call, Step, Yield
-from .tiles import Accumulating, Copy, Depthwise, Map, MatMul, Reduce, TileOp
+from .schedule import Schedule, ScheduleAttr
+from .statement import Assert, Call, Computation, Step, Yield
+from .tiles import Accumulating, Copy, Depthwise, Map, MatMul, Product, Reduce, TileOp
+from .verifier import is_lowered, verify_at, verify_function
 from .view import View
 
-DIALECT = Dialect("loop", ops_of("loop"), [])
+DIALECT = Dialect("loop", ops_of("loop"), [ExtentsAttr, ScheduleAttr])

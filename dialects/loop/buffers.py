@@ -2,67 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from functools import lru_cache
 from math import prod
-from typing import NamedTuple, Self, cast
+from typing import Self
 
-from xdsl.dialects.builtin import IndexType, MemRefType, NoneAttr, StridedLayoutAttr
+from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, OpTraits
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from ...errors import ShapeError
-from ...kernels.arrays import DType, Ints
+from ...kernels.arrays import DType
+from ...kernels.extents import Extent, Extents
 from ..definition import FieldOp, Values, op
 from ..tensor_data import TensorData
 from ..tensor_op import check
-from ..tensor_types import ELEMENT_TYPES, Value, element_dtype
+from ..tensor_types import Value
 from .counters import trip_count
-
-
-class Layout(NamedTuple):
-    """A memref type as plain values. Strides count elements, and may be zero or negative."""
-
-    dtype: DType
-    shape: Ints
-    strides: Ints
-
-    @classmethod
-    def dense(cls, dtype: DType, shape: Ints) -> "Layout":
-        return cls(dtype, shape, tuple(prod(shape[axis + 1 :]) for axis in range(len(shape))))
-
-    @property
-    def nbytes(self) -> int:
-        return prod(self.shape) * self.dtype.itemsize
-
-
-_DECODED = "_npuc_layout"
-
-
-@lru_cache(maxsize=4096)
-def memref(layout: Layout, view: bool = False) -> Attribute:
-    strided = StridedLayoutAttr(layout.strides, None) if view else NoneAttr()
-    return MemRefType(ELEMENT_TYPES[layout.dtype], layout.shape, strided)
-
-
-def layout_of(value: Value) -> Layout:
-    if _DECODED not in vars(value.type):
-        object.__setattr__(value.type, _DECODED, _decode(value.type))
-    return getattr(value.type, _DECODED)
-
-
-def _decode(attr: Attribute) -> Layout:
-    if not isinstance(attr, MemRefType):
-        raise ShapeError(f"expected a memref, not {attr}")
-    type = cast(MemRefType[Attribute], attr)
-    dense = Layout.dense(element_dtype(type.element_type), type.get_shape())
-    stated = type.layout
-    strides = (
-        tuple(stated.get_strides()) if isinstance(stated, StridedLayoutAttr) else dense.strides
-    )
-    check(min(dense.shape, default=0) >= 0 and None not in strides, f"{type} is not static")
-    return dense._replace(strides=cast(Ints, strides))
+from .layout import Layout, decode, layout_of, memref, parse_extent, spelled, static
 
 
 def defined_value(parser: Parser, name: UnresolvedOperand) -> Value:
@@ -73,6 +29,23 @@ def defined_value(parser: Parser, name: UnresolvedOperand) -> Value:
     return values[name.index]
 
 
+def check_inside(
+    offset: Extent, moves: Sequence[tuple[Extent, Extent]], size: Extent, problem: str = ""
+) -> None:
+    """Prove that a count and a stride on each axis stay in a buffer of `size` elements.
+
+    What depends on symbols is checked when a run starts.
+    """
+    numbers = static([offset, size, *(number for move in moves for number in move)])
+    if numbers is None or any(count == 0 for count, _ in moves):
+        return
+    start, end, *pairs = numbers
+    reach = [(count - 1) * stride for count, stride in zip(pairs[::2], pairs[1::2], strict=True)]
+    first = start + sum(distance for distance in reach if distance < 0)
+    last = start + sum(distance for distance in reach if distance > 0)
+    check(first >= 0 and last < end, f"{problem}elements {first} to {last} of a buffer of {end}")
+
+
 @op("loop.alloc")
 class Alloc(FieldOp):
     """An uninitialized buffer, at `offset` bytes into the arena once memory is planned.
@@ -81,33 +54,41 @@ class Alloc(FieldOp):
     """
 
     dtype: DType
-    shape: Ints
+    shape: Extents
     _: KW_ONLY
-    offset: int | None = None
+    offset: Extent | None = None
 
     def result_attributes(self) -> Sequence[Attribute]:
+        check(not isinstance(self.offset, int) or self.offset >= 0, "the offset is negative")
         return [memref(Layout.dense(self.dtype, self.shape))]
 
     def print(self, printer: Printer) -> None:
         if self.offset is not None:
-            printer.print_string(f" at {self.offset}")
+            printer.print_string(f" at {spelled(self.offset)}")
         printer.print_string(" : ")
         printer.print_attribute(self.results[0].type)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        placed = parser.parse_optional_keyword("at")
-        offset = parser.parse_integer(allow_negative=False) if placed else None
+        offset = parse_extent(parser) if parser.parse_optional_keyword("at") else None
         parser.parse_punctuation(":")
-        layout = _decode(parser.parse_type())
-        return cls(layout.dtype, layout.shape, offset=offset)
+        type = parser.parse_type()
+        layout = decode(type)
+        alloc = cls(layout.dtype, layout.shape, offset=offset)
+        if alloc.results[0].type != type:
+            parser.raise_error(f"a buffer is dense, and has the type {alloc.results[0].type}")
+        return alloc
+
+
+class ReadOnly(FieldOp):
+    """A buffer whose elements are there when a run starts."""
+
+    traits = OpTraits(lambda: (Pure(),))
 
 
 @op("loop.constant")
-class Constant(FieldOp):
-    """A read-only buffer."""
-
-    traits = OpTraits(lambda: (Pure(),))
+class Constant(ReadOnly):
+    """Elements that are known at compile time."""
 
     value: TensorData
 
@@ -127,7 +108,7 @@ class Constant(FieldOp):
 class ViewOp(FieldOp):
     """A strided window on a whole buffer, which starts at `offset + Σ counter * step` elements.
 
-    The verifier proves that it stays inside the buffer on every iteration.
+    It must stay inside the buffer on every iteration.
     """
 
     traits = OpTraits(lambda: (Pure(),))
@@ -135,34 +116,31 @@ class ViewOp(FieldOp):
     buffer: Value
     counters: Values
     _: KW_ONLY
-    shape: Ints
-    strides: Ints
-    steps: Ints = ()
-    offset: int = 0
+    shape: Extents
+    strides: Extents
+    steps: Extents = ()
+    offset: Extent = 0
 
     def result_attributes(self) -> Sequence[Attribute]:
-        whole, shape, strides = layout_of(self.buffer), self.shape, self.strides
+        whole = layout_of(self.buffer)
+        shape, strides, steps = self.shape, self.strides, self.steps
         check(not isinstance(self.buffer.owner, ViewOp), "a view is taken of a whole buffer")
         check(len(shape) == len(strides), "expected a stride for each axis")
-        check(len(self.steps) == len(self.counters), "expected a step for each counter")
+        check(len(steps) == len(self.counters), "expected a step for each counter")
         check(all(c.type == IndexType() for c in self.counters), "counters must be indices")
         counts = (*shape, *map(trip_count, self.counters))
-        if 0 not in counts:
-            reach = [(n - 1) * s for n, s in zip(counts, strides + self.steps, strict=True)]
-            first = self.offset + sum(r for r in reach if r < 0)
-            last, size = self.offset + sum(r for r in reach if r > 0), prod(whole.shape)
-            check(first >= 0 and last < size, f"elements {first} to {last} of a buffer of {size}")
+        check_inside(self.offset, [*zip(counts, strides + steps, strict=True)], prod(whole.shape))
         return [memref(Layout(whole.dtype, shape, strides), view=True)]
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_ssa_value(self.buffer)
         with printer.in_square_brackets():
-            printer.print_string(str(self.offset))
+            printer.print_string(spelled(self.offset))
             for counter, step in zip(self.counters, self.steps, strict=True):
                 printer.print_string(" + ")
                 printer.print_ssa_value(counter)
-                printer.print_string(f" * {step}")
+                printer.print_string(f" * {spelled(step)}")
         printer.print_string(" : ")
         printer.print_attribute(self.results[0].type)
 
@@ -170,16 +148,16 @@ class ViewOp(FieldOp):
     def parse(cls, parser: Parser) -> Self:
         buffer = defined_value(parser, parser.parse_unresolved_operand())
         counters: list[Value] = []
-        steps: list[int] = []
+        steps: list[Extent] = []
         with parser.in_square_brackets():
-            offset = parser.parse_integer()
+            offset = parse_extent(parser)
             while parser.parse_optional_punctuation("+"):
                 counters.append(defined_value(parser, parser.parse_unresolved_operand()))
                 parser.parse_punctuation("*")
-                steps.append(parser.parse_integer())
+                steps.append(parse_extent(parser))
         parser.parse_punctuation(":")
         type = parser.parse_type()
-        _, shape, strides = _decode(type)
+        _, shape, strides = decode(type)
         values = {"shape": shape, "strides": strides, "steps": steps, "offset": offset}
         properties = {name: cls.fields[name].codec.encode(v) for name, v in values.items()}
         return cls.create(operands=[buffer, *counters], result_types=[type], properties=properties)

@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from math import prod
 
 from ...kernels.arrays import F32, I8, U32, DType, Ints
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Value
-from .tiles import Accumulating, reductions
+from .layout import layout_of
+from .tiles import Product, TileOp, reductions
 
 
-class Compressed(Accumulating):
+class Compressed(Product):
     """A product with codes of `bits` in `words[g, w, n]`, with a scale and zero for each g, n."""
+
+    obeys = (*TileOp.obeys, "prefetch")
 
     a: Value
     words: Value
@@ -21,7 +23,6 @@ class Compressed(Accumulating):
     _: KW_ONLY
     bits: int
     signed: bool = False
-    prefetch: int = 0
 
     @staticmethod
     def accumulator_for(factors: Sequence[DType], combiner: str) -> DType:
@@ -35,14 +36,23 @@ class CompressedMatMul(Compressed):
     A word's fields are `bits` wide, the first the lowest.
     """
 
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        _, a, words, scale, *_ = self.layouts
-        fits = self.bits in (2, 4, 8) and prod(a.shape[-1:]) * self.bits <= 8 * words.dtype.itemsize
-        check(fits and words.dtype.kind in "iu", "the words do not hold their fields")
+    @property
+    def fields_per_word(self) -> int:
+        *_, fields = 0, *layout_of(self.a).shape
+        return fields if isinstance(fields, int) else 0
+
+    def input_labels(self, out: Ints) -> list[Ints]:
+        a, words, scale = map(layout_of, (self.a, self.words, self.scale))
+        fits = (
+            self.bits in (2, 4, 8)
+            and 0 < self.fields_per_word * self.bits <= 8 * words.dtype.itemsize
+        )
+        fits = fits and words.dtype.kind in "iu" and words.dtype.itemsize <= 4
+        check(fits, "the words do not hold their fields")
         check(a.dtype == scale.dtype == F32, "it computes in float32")
-        out, (group, word, field) = tuple(range(ranks[0])), reductions(3)
-        own = [(*out[:-1], group, word, field), (group, word, *out[-1:]), *[(group, *out[-1:])] * 2]
-        return [out, *own, *[out] * len(ranks[5:])]
+        group, word, field = reductions(3)
+        columns = (group, *out[-1:])
+        return [(*out[:-1], group, word, field), (group, word, *out[-1:]), columns, columns]
 
 
 @op("loop.compressed_dot")
@@ -56,13 +66,13 @@ class CompressedDot(Compressed):
     step: Value
     total: Value
 
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        _, a, words, scale, _, step, total, *_ = self.layouts
+    def input_labels(self, out: Ints) -> list[Ints]:
+        a, words, scale, _, step, total = map(layout_of, self.ins)
         fits = self.bits in (2, 4) and a.shape[-2:] == (8 // self.bits, 4) and words.dtype == U32
         check(fits, "the words do not hold their fields")
         check(a.dtype == I8 and a.strides[-1] == 1, "it takes adjacent int8 activations")
         check(scale.dtype == step.dtype == total.dtype == F32, "it scales in float32")
-        out, (group, word, plane, byte) = tuple(range(ranks[0])), reductions(4)
-        rows, columns = (*out[:-1], group), (group, *out[-1:])
-        own = [(*rows, word, plane, byte), (group, word, *out[-1:]), columns, columns, rows, rows]
-        return [out, *own, *[out] * len(ranks[7:])]
+        group, word, plane, byte = reductions(4)
+        rows = (*out[:-1], group)
+        columns = (group, *out[-1:])
+        return [(*rows, word, plane, byte), (group, word, *out[-1:]), columns, columns, rows, rows]

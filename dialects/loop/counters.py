@@ -1,7 +1,5 @@
 """Loops over tiles."""
 
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
 from typing import Self
 
 from xdsl.dialects.builtin import IndexType
@@ -11,11 +9,12 @@ from xdsl.printer import Printer
 from xdsl.traits import NoTerminator
 
 from ...errors import ShapeError
-from ...kernels.arrays import Ints
-from ..definition import FieldOp, op, recording
-from ..literals import format_literal
+from ...kernels.extents import Extent, Extents
+from ..definition import FieldOp, op
 from ..tensor_op import check
 from ..tensor_types import Value
+from .layout import parse_extents, spelled_list
+from .schedule import UNSCHEDULED, Schedule
 
 
 class Loop(FieldOp):
@@ -23,29 +22,19 @@ class Loop(FieldOp):
 
     traits = OpTraits(lambda: (NoTerminator(),))
 
-    counts: Ints
+    counts: Extents
     body: Region
-
-    @classmethod
-    @contextmanager
-    def over(cls, counts: Sequence[int]) -> Generator[Sequence[Value]]:
-        """Build a loop from the ops that are constructed in this block."""
-        block = Block(arg_types=[IndexType()] * len(counts))
-        cls(tuple(counts), Region(block))
-        with recording() as body:
-            yield block.args
-        block.add_ops(body)
 
     def check_results(self) -> None:
         expected = (IndexType(),) * len(self.counts)
         check(tuple(self.body.block.arg_types) == expected, "expected an index for each count")
-        check(min(self.counts, default=1) > 0, "counts must be positive")
+        check(all(n > 0 for n in self.counts if isinstance(n, int)), "counts must be positive")
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         with printer.in_parens():
             printer.print_list(self.body.block.args, printer.print_ssa_value)
-        printer.print_string(f" in {format_literal(self.counts)} ")
+        printer.print_string(f" in {spelled_list(self.counts)} ")
         printer.print_region(self.body, print_entry_block_args=False, print_empty_block=False)
 
     @classmethod
@@ -54,19 +43,19 @@ class Loop(FieldOp):
             parser.Delimiter.PAREN, lambda: parser.parse_argument(expect_type=False)
         )
         parser.parse_keyword("in")
-        counts = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+        counts = parse_extents(parser)
         body = parser.parse_region([name.resolve(IndexType()) for name in names])
-        return cls(tuple(counts), body if body.blocks else Region(Block()))
+        return cls(counts, body if body.blocks else Region(Block()))
 
 
 @op("loop.for")
 class For(Loop):
-    """Iterations run in order, the last counter fastest."""
+    """Iterations run in order, the last counter fastest. It may hold steps, or lie within one."""
 
 
 @op("loop.parallel")
 class Parallel(Loop):
-    """Iterations are independent; neighbours tend to run on the same thread."""
+    """No iteration touches what another writes. Neighbours tend to run on the same thread."""
 
 
 @op("loop.rowwise")
@@ -80,18 +69,14 @@ class Rowwise(FieldOp):
 
     axes: int
     body: Region
+    schedule: Schedule = UNSCHEDULED
 
-    @classmethod
-    @contextmanager
-    def along(cls, axes: int) -> Generator[None]:
-        """Build one from the ops that are constructed in this block."""
-        block = cls(axes, Region(Block())).body.block
-        with recording() as body:
-            yield
-        block.add_ops(body)
+    def check_results(self) -> None:
+        check(self.axes >= 0 and not self.body.block.args, "expected a number of axes and a body")
+        self.schedule.verify(self.axes, ("tile", "order"))
 
 
-def trip_count(counter: Value) -> int:
+def trip_count(counter: Value) -> Extent:
     if isinstance(counter, BlockArgument):
         loop = counter.block.parent_op()
         if isinstance(loop, Loop) and counter.index < len(loop.counts):

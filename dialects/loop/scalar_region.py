@@ -16,7 +16,7 @@ from ...errors import ShapeError
 from ...kernels import scalar
 from ...kernels.arrays import BOOL, U8, DType, is_float, is_unsigned
 from ...kernels.scalar import Formula, Instruction, Scalar
-from ..definition import FieldOp, op, recording
+from ..definition import FieldOp, op
 from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import ELEMENT_TYPES, Value, element_dtype
@@ -107,12 +107,11 @@ def is_expressible(formula: Formula) -> bool:
 def to_region(formula: Formula, arguments: Sequence[DType]) -> Region:
     block = Block(arg_types=[scalar_type(dtype) for dtype in arguments])
     values: list[Value] = []
-    with recording():  # The ops belong to this block, not to whatever is being built around it.
-        for instruction in formula.instructions:
-            args = [values[i] for i in instruction.args]
-            source = formula.instructions[instruction.args[-1]].dtype if args else BOOL
-            values.append(_write(block, instruction, args, source))
-        block.add_op(Yield([values[i] for i in formula.results]))
+    for instruction in formula.instructions:
+        args = [values[i] for i in instruction.args]
+        source = formula.instructions[instruction.args[-1]].dtype if args else BOOL
+        values.append(_write(block, instruction, args, source))
+    block.add_op(Yield([values[i] for i in formula.results]))
     return Region(block)
 
 
@@ -176,6 +175,7 @@ def from_region(region: Region, arguments: Sequence[DType], results: Sequence[DT
     for inner in block.ops:
         check(all(v in values for v in inner.operands), f"{inner.name} reaches outside its region")
         if inner is not end:
+            check(len(inner.results) == 1, f"{inner.name} is not supported in a scalar region")
             values[inner.results[0]] = _read(inner, [values[v] for v in inner.operands])
     return Formula.of(*(values[v].astype(t) for v, t in zip(end.operands, results, strict=True)))
 

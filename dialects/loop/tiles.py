@@ -8,70 +8,111 @@ im2col buffer and `loop.reduce` a pooling.
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from math import prod
-from typing import Any, Self
+from typing import ClassVar
 
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
 from ...kernels.arrays import I8, I16, DType, Ints, accumulator_type
+from ...kernels.extents import Extent, Extents
 from ...kernels.intervals import load_ranges
 from ...kernels.reduce import COMBINERS
 from ...kernels.scalar import Formula, argument
 from ..definition import Values, op
 from ..tensor_op import check
 from ..tensor_types import Value
-from .buffers import Layout, layout_of
-from .scalar_region import from_region, to_region
-from .statement import Statement
+from .axes import Axis
+from .buffers import check_inside
+from .layout import layout_of
+from .scalar_region import Load, from_region
+from .schedule import UNSCHEDULED, Schedule
+from .statement import Computation
 from .view import View
 
 
-class TileOp(Statement):
-    """Writes its first operand (or first few) from the others."""
+def rank(value: Value) -> int:
+    return len(layout_of(value).shape)
+
+
+def reductions(count: int) -> Ints:
+    """The labels of `count` axes that are summed over."""
+    return tuple(range(-count, 0))
+
+
+class TileOp(Computation):
+    """Computes each position of its `outs` on its own. The operands are `outs, ins, extras`."""
 
     traits = OpTraits(lambda: (IsolatedFromAbove(),))
+    obeys: ClassVar[tuple[str, ...]] = ("tile", "order", "block")
+    """The fields of a schedule that apply to it."""
+    block_ranks: ClassVar[Ints] = (1,)
+
+    _: KW_ONLY
+    schedule: Schedule = UNSCHEDULED
 
     @property
-    def written(self) -> int:
-        """How many leading operands are outputs."""
-        return 1
-
-    @property
-    def first_argument(self) -> int:
-        """The operand that the formula's argument 0 stands for, or stands in place of."""
-        return self.written
-
-    @property
-    def layouts(self) -> list[Layout]:
-        return [layout_of(operand) for operand in self.operands]
+    def shape(self) -> Extents:
+        return layout_of(self.outs[0]).shape
 
     @property
     def formula(self) -> Formula:
         raise NotImplementedError
 
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        """What each axis of each operand runs along: an output axis, or a reduction if < 0."""
-        return [tuple(range(ranks[0]))] * len(ranks)
+    @property
+    def arguments(self) -> Sequence[Value | None]:
+        """What each argument of the formula is an element of; None for the accumulator."""
+        return self.ins
 
-    def check_results(self) -> None:
-        layouts = self.layouts
-        check(len(layouts) >= self.written > 0, "an output is missing")
-        extents: dict[int, int] = {}
-        for layout, labels in zip(
-            layouts, self.labels([len(x.shape) for x in layouts]), strict=True
-        ):
+    def input_labels(self, out: Ints) -> list[Ints]:
+        """What each axis of each of `ins` runs along: one of `out`, or a reduction if < 0."""
+        return [out] * len(self.ins)
+
+    def labels(self) -> list[Ints]:
+        """The same for every operand."""
+        out = tuple(range(len(self.shape)))
+        return [*[out] * len(self.outs), *self.input_labels(out), *[out] * len(self.extra_inputs)]
+
+    def axes(self) -> tuple[list[Axis], list[Axis]]:
+        """The output's axes, and those that are summed over."""
+        extents: dict[int, Extent] = {}
+        strides: list[dict[int, Extent]] = []
+        for operand, labels in zip(self.operands, self.labels(), strict=True):
+            layout = layout_of(operand)
             check(len(labels) == len(layout.shape), "the operands' ranks do not fit together")
             for label, extent in zip(labels, layout.shape, strict=True):
-                check(extent > 0, "a tile cannot be empty")
-                expected = extents.setdefault(label, extent)
-                check(extent == expected, f"an extent of {extent} meets one of {expected}")
-        self._check_loads(self.formula)
+                check(extent != 0, "a tile cannot be empty")
+                if (expected := extents.setdefault(label, extent)) != extent:
+                    check(False, f"an extent of {extent} meets one of {expected}")
+            strides.append(dict(zip(labels, layout.strides, strict=True)))
+        found = [
+            Axis(extent, tuple(0 if extent == 1 else own.get(label, 0) for own in strides))
+            for label, extent in sorted(extents.items())
+        ]
+        summed = len(found) - len(self.shape)
+        return found[summed:], found[:summed]
 
-    def _check_loads(self, formula: Formula) -> None:
-        for table, low, high in load_ranges(formula):
-            view = View.of(self.operands[self.first_argument + table])
-            size = prod(layout_of(view.buffer).shape)
-            check(low >= 0 and view.last_offset + high < size, "a load may leave its buffer")
+    def tables(self) -> list[tuple[Value, View]]:
+        """Each operand that the formula loads from, and all that those loads may reach."""
+        if not any(isinstance(inner, Load) for region in self.regions for inner in region.ops):
+            return []
+        found: list[tuple[Value, View]] = []
+        for number, low, high in load_ranges(self.formula):
+            table = self.arguments[number]
+            check(table is not None and low >= 0, "a load may leave its buffer")
+            assert table is not None
+            view = View.of(table)
+            found.append((table, view.with_axes([*view.axes, (high + 1, 1)])))
+        return found
+
+    def check_results(self) -> None:
+        check(self.outs, "an output is missing")
+        self.axes()
+        self.schedule.verify(len(self.shape), self.obeys)
+        check(len(self.schedule.block) in (0, *self.block_ranks), "its block has another rank")
+        assert self.formula
+        for _, reach in self.tables():
+            size = prod(layout_of(reach.buffer).shape)
+            check_inside(reach.offset, reach.moves, size, "a load may leave its buffer: ")
 
 
 @op("loop.copy")
@@ -83,9 +124,9 @@ class Copy(TileOp):
 
     @property
     def formula(self) -> Formula:
-        out, source = self.layouts
-        check(out.dtype == source.dtype, "a copy cannot change the element type")
-        return Formula.of(argument(0, out.dtype))
+        dtype = layout_of(self.out).dtype
+        check(dtype == layout_of(self.source).dtype, "a copy cannot change the element type")
+        return Formula.of(argument(0, dtype))
 
 
 @op("loop.map")
@@ -96,49 +137,35 @@ class Map(TileOp):
     body: Region
     outputs: int = 1
 
-    @classmethod
-    def of(cls, outputs: Sequence[View], inputs: Sequence[View], formula: Formula) -> Self:
-        views = [view.broadcast_to(outputs[0].shape).emit() for view in (*outputs, *inputs)]
-        return cls(views, to_region(formula, [view.dtype for view in inputs]), len(outputs))
-
     @property
-    def written(self) -> int:
-        return self.outputs
+    def outs(self) -> Values:
+        check(0 < self.outputs <= len(self.operands), "an output is missing")
+        return self.operands[: self.outputs]
 
     @property
     def formula(self) -> Formula:
-        types = [layout.dtype for layout in self.layouts]
-        return from_region(self.body, types[self.outputs :], types[: self.outputs])
+        ins, outs = ([layout_of(view).dtype for view in views] for views in (self.ins, self.outs))
+        return from_region(self.body, ins, outs)
 
 
 class Accumulating(TileOp):
-    """Accumulates each output element, then runs the epilogue on it and on `extras`."""
+    """Accumulates each output element from `ins`, then runs the epilogue on it and on `extras`."""
+
+    obeys = (*TileOp.obeys, "unroll")
+    block_ranks = (2,)
 
     out: Value
     _: KW_ONLY
     extras: Values
     epilogue: Region
 
-    @classmethod
-    def of(
-        cls,
-        out: View,
-        inputs: Sequence[View],
-        extras: Sequence[View],
-        epilogue: Formula,
-        **more: Any,
-    ) -> Self:
-        accumulator = cls.accumulator_for([v.dtype for v in inputs], more.get("combiner", "add"))
-        types = [accumulator, *(view.dtype for view in extras)]
-        fields: dict[str, Any] = {
-            f.name: view.emit() for f, view in zip(cls.operand_fields, (out, *inputs), strict=False)
-        }
-        fields["extras"] = [view.broadcast_to(out.shape).emit() for view in extras]
-        return cls(**fields, epilogue=to_region(epilogue, types), **more)
+    @property
+    def extra_inputs(self) -> Values:
+        return self.extras
 
     @property
-    def first_argument(self) -> int:
-        return len(self.operand_fields) - 2
+    def arguments(self) -> Sequence[Value | None]:
+        return [None, *self.extras]
 
     @staticmethod
     def accumulator_for(factors: Sequence[DType], combiner: str) -> DType:
@@ -146,7 +173,7 @@ class Accumulating(TileOp):
 
     @property
     def accumulator(self) -> DType:
-        factors = [layout.dtype for layout in self.layouts[1 : self.first_argument + 1]]
+        factors = [layout_of(factor).dtype for factor in self.ins]
         return self.accumulator_for(factors, getattr(self, "combiner", "add"))
 
     @property
@@ -155,56 +182,65 @@ class Accumulating(TileOp):
         return from_region(self.epilogue, types, [layout_of(self.out).dtype])
 
 
-def reductions(count: int) -> Ints:
-    """The labels of `count` axes that are summed over."""
-    return tuple(range(-count, 0))
+class Product(Accumulating):
+    """Sums products of activations, the first of `ins`, with what the others hold."""
+
+    @property
+    def weights(self) -> Values:
+        return self.ins[1:]
 
 
 @op("loop.matmul")
-class MatMul(Accumulating):
+class MatMul(Product):
     """`out[*B, *M, n] = Σ a[*B, *M, *K] * b[*B, *K, n]`; the ranks tell B, M and K apart."""
+
+    obeys = (*Accumulating.obeys, "prefetch")
 
     a: Value
     b: Value
-    _: KW_ONLY
-    prefetch: int = 0
-    """How many bytes after the end of `b` will be needed next."""
 
     @property
     def is_dot_product(self) -> bool:
         """Whether the innermost axis is narrow integers that together fill 32 bits."""
-        _, a, b, *_ = self.layouts
-        return a.dtype == b.dtype in (I8, I16) and a.shape[-1] * a.dtype.itemsize == 4
+        a = layout_of(self.a)
+        narrow = a.dtype == layout_of(self.b).dtype in (I8, I16)
+        return narrow and a.shape[-1] * a.dtype.itemsize == 4
 
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        out, inner = tuple(range(ranks[0])), reductions(ranks[1] - ranks[0] + 1)
-        batch = ranks[2] - len(inner) - 1
+    def input_labels(self, out: Ints) -> list[Ints]:
+        inner = reductions(rank(self.a) - len(out) + 1)
+        batch = rank(self.b) - len(inner) - 1
         check(inner and 0 <= batch < len(out), "the operands' ranks do not fit together")
-        return [out, out[:-1] + inner, out[:batch] + inner + out[-1:], *[out] * len(ranks[3:])]
+        return [out[:-1] + inner, out[:batch] + inner + out[-1:]]
 
 
 @op("loop.depthwise")
-class Depthwise(Accumulating):
+class Depthwise(Product):
     """`out[*P, c] = Σ patches[*P, *K, c] * w[*K, c]`"""
 
     patches: Value
     w: Value
 
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
-        check(ranks[0] >= 2, "expected pixels and channels")
-        out, taps = tuple(range(ranks[0])), reductions(ranks[2] - 1)
-        return [out, out[:-1] + taps + out[-1:], taps + out[-1:], *[out] * len(ranks[3:])]
+    def input_labels(self, out: Ints) -> list[Ints]:
+        check(len(out) >= 2, "expected pixels and channels")
+        taps = reductions(rank(self.w) - 1)
+        return [out[:-1] + taps + out[-1:], taps + out[-1:]]
 
 
 @op("loop.reduce")
 class Reduce(Accumulating):
-    """Combine the trailing axes of `x[*P, *K]` into `out[*P]`, by add, mul, max or min."""
+    """Combine the trailing axes of `x[*P, *K]` into `out[*P]`, by add, mul, max or min.
+
+    With a block of one number, the vectors run along the last of those axes.
+    """
+
+    block_ranks = (1, 2)
 
     x: Value
     _: KW_ONLY
     combiner: str
 
-    def labels(self, ranks: Sequence[int]) -> list[Ints]:
+    def input_labels(self, out: Ints) -> list[Ints]:
         check(self.combiner in COMBINERS, f"{self.combiner!r} is not a combiner")
-        out = tuple(range(ranks[0]))
-        return [out, out + reductions(ranks[1] - ranks[0]), *[out] * len(ranks[2:])]
+        across = len(self.schedule.block) == 1
+        check(not (across and self.schedule.unroll), "a block of one number is not unrolled")
+        return [out + reductions(rank(self.x) - len(out))]

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from ...kernels.arrays import DType, Ints
+from ...kernels.arrays import DType
+from ...kernels.extents import Extent, Extents
 from ...kernels.windows import Window
 from ..tensor_types import Value
-from .buffers import Layout, ViewOp, layout_of
+from .buffers import ViewOp
 from .counters import trip_count
+from .layout import Layout, layout_of
 
 
 @dataclass(frozen=True)
 class View:
     buffer: Value
-    shape: Ints
-    strides: Ints
-    offset: int = 0
-    steps: tuple[tuple[Value, int], ...] = ()
+    shape: Extents
+    strides: Extents
+    offset: Extent = 0
+    steps: tuple[tuple[Value, Extent], ...] = ()
     """How far the view moves with each loop counter."""
 
     @classmethod
@@ -29,14 +31,6 @@ class View:
             return cls(value, shape, strides)
         steps = tuple(zip(op.counters, op.steps, strict=True))
         return cls(op.buffer, shape, strides, op.offset, steps)
-
-    def emit(self) -> Value:
-        if self == View.of(self.buffer):
-            return self.buffer
-        counters, steps = zip(*self.steps, strict=True) if self.steps else ((), ())
-        shape, strides, offset = self.shape, self.strides, self.offset
-        op = ViewOp(self.buffer, counters, shape=shape, strides=strides, steps=steps, offset=offset)
-        return op.results[0]
 
     @property
     def dtype(self) -> DType:
@@ -51,17 +45,25 @@ class View:
         return len(self.shape)
 
     @property
-    def axes(self) -> list[tuple[int, int]]:
+    def axes(self) -> list[tuple[Extent, Extent]]:
         """The extent and stride of each axis."""
         return list(zip(self.shape, self.strides, strict=True))
 
     @property
-    def last_offset(self) -> int:
-        """The furthest element that the view reaches on any iteration."""
-        moves = [*self.axes, *((trip_count(counter), step) for counter, step in self.steps)]
-        return self.offset + sum((count - 1) * max(step, 0) for count, step in moves)
+    def moves(self) -> list[tuple[Extent, Extent]]:
+        """The same for each counter, and then for each axis."""
+        return [*((trip_count(counter), step) for counter, step in self.steps), *self.axes]
 
-    def with_axes(self, axes: Sequence[tuple[int, int]]) -> View:
+    def step_for(self, counter: Value) -> Extent:
+        return sum(step for own, step in self.steps if own is counter)
+
+    def at(self, counters: Mapping[Value, Extent]) -> View:
+        """Where it is when some of the counters have these values."""
+        moved = sum(counters[own] * step for own, step in self.steps if own in counters)
+        others = tuple(step for step in self.steps if step[0] not in counters)
+        return replace(self, offset=self.offset + moved, steps=others)
+
+    def with_axes(self, axes: Sequence[tuple[Extent, Extent]]) -> View:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())
         return replace(self, shape=shape, strides=strides)
 
@@ -74,28 +76,28 @@ class View:
         axes.insert(target % self.rank, axes.pop(source))
         return self.with_axes(axes)
 
-    def slice(self, axis: int, start: int, extent: int, step: int = 1) -> View:
+    def slice(self, axis: int, start: Extent, extent: Extent, step: int = 1) -> View:
         """`extent` elements along `axis`. The range may reach into padding around the view."""
         axes, stride = self.axes, self.strides[axis]
         axes[axis] = (extent, stride * step)
         return replace(self.with_axes(axes), offset=self.offset + start * stride)
 
-    def pick(self, axis: int, index: int) -> View:
+    def pick(self, axis: int, index: Extent) -> View:
         axes = self.axes
         _, stride = axes.pop(axis)
         return replace(self.with_axes(axes), offset=self.offset + index * stride)
 
-    def advance(self, axis: int, counter: Value, distance: int) -> View:
+    def advance(self, axis: int, counter: Value, distance: Extent) -> View:
         """Move `distance` elements along `axis` with each increment of `counter`."""
         step = distance * self.strides[axis]
         return replace(self, steps=(*self.steps, (counter, step))) if step else self
 
-    def broadcast_to(self, shape: Ints) -> View:
+    def broadcast_to(self, shape: Extents) -> View:
         own = [(1, 0)] * (len(shape) - self.rank) + self.axes
         pairs = zip(shape, own, strict=True)
-        return self.with_axes([(n, stride if m == n else 0) for n, (m, stride) in pairs])
+        return self.with_axes([(n, 0 if m == 1 != n else stride) for n, (m, stride) in pairs])
 
-    def split(self, axis: int, *extents: int) -> View:
+    def split(self, axis: int, *extents: Extent) -> View:
         """One axis as several, which is always possible."""
         axes, axis = self.axes, axis % self.rank
         inner = Layout.dense(self.dtype, extents).strides
@@ -104,26 +106,28 @@ class View:
         ]
         return self.with_axes(axes)
 
-    def reshape(self, shape: Ints) -> View | None:
+    def reshape(self, shape: Extents) -> View | None:
         """The same elements in row-major order under `shape`, if strides can express that."""
         if prod(shape) == 0:
             return replace(self, shape=shape, strides=(0,) * len(shape))
-        runs: list[tuple[int, int]] = []  # Evenly spaced stretches, outermost first.
+        runs: list[tuple[Extent, Extent]] = []  # Evenly spaced stretches, outermost first.
         for extent, stride in self.axes:
             if runs and runs[-1][1] == extent * stride:
                 runs[-1] = (runs[-1][0] * extent, stride)
-            elif extent > 1:
+            elif extent != 1:
                 runs.append((extent, stride))
-        axes: list[tuple[int, int]] = []
-        left, stride = 1, 1
+        if len(runs) == 1:  # Then it matters not how the number of elements is spelled.
+            runs = [(prod(shape), runs[0][1])]
+        axes: list[tuple[Extent, Extent]] = []
+        left = stride = 1
         for extent in reversed(shape):
-            if left == 1 and extent > 1:
+            if left == 1 and extent != 1 and runs:
                 left, stride = runs.pop()
             if left % extent:
                 return None
             axes.append((extent, stride))
             left, stride = left // extent, stride * extent
-        return self.with_axes(axes[::-1])
+        return None if runs or left != 1 else self.with_axes(axes[::-1])
 
     def patches(self, window: Window) -> View:
         """`[N, *spatial, C]` as `[N, *output, *kernel, C]`; the buffer must hold the padding."""

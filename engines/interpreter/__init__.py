@@ -1,5 +1,5 @@
 """The reference engine: each tile op is one call of a NumPy kernel."""
 
-from .closures import interpret_steps
+from .closures import InterpretedStage
 
-__all__ = ["interpret_steps"]
+__all__ = ["InterpretedStage"]

@@ -1,8 +1,8 @@
 """Compile `loop` ops once into closures; xDSL's own interpreter costs twenty times more per op."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from itertools import product
 from time import perf_counter
 from typing import Any, TypeAlias
@@ -16,13 +16,15 @@ from ...dialects.loop import View
 from ...dialects.tensor_types import Value
 from ...errors import Error
 from ...kernels.arrays import U8, Array
-from ..memory import Place
+from ..executable import Run
+from ..program_layout import ProgramLayout, Visit
 from .tile_kernels import tile_kernel
 
 
 @dataclass
 class _Frame:
     slots: Sequence[Array]
+    numbers: list[int]
     counters: dict[Value, int] = field(default_factory=dict[Value, int])
 
 
@@ -34,26 +36,32 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")  # pyright: ignore[reportUnknownMemberType]
 
 
-def interpret_steps(
-    steps: Sequence[loop.Step], places: Mapping[Value, Place], threads: int
-) -> Callable[[Sequence[Array], list[float] | None], None]:
+class InterpretedStage:
     """Loops run in order; `threads` is how many BLAS may use."""
-    closures = [_block(step.body.block, places) for step in steps]
 
-    def run(slots: Sequence[Array], seconds: list[float] | None) -> None:
-        frame = _Frame(slots)
-        with np.errstate(all="ignore"), _blas().limit(limits=threads):
-            for closure in closures:
+    def __init__(self, visits: Sequence[Visit], layout: ProgramLayout, threads: int) -> None:
+        steps = dict.fromkeys(visit.step for visit in visits)
+        closures = {step: _block(step.body.block, layout) for step in steps}
+        self._visits = [(closures[step], number, counters) for step, number, counters in visits]
+        self._threads = threads
+
+    def sized(self, numbers: Array, private_bytes: int) -> Run:
+        return partial(self._run, numbers.tolist())
+
+    def _run(self, numbers: list[int], slots: Sequence[Array], seconds: Array | None) -> None:
+        frame = _Frame(slots, numbers)
+        with np.errstate(all="ignore"), _blas().limit(limits=self._threads):
+            for closure, number, counters in self._visits:
                 start = perf_counter()
+                frame.counters.update(counters)
                 closure(frame)
                 if seconds is not None:
-                    seconds.append(perf_counter() - start)
-
-    return run
+                    seconds[number] += perf_counter() - start
 
 
-def _block(block: Block, places: Mapping[Value, Place]) -> _Closure:
-    closures = [_statement(op, places) for op in block.ops if not op.results]
+def _block(block: Block, layout: ProgramLayout) -> _Closure:
+    definitions = loop.Alloc | loop.ReadOnly | loop.ViewOp
+    closures = [_statement(op, layout) for op in block.ops if not isinstance(op, definitions)]
 
     def run(frame: _Frame) -> None:
         for closure in closures:
@@ -62,38 +70,45 @@ def _block(block: Block, places: Mapping[Value, Place]) -> _Closure:
     return run
 
 
-def _statement(op: Operation, places: Mapping[Value, Place]) -> _Closure:
+def _statement(op: Operation, layout: ProgramLayout) -> _Closure:
     if isinstance(op, loop.Rowwise):
-        return _block(op.body.block, places)
+        return _block(op.body.block, layout)
     if isinstance(op, loop.Loop):
-        return _loop(op, places)
-    arrays = [_array(View.of(operand), places) for operand in op.operands]
+        return _loop(op, layout)
     kernel = _kernel(op)
+    arrays = [_array(View.of(operand), layout) for operand in op.operands]
     return lambda frame: kernel(*[array(frame) for array in arrays])
 
 
-def _loop(op: loop.Loop, places: Mapping[Value, Place]) -> _Closure:
-    body, counters, counts = _block(op.body.block, places), op.body.block.args, op.counts
+def _loop(op: loop.Loop, layout: ProgramLayout) -> _Closure:
+    body = _block(op.body.block, layout)
+    counters = op.body.block.args
+    counts = layout.calculator.cells(op.counts)
 
     def run(frame: _Frame) -> None:
-        for values in product(*map(range, counts)):
+        for values in product(*(range(frame.numbers[count]) for count in counts)):
             frame.counters.update(zip(counters, values, strict=True))
             body(frame)
 
     return run
 
 
-def _array(view: View, places: Mapping[Value, Place]) -> Callable[[_Frame], Array]:
-    (slot, start), dtype, shape = places[view.buffer], view.dtype, view.shape
-    strides = [stride * dtype.itemsize for stride in view.strides]
-    steps = [(counter, step * dtype.itemsize) for counter, step in view.steps]
-    start += view.offset * dtype.itemsize
+def _array(view: View, layout: ProgramLayout) -> Callable[[_Frame], Array]:
+    dtype, cell = view.dtype, layout.calculator.cell
+    slot, offset = layout.place_of(view)
+    start = cell(offset)
+    extents = [cell(extent) for extent in view.shape]
+    strides = [cell(stride * dtype.itemsize) for stride in view.strides]
+    steps = [(counter, cell(step * dtype.itemsize)) for counter, step in view.steps]
 
     def array(frame: _Frame) -> Array:
+        numbers = frame.numbers
+        shape = [numbers[extent] for extent in extents]
         if 0 in shape:
             return np.empty(shape, dtype)
-        offset = start + sum(frame.counters[counter] * step for counter, step in steps)
-        return np.ndarray(shape, dtype, frame.slots[slot].reshape(-1).view(U8), offset, strides)
+        first = numbers[start] + sum(frame.counters[c] * numbers[step] for c, step in steps)
+        memory = frame.slots[slot].reshape(-1).view(U8)
+        return np.ndarray(shape, dtype, memory, first, [numbers[stride] for stride in strides])
 
     return array
 

@@ -20,10 +20,14 @@ def tile_kernel(op: loop.TileOp) -> Callable[..., None]:
     """A function from an array per operand that writes the outputs."""
     if isinstance(op, loop.Copy):
         return np.copyto
-    formula, written = op.formula, op.written
-    accumulate, factors = _accumulation(op), len(op.operand_fields) - 1
+    formula = op.formula
+    accumulate = _accumulation(op)
+    written = len(op.outs)
+    factors = written + len(op.ins)
 
     def run(*arrays: Array) -> None:
+        if arrays[0].size == 0:
+            return
         if accumulate is None:
             total, inputs = None, [*map(_without_repeats, arrays[written:])]
         else:
@@ -72,7 +76,8 @@ def _reduce(combiner: str, out: Array, x: Array) -> Array:
 def _matmul(out: Array, a: Array, b: Array) -> Array:
     inner = a.shape[out.ndim - 1 :]
     batch, depth = b.shape[: -len(inner) - 1], prod(inner)
-    return matmul(a.reshape(*batch, -1, depth), b.reshape(*batch, depth, -1)).reshape(out.shape)
+    left = a.reshape(*batch, prod(out.shape[len(batch) : -1]), depth)
+    return matmul(left, b.reshape(*batch, depth, out.shape[-1])).reshape(out.shape)
 
 
 def _without_repeats(array: Array) -> Array:

@@ -6,17 +6,16 @@ from itertools import product
 from math import prod
 
 from ...dialects import loop
+from ...dialects.loop import Axis, merged
 from ...kernels.arrays import CACHE_LINE, U8, DType
+from ...kernels.extents import Extent, evaluate, symbols_of
 from ...kernels.reduce import identity
 from . import arithmetic
-from .code import Code, Cursor, lanes_of, moved_together
-from .dot_product import add_dot_product
+from .code import Code
+from .cursor import Cursor, moved_together, runs_of
 from .elementwise import finish
-from .llvm import Register
-from .tile import Axis, Tile
-
-A, B = 1, 2
-"""The positions of the factors among a tile's operands."""
+from .llvm import Register, lanes_of
+from .tile import Operand, Tile
 
 
 def start_value(code: Code, tile: Tile, lanes: int) -> Register:
@@ -44,34 +43,35 @@ def across_lanes(code: Code, vector: Register, combiner: str, dtype: DType) -> R
 class Prefetcher:
     """Pulls the next panel of weights into L2, `stride` bytes with each step of this one."""
 
-    stride: int
+    stride: Extent
     position: list[Register]
     """One pointer, in a list so that loops can carry it."""
 
     def fetch(self, code: Code, pointer: Register) -> Register:
-        for line in range(0, self.stride, CACHE_LINE):
+        for line in range(0, self.stride if isinstance(self.stride, int) else 1, CACHE_LINE):
             code.prefetch(pointer, line)
         return code.address(pointer, self.stride, U8)
 
 
-class Block:
-    """Accumulators for some rows, each a few vectors wide."""
+class Accumulators:
+    """For some rows, each a few vectors wide."""
 
-    def __init__(self, code: Code, rows: Sequence[Cursor], columns: Axis, width: int) -> None:
-        self.code, self.rows, self.columns, self.tile = code, rows, columns, rows[0].tile
-        lanes = code.machine.lanes(self.tile.accumulator.itemsize)
+    def __init__(self, rows: Sequence[Cursor], columns: Axis, width: int) -> None:
+        self.rows = rows
+        self.columns = columns
+        self.code = rows[0].code
+        self.tile = rows[0].tile
+        lanes = self.code.isa.lanes(self.tile.accumulator.itemsize)
         self.vectors = [(first, min(lanes, width - first)) for first in range(0, width, lanes)]
         self.cells = [(row, *vector) for row in range(len(rows)) for vector in self.vectors]
 
     def start_values(self) -> list[Register]:
         return [start_value(self.code, self.tile, lanes) for _, _, lanes in self.cells]
 
-    def emit(
-        self, looped: Sequence[Axis], unrolled: Sequence[Axis], ahead: Prefetcher | None = None
-    ) -> None:
+    def emit(self, ahead: Prefetcher | None = None) -> None:
         state = [*self.start_values(), *(ahead.position if ahead else ())]
-        for rows in self._nest(self.rows, looped, state):
-            self._add_terms(rows, unrolled, state)
+        for rows, written_out in self._terms(self.rows, merged(self.tile.reduction), state):
+            self._add_terms(rows, written_out, state)
             if ahead:
                 state[-1] = ahead.fetch(self.code, state[-1])
         if ahead:
@@ -80,98 +80,73 @@ class Block:
 
     def finish(self, totals: Sequence[Register]) -> None:
         """Run the epilogue. Bytes are stored from two vectors at once, which fills a register."""
-        narrow = self.tile.operands[0].dtype.itemsize < self.tile.accumulator.itemsize
+        narrow = self.tile.outs[0].dtype.itemsize < self.tile.accumulator.itemsize
         pending = list(zip(self.cells, totals, strict=True))
         while pending:
             (row, first, lanes), total = pending.pop(0)
             if narrow and lanes > 1 and pending and pending[0][0] == (row, first + lanes, lanes):
                 lanes *= 2
                 total = self.code.shuffle(total, range(lanes), pending.pop(0)[1])
-            finish(
-                self.code, self.rows[row].moved(self.columns, first), self.columns, lanes, [total]
-            )
+            finish(self.rows[row].moved(self.columns, first), self.columns, lanes, total)
 
-    def _nest(
+    def _terms(
         self, rows: Sequence[Cursor], axes: Sequence[Axis], state: list[Register]
-    ) -> Iterator[Sequence[Cursor]]:
+    ) -> Iterator[tuple[Sequence[Cursor], Sequence[Axis]]]:
+        """Open the loops of the sum, and yield in each the axes that are written out there."""
+        unroll = self.tile.schedule.unroll or 1
+        inner = prod(axis.extent for axis in axes[1:])
         if not axes:
-            yield rows
-            return
-        with self.code.loop(axes[0].extent, state) as position:
-            yield from self._nest(moved_together(rows, axes[0], position), axes[1:], state)
+            yield rows, ()
+        elif isinstance(inner, int) and inner <= unroll:
+            axis = axes[0]
+            for start, count, size in runs_of(axis.extent, unroll // inner):
+                with self.code.loop(count, state) as position:
+                    moved = moved_together(moved_together(rows, axis, start), axis, position, size)
+                    yield moved, [Axis(size, axis.strides), *axes[1:]]
+        else:
+            with self.code.loop(axes[0].extent, state) as position:
+                yield from self._terms(moved_together(rows, axes[0], position), axes[1:], state)
 
     def _add_terms(
-        self, rows: Sequence[Cursor], unrolled: Sequence[Axis], totals: list[Register]
+        self, rows: Sequence[Cursor], written_out: Sequence[Axis], totals: list[Register]
     ) -> None:
+        code, tile = self.code, self.tile
         terms: list[tuple[int, Cursor, int]] = []
-        for taps in product(*(range(axis.extent) for axis in unrolled)):
+        for taps in product(*map(range, loop.static(axis.extent for axis in written_out) or ())):
             for cell, (row, first, lanes) in enumerate(self.cells):
                 at = rows[row].moved(self.columns, first)
-                for axis, tap in zip(unrolled, taps, strict=True):
+                for axis, tap in zip(written_out, taps, strict=True):
                     at = at.moved(axis, tap)
                 terms.append((cell, at, lanes))
-        code, tile = self.code, self.tile
-        if tile.kind is loop.Depthwise:
-            # Each input serves all its taps, and then frees its register.
-            terms.sort(key=lambda term: term[1].offsets[A])
+        if tile.kind is loop.Depthwise:  # Each input serves all its taps, and frees its register.
+            terms.sort(key=lambda term: _in_memory_order(term[1].key(tile.ins[0])[1]))
         loaded: dict[object, Register] = {}
         for cell, at, lanes in terms:
-            factors = [
-                self._factor(at, i, lanes, loaded) for i in range(A, tile.first_argument + 1)
-            ]
+            factors = [self._factor(at, factor, lanes, loaded) for factor in tile.ins]
             if tile.dot_of is not None:
-                totals[cell] = add_dot_product(code, totals[cell], *factors, element=tile.dot_of)
+                a, b = factors
+                totals[cell] = code.isa.add_dot_product(code, totals[cell], a, b, tile.dot_of)
                 continue
             term = combine(code, "mul", tile.accumulator, *factors) if factors[1:] else factors[0]
             totals[cell] = combine(code, tile.combiner, tile.accumulator, totals[cell], term)
 
     def _factor(
-        self, at: Cursor, operand: int, lanes: int, loaded: dict[object, Register]
+        self, at: Cursor, operand: Operand, lanes: int, loaded: dict[object, Register]
     ) -> Register:
-        key = (operand, at.key(operand), lanes)
+        key = (operand.number, at.key(operand), lanes)
         if key not in loaded:
             loaded[key] = self.code.splat(self.load(at, operand, lanes), lanes)
         return loaded[key]
 
-    def load(self, at: Cursor, operand: int, lanes: int, dtype: DType | None = None) -> Register:
+    def load(
+        self, at: Cursor, operand: Operand, lanes: int, dtype: DType | None = None
+    ) -> Register:
         """Elements along the columns, converted to `dtype` or else to the accumulator's type."""
-        value, source = at.load(operand, self.columns, lanes), self.tile.operands[operand].dtype
-        return arithmetic.cast(
-            self.code, value, source, self.tile.accumulator if dtype is None else dtype
-        )
+        wanted = self.tile.accumulator if dtype is None else dtype
+        value = at.load(operand, self.columns, lanes)
+        return arithmetic.cast(self.code, value, operand.dtype, wanted)
 
 
-def row_blocks(
-    code: Code, at: Cursor, axes: Sequence[Axis], height: int, carried: list[Register]
-) -> Iterator[list[Cursor]]:
-    """Cover `axes`, in row-major order, with blocks of at most `height` rows and even sizes."""
-    rows = prod(axis.extent for axis in axes)
-    blocks, first = -(-rows // height), 0
-    small, larger = divmod(rows, blocks)
-    for size, count in ((small + 1, larger), (small, blocks - larger)):
-        if count == 0:
-            continue
-        with code.loop(count, carried) as block:
-            if len(axes) == 1:
-                top = at.moved(axes[0], first).moved(axes[0], block, size)
-                yield [top.moved(axes[0], row) for row in range(size)]
-            else:
-                top = code.scaled(block, size)
-                yield [_unravel(code, at, axes, code.plus(top, first + row)) for row in range(size)]
-        first += size * count
-
-
-def _unravel(code: Code, at: Cursor, axes: Sequence[Axis], row: int | Register) -> Cursor:
-    for axis, position in zip(axes, code.unravel(row, [axis.extent for axis in axes]), strict=True):
-        at = at.moved(axis, position)
-    return at
-
-
-def unroll_inner(axes: Sequence[Axis], whole: int, most: int) -> tuple[list[Axis], list[Axis]]:
-    """Loops, and what to write out: all of a short inner axis, or a factor of a long one."""
-    if not axes:
-        return [], []
-    *outer, (extent, strides) = axes
-    factor = extent if extent <= whole else next(f for f in range(most, 0, -1) if extent % f == 0)
-    steps = Axis(extent // factor, tuple(stride * factor for stride in strides))
-    return [*outer, steps], [Axis(factor, strides)]
+def _in_memory_order(offset: Extent) -> int:
+    """Where it lies when every symbol is large."""
+    return evaluate(offset, dict.fromkeys(symbols_of(offset), 1 << 12))

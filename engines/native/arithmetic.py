@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...kernels.arrays import BOOL, F64, I32, DType, is_float
-from .code import Code, lanes_of, value_type
-from .llvm import Register, ir
+from .code import Code
+from .llvm import Register, ir, lanes_of, value_type
 
 _FUSE = ("contract",)
 """The only liberty taken with floats: a multiply and an add may round once, not twice."""
@@ -61,11 +61,8 @@ def _on_floats(
     if primitive in _COMPARISONS:
         return builder.fcmp_ordered(_COMPARISONS[primitive], *args)
     if primitive in ("max", "min"):
-        if not code.cpu.is_x86:
-            return code.intrinsic(f"{primitive}imum", *args)
-        a, b = args  # One instruction keeps a NaN in `a`; one in `b` takes two more.
-        best = builder.select(builder.fcmp_ordered("<" if primitive == "max" else ">", a, b), b, a)
-        return best if never_nan else builder.select(builder.fcmp_unordered("uno", b, b), b, best)
+        a, b = args
+        return code.isa.extremum(code, primitive, a, b, b_is_number=never_nan)
     name, element = primitive + ("" if dtype == F64 else "f"), value_type(dtype)
     return code.per_lane(
         lanes_of(args[0]), lambda i: code.call(name, element, *(code.lane(x, i) for x in args))

@@ -1,118 +1,133 @@
 """The building blocks of a kernel: loops, addresses, and loads and stores of any width."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from ...kernels.arrays import BOOL, CACHE_LINE, U8, DType, is_float
-from .host import Cpu
-from .llvm import BYTE, INDEX, POINTER, WORD, Register, ir
-from .tile import Axis, Tile
+from ...kernels.arrays import BOOL, CACHE_LINE, U8, DType
+from ...kernels.extents import Extent, Symbolic
+from .llvm import BYTE, POINTER, WORD, Register, ir, lanes_of, stored_type, vector_of
 
-Position: TypeAlias = "int | Register"
+if TYPE_CHECKING:
+    from .instructions import InstructionSet
 
-_FLOATS = {2: ir.HalfType(), 4: ir.FloatType(), 8: ir.DoubleType()}
-
-
-def stored_type(dtype: DType) -> Any:
-    native_float = is_float(dtype) and dtype.isbuiltin == 1
-    return _FLOATS[dtype.itemsize] if native_float else ir.IntType(8 * dtype.itemsize)
-
-
-def value_type(dtype: DType, lanes: int = 1) -> Any:
-    element = ir.IntType(1) if dtype == BOOL else stored_type(dtype)
-    return vector_of(element, lanes)
-
-
-def vector_of(element: Any, lanes: int) -> Any:
-    return element if lanes == 1 else ir.VectorType(element, lanes)
-
-
-def lanes_of(value: Register) -> int:
-    return value.type.count if isinstance(value.type, ir.VectorType) else 1
+Position: TypeAlias = "Extent | Register"
 
 
 class Code:
-    """Appends to one LLVM function."""
+    """Appends to one LLVM function, which finds open extents in `table` from `first_extent` on."""
 
-    def __init__(self, function: Any, cpu: Cpu) -> None:
+    def __init__(
+        self, function: Any, isa: "InstructionSet", table: Register = None, first_extent: int = 0
+    ) -> None:
         self.builder: Any = ir.IRBuilder(function.append_basic_block())
-        self.cpu, self.machine = cpu, cpu.machine()
+        self.isa = isa
+        self.extents: list[Symbolic] = []
+        """What the table must hold."""
+        self._table = table
+        self._first_extent = first_extent
+        self._loaded: dict[Symbolic, Register] = {}
+
+    def register(self, position: Position) -> Register:
+        if isinstance(position, int):
+            return self.isa.index(position)
+        if not isinstance(position, Symbolic):
+            return position
+        if position not in self._loaded:
+            with self.builder.goto_entry_block():
+                entry = self.table_of([position])
+                self._loaded[position] = self.builder.load(entry, typ=self.isa.index)
+        return self._loaded[position]
+
+    def table_of(self, extents: Sequence[Symbolic]) -> Register:
+        """The address of a stretch of the table that holds `extents`."""
+        start = self._first_extent + len(self.extents)
+        self.extents += extents
+        return self.entry(self._table, start) if extents else POINTER(None)
+
+    def entry(self, table: Register, number: int) -> Register:
+        """The address of one of a table's pointers or extents."""
+        return self.builder.gep(table, [self.isa.index(number)], source_etype=self.isa.index)
 
     @contextmanager
-    def loop(self, count: int, carried: list[Register] | None = None) -> Generator[Position]:
+    def loop(self, count: Extent, carried: list[Register] | None = None) -> Generator[Position]:
         """Repeat the block. What it leaves in `carried` passes to the next iteration."""
         if count == 1:
             yield 0
             return
-        builder, carried = self.builder, [] if carried is None else carried
-        entry, body = builder.block, builder.append_basic_block()
-        builder.branch(body)
+        builder, index = self.builder, self.isa.index
+        carried = [] if carried is None else carried
+        end = self.register(count)
+        entry, body, done = builder.block, builder.append_basic_block(), ir.Block(builder.function)
+        if isinstance(count, int):
+            builder.branch(body)
+        else:
+            builder.cbranch(builder.icmp_signed(">", end, index(0)), body, done)
         builder.position_at_end(body)
-        initial = [INDEX(0), *carried]
+        initial = [index(0), *carried]
         phis = [builder.phi(value.type) for value in initial]
         carried[:] = phis[1:]
         yield phis[0]
-        following = builder.add(phis[0], INDEX(1), flags=["nsw", "nuw"])
+        following = builder.add(phis[0], index(1), flags=["nsw", "nuw"])
+        last = builder.block
         for phi, first, then in zip(phis, initial, [following, *carried], strict=True):
             phi.add_incoming(first, entry)
-            phi.add_incoming(then, builder.block)
-        done = builder.append_basic_block()
-        builder.cbranch(builder.icmp_unsigned("!=", following, INDEX(count)), body, done)
+            phi.add_incoming(then, last)
+        builder.cbranch(builder.icmp_unsigned("!=", following, end), body, done)
+        builder.function.blocks.append(done)
         builder.position_at_end(done)
+        if not isinstance(count, int):  # It may not have run at all.
+            for number, first in enumerate(initial[1:]):
+                either = builder.phi(first.type)
+                either.add_incoming(first, entry)
+                either.add_incoming(carried[number], last)
+                carried[number] = either
 
-    def nest(
-        self, at: Cursor, axes: Sequence[Axis], carried: list[Register] | None = None
-    ) -> Iterator[Cursor]:
-        """Yield once, inside loops over all of `axes`."""
-        if not axes:
-            yield at
-            return
-        with self.loop(axes[0].extent, carried) as position:
-            yield from self.nest(at.moved(axes[0], position), axes[1:], carried)
+    def scaled(self, position: Position, factor: Extent) -> Position:
+        if isinstance(position, int | Symbolic):
+            return position * factor
+        return position if factor == 1 else self.builder.mul(position, self.register(factor))
 
-    def blocks(
-        self, at: Cursor, axis: Axis, size: int, carried: list[Register] | None = None
-    ) -> Iterator[tuple[Cursor, int]]:
-        """Yield inside a loop over blocks of `size` along `axis`, then once more for any tail."""
-        count, tail = divmod(axis.extent, size)
-        if count:
-            with self.loop(count, carried) as position:
-                yield at.moved(axis, position, size), size
-        if tail:
-            yield at.moved(axis, count * size), tail
-
-    def scaled(self, position: Position, factor: int) -> Position:
-        if isinstance(position, int) or factor == 1:
-            return position * factor if isinstance(position, int) else position
-        return self.builder.mul(position, INDEX(factor))
-
-    def plus(self, position: Position, distance: int) -> Position:
-        if isinstance(position, int):
+    def plus(self, position: Position, distance: Extent) -> Position:
+        if isinstance(position, int | Symbolic):
             return position + distance
-        return self.builder.add(position, INDEX(distance))
+        return self.builder.add(position, self.register(distance))
 
-    def unravel(self, flat: Position, extents: Sequence[int]) -> list[Position]:
+    def least(self, a: Position, b: Position) -> Register:
+        return self.intrinsic("smin", self.register(a), self.register(b))
+
+    def unravel(self, flat: Position, extents: Sequence[Extent]) -> list[Position]:
         """The position on each axis of element number `flat` in row-major order."""
         positions: list[Position] = []
         for extent in reversed(extents[1:]):
-            if isinstance(flat, int):
-                flat, position = divmod(flat, extent)
+            if isinstance(flat, int | Symbolic):
+                flat, position = flat // extent, flat % extent
             else:
-                position = self.builder.urem(flat, INDEX(extent))
-                flat = self.builder.udiv(flat, INDEX(extent))
+                position = self.builder.urem(flat, self.register(extent))
+                flat = self.builder.udiv(flat, self.register(extent))
             positions.append(position)
         return [flat, *reversed(positions)][: len(extents)]
 
     def address(self, pointer: Register, distance: Position, dtype: DType) -> Register:
-        if isinstance(distance, int):
-            if distance == 0:
-                return pointer
-            distance = INDEX(distance)
-        return self.builder.gep(pointer, [distance], source_etype=stored_type(dtype))
+        if isinstance(distance, Symbolic):  # Neighbours then share what is open, in one register.
+            number, atoms = distance.terms[-1]
+            if not atoms:
+                return self.address(self.address(pointer, distance - number, dtype), number, dtype)
+        elif isinstance(distance, int) and distance == 0:
+            return pointer
+        return self.builder.gep(pointer, [self.register(distance)], source_etype=stored_type(dtype))
+
+    def in_memory(self, content: bytes) -> Register:
+        module, name = self.builder.module, f"table{sha256(content).hexdigest()[:16]}"
+        if name not in module.globals:
+            type = ir.ArrayType(BYTE, len(content))
+            table = ir.GlobalVariable(module, type, name)
+            table.initializer = type(bytearray(content))
+            table.global_constant = True
+            table.linkage = "private"
+            table.align = CACHE_LINE
+        return module.globals[name]
 
     def splat(self, value: Register, lanes: int) -> Register:
         if lanes_of(value) == lanes:
@@ -142,7 +157,7 @@ class Code:
     def lane(self, value: Register, lane: int) -> Register:
         return value if lanes_of(value) == 1 else self.builder.extract_element(value, WORD(lane))
 
-    def load(self, pointer: Register, dtype: DType, lanes: int, stride: int) -> Register:
+    def load(self, pointer: Register, dtype: DType, lanes: int, stride: Extent) -> Register:
         """`lanes` elements `stride` apart; a scalar if they are all the same one."""
         if lanes > 1 and stride not in (0, 1):
             return self.per_lane(
@@ -153,7 +168,7 @@ class Code:
         return self.builder.icmp_unsigned("!=", value, type(None)) if dtype == BOOL else value
 
     def store(
-        self, value: Register, pointer: Register, dtype: DType, lanes: int, stride: int
+        self, value: Register, pointer: Register, dtype: DType, lanes: int, stride: Extent
     ) -> None:
         if lanes > 1 and stride != 1:
             for i in range(lanes):
@@ -189,58 +204,3 @@ class Code:
         type, lanes = args[0].type, lanes_of(args[0])
         suffix = f"v{lanes}{type.element.intrinsic_name}" if lanes > 1 else type.intrinsic_name
         return self.call(f"llvm.{name}.{suffix}", type, *args)
-
-
-@dataclass(frozen=True)
-class Cursor:
-    """A position in each operand of a tile: a pointer, and a distance known at compile time."""
-
-    code: Code
-    tile: Tile
-    pointers: Sequence[Register]
-    offsets: Sequence[int]
-
-    def moved(
-        self,
-        axis: Axis,
-        position: Position,
-        scale: int = 1,
-        shared: dict[tuple[int, int], Register] | None = None,
-    ) -> Cursor:
-        if isinstance(position, int):
-            pairs = zip(self.offsets, axis.strides, strict=True)
-            offsets = [offset + position * scale * stride for offset, stride in pairs]
-            return Cursor(self.code, self.tile, self.pointers, offsets)
-        shared = {} if shared is None else shared
-        pointers: list[Register] = []
-        for pointer, stride, operand in zip(
-            self.pointers, axis.strides, self.tile.operands, strict=True
-        ):
-            key = id(pointer), stride * operand.dtype.itemsize
-            if stride and key not in shared:
-                distance = self.code.scaled(position, stride * scale)
-                shared[key] = self.code.address(pointer, distance, operand.dtype)
-            pointers.append(shared[key] if stride else pointer)
-        return Cursor(self.code, self.tile, pointers, self.offsets)
-
-    def key(self, operand: int) -> tuple[int, int]:
-        """Equal for cursors at which `operand` has the same address."""
-        return id(self.pointers[operand]), self.offsets[operand]
-
-    def address(self, operand: int) -> Register:
-        dtype = self.tile.operands[operand].dtype
-        return self.code.address(self.pointers[operand], self.offsets[operand], dtype)
-
-    def load(self, operand: int, along: Axis, lanes: int) -> Register:
-        dtype = self.tile.operands[operand].dtype
-        return self.code.load(self.address(operand), dtype, lanes, along.strides[operand])
-
-    def store(self, operand: int, value: Register, along: Axis, lanes: int) -> None:
-        dtype = self.tile.operands[operand].dtype
-        self.code.store(value, self.address(operand), dtype, lanes, along.strides[operand])
-
-
-def moved_together(cursors: Sequence[Cursor], axis: Axis, position: Position) -> list[Cursor]:
-    """Pointers that were one register stay one."""
-    shared: dict[tuple[int, int], Register] = {}
-    return [cursor.moved(axis, position, 1, shared) for cursor in cursors]

@@ -1,23 +1,24 @@
 """One LLVM module for a set of tasks. Symbols are numbered: no name from a model appears in it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...dialects import loop
-from ...kernels.arrays import I64, U8
-from .code import Code, Cursor, Position
+from ...kernels.arrays import U8
+from ...kernels.extents import Symbolic
+from .code import Code, Position
 from .compressed import emit_compressed_matmul
 from .compressed_dot import emit_compressed_dot
+from .cursor import Cursor
 from .elementwise import emit_map
-from .host import Cpu
-from .jit import task_symbol
-from .llvm import INDEX, POINTER, Register, ir
+from .instructions import InstructionSet
+from .llvm import POINTER, Register, ir
 from .matmul import emit_matmul
 from .phases import Nest, Node, Task
 from .reduce import emit_depthwise, emit_reduce
 from .tile import Tile
 
-_EMITTERS: dict[type[loop.TileOp], Callable[[Code, Cursor], None]] = {
+_EMITTERS: dict[type[loop.TileOp], Callable[[Cursor], None]] = {
     loop.Copy: emit_map,
     loop.Map: emit_map,
     loop.MatMul: emit_matmul,
@@ -28,73 +29,93 @@ _EMITTERS: dict[type[loop.TileOp], Callable[[Code, Cursor], None]] = {
 }
 
 
-def generate(tasks: Sequence[Task], cpu: Cpu) -> str:
-    return str(task_module(tasks, cpu))
+class Routine(NamedTuple):
+    function: Any
+    extents: Sequence[Symbolic]
+    """What it reads from its table of numbers."""
 
 
-def task_module(tasks: Sequence[Task], cpu: Cpu) -> Any:
-    """A module with `void task(ptr buffers, i64 iteration, i64 private_offset)` for each task."""
-    generator = _Generator(cpu)
-    for number, task in enumerate(tasks):
-        generator.add_task(task, task_symbol(number))
-    return generator.module
+class Generator:
+    """A task is `void task(ptr table, index iteration, index private_offset)`.
 
+    Its table holds the address of each buffer, and then the value of each extent that it reads.
+    """
 
-class _Generator:
-    def __init__(self, cpu: Cpu) -> None:
+    def __init__(self, isa: InstructionSet) -> None:
         self.module: Any = ir.Module()
-        self.module.triple = cpu.triple
-        self._cpu = cpu
-        self._tiles: dict[Tile, Any] = {}
+        self.module.triple = isa.cpu.triple
+        self.tasks: list[Any] = []
+        self.isa = isa
+        self._routines: dict[Tile | Task, Routine] = {}
+        self._bodies: dict[str, Any] = {}
 
-    def add_task(self, task: Task, name: str) -> None:
-        function = self._function(name, [POINTER, INDEX, INDEX])
-        code, (table, iteration, private_offset) = Code(function, self._cpu), function.args
+    def task(self, task: Task) -> Routine:
+        if task in self._routines:
+            return self._routines[task]
+        index = self.isa.index
+        function = self._function(f"task{len(self._routines)}", [POINTER, index, index])
+        table, iteration, private_offset = function.args
+        code = Code(function, self.isa, table, first_extent=len(task.private))
         buffers: list[Register] = []
         for number, private in enumerate(task.private):
-            buffer = code.builder.load(code.address(table, number, I64), typ=POINTER)
+            buffer = code.builder.load(code.entry(table, number), typ=POINTER)
             buffers.append(code.address(buffer, private_offset, U8) if private else buffer)
+        counters = code.unravel(iteration, task.nest.counts)
         for node in task.nest.body:
-            self._emit(code, node, buffers, code.unravel(iteration, task.nest.counts))
-        code.builder.ret_void()
+            self._emit(code, node, buffers, counters)
+        routine = self._routines[task] = self._finished(code)
+        if routine.function is function:
+            self.tasks.append(function)
+        return routine
 
     def _emit(
         self, code: Code, node: Node, buffers: list[Register], counters: list[Position]
     ) -> None:
-        if isinstance(node, Nest):
-            if node.counts:
-                with code.loop(node.counts[0]) as counter:
-                    self._emit(
-                        code, Nest(node.counts[1:], node.body), buffers, [*counters, counter]
-                    )
-            else:
-                for inner in node.body:
-                    self._emit(code, inner, buffers, counters)
-            return
-        pointers: list[Register] = []
-        for buffer, offset, steps in node.addresses:
-            pointer = code.address(buffers[buffer], offset, U8)
-            for counter, step in zip(counters, steps, strict=True):
-                pointer = code.address(pointer, code.scaled(counter, step) if step else 0, U8)
-            pointers.append(pointer)
-        code.builder.call(self._tile_function(node.tile, len(pointers)), pointers)
+        if isinstance(node, Nest) and node.counts:
+            with code.loop(node.counts[0]) as counter:
+                self._emit(code, Nest(node.counts[1:], node.body), buffers, [*counters, counter])
+        elif isinstance(node, Nest):
+            for inner in node.body:
+                self._emit(code, inner, buffers, counters)
+        else:
+            pointers: list[Register] = []
+            for buffer, offset, steps in node.addresses:
+                pointer = code.address(buffers[buffer], offset, U8)
+                for counter, step in zip(counters, steps, strict=True):
+                    pointer = code.address(pointer, code.scaled(counter, step) if step else 0, U8)
+                pointers.append(pointer)
+            function, extents = self._tile(node.tile, len(pointers))
+            code.builder.call(function, [*pointers, code.table_of(extents)])
 
-    def _tile_function(self, tile: Tile, parameters: int) -> Any:
-        if tile not in self._tiles:
-            function = self._function(f"tile{len(self._tiles)}", [POINTER] * parameters)
-            function.linkage = "internal"
-            function.attributes.add("noinline")
-            for parameter in function.args:
-                parameter.add_attribute("noalias")
-            code = Code(function, self._cpu)
-            pointers = [function.args[operand.pointer] for operand in tile.operands]
-            offsets = [operand.offset for operand in tile.operands]
-            _EMITTERS[tile.kind](code, Cursor(code, tile, pointers, offsets))
-            code.builder.ret_void()
-            self._tiles[tile] = function
-        return self._tiles[tile]
+    def _tile(self, tile: Tile, parameters: int) -> Routine:
+        if tile in self._routines:
+            return self._routines[tile]
+        function = self._function(f"tile{len(self._routines)}", [POINTER] * (parameters + 1))
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        for parameter in function.args:
+            parameter.add_attribute("noalias")
+        code = Code(function, self.isa, function.args[-1])
+        pointers = [function.args[operand.pointer] for operand in tile.operands]
+        offsets = [operand.offset for operand in tile.operands]
+        _EMITTERS[tile.kind](Cursor(code, tile, pointers, offsets))
+        self._routines[tile] = self._finished(code)
+        return self._routines[tile]
 
     def _function(self, name: str, parameters: Sequence[Any]) -> Any:
-        function = ir.Function(self.module, ir.FunctionType(ir.VoidType(), parameters), name)
+        type = ir.FunctionType(ir.VoidType(), parameters)
+        function = ir.Function(self.module, type, self.module.get_unique_name(name))
         function.attributes.add("nounwind")
         return function
+
+    def _finished(self, code: Code) -> Routine:
+        """Routines that differ only in the extents that they read share their code."""
+        code.builder.ret_void()
+        function = code.builder.function
+        if code.extents:
+            lines = [str(function.ftype)]
+            function.descr_body(lines)
+            if (twin := self._bodies.setdefault("".join(lines), function)) is not function:
+                del self.module.globals[function.name]
+                function = twin
+        return Routine(function, code.extents)

@@ -1,68 +1,93 @@
 """Steps to native stages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
 
 from ...dialects import loop
-from ...dialects.tensor_types import Value
-from ...kernels.arrays import F16, F64
-from ..memory import Memory, Place
-from .codegen import generate
-from .host import Cpu, host_cpu
+from ...dialects.loop.dependence import accesses, nested
+from ...kernels.arrays import I64
+from ..program_layout import ProgramLayout, Visit
+from .codegen import Generator
+from .host import host_cpu
+from .instructions import InstructionSet, instruction_set
 from .jit import Library, cached_object
-from .phases import Task, phases_of
-from .stage import NativeStage, Tables
+from .phases import Phase, phases_of
+from .stage import NO_SLOT, NativeStage, Tables
 
 _MAX_GROUP = 1 << 15
 """The kernel for compressed weights keeps a group of activations on the stack."""
 
 
-def obstacle(step: loop.Step, cpu: Cpu) -> str | None:
+def obstacle(step: loop.Step, isa: InstructionSet) -> str | None:
     """Why `step` has to run in the interpreter, if it does."""
-    for op in step.walk():
+    for op in nested(step):
         if isinstance(op, loop.Call):
             return f"{op.callee.name} has no tile form for these operands"
-        if isinstance(op, loop.CompressedMatMul) and prod(op.layouts[1].shape[-2:]) > _MAX_GROUP:
-            return f"its groups are longer than {_MAX_GROUP}"
+        if isinstance(op, loop.Assert) and not _can_wait(op):
+            return "its assertion cannot wait for the end of the run"
+        if isinstance(op, loop.Compressed):
+            group = loop.static(loop.layout_of(op.a).shape[len(op.shape) :])
+            if group is None or (
+                isinstance(op, loop.CompressedMatMul) and prod(group) > _MAX_GROUP
+            ):
+                return f"its groups are longer than {_MAX_GROUP}"
         if isinstance(op, loop.TileOp):
             types = {instruction.dtype for instruction in op.formula.instructions}
-            if F16 in types and cpu.is_x86 and not ("f16c" in cpu.features and F64 not in types):
-                return "the CPU cannot convert this float16"
-            if any(dtype.itemsize > 8 for dtype in types):
-                return "its elements are wider than 64 bits"
+            if why := isa.obstacle(types):
+                return why
     return None
 
 
-def compile_steps(
-    runs: Sequence[Sequence[loop.Step]], memory: Memory, places: Mapping[Value, Place], threads: int
+def _can_wait(assertion: loop.Assert) -> bool:
+    """Whether it runs once, and nothing writes its flag's buffer after it."""
+    step = assertion.parent_op()
+    if not isinstance(step, loop.Step) or isinstance(step.parent_op(), loop.Loop):
+        return False
+    flag = loop.View.of(assertion.failed).buffer
+    direct = [use.operation for use in flag.uses]
+    viewing = [use.operation for op in direct for view in op.results for use in view.uses]
+    writers = [
+        a.op
+        for op in (*direct, *viewing)
+        for a in accesses(op)
+        if a.writes and a.view.buffer is flag
+    ]
+    ops = list(nested(step))
+    return set(writers) <= set(ops[: ops.index(assertion)])
+
+
+def compile_visits(
+    runs: Sequence[Sequence[Visit]], layout: ProgramLayout, threads: int
 ) -> list[NativeStage]:
-    """A stage for each run of steps."""
+    """A stage for each run of visits."""
     if not runs:
         return []
-    numbers: dict[Task, int] = {}
-    tables = [_tabulate(run, places, numbers) for run in runs]
-    library = Library(cached_object(generate(list(numbers), host_cpu()), host_cpu()))
-    return [NativeStage(table, library, memory, threads) for table in tables]
+    generator = Generator(instruction_set(host_cpu()))
+    steps = dict.fromkeys(visit.step for run in runs for visit in run)
+    phases = {step: list(phases_of(step, layout.places)) for step in steps}
+    tables = [_tabulate(run, phases, layout, generator) for run in runs]
+    library = Library(cached_object(str(generator.module), host_cpu()))
+    names = [task.name for task in generator.tasks]
+    return [NativeStage(table, library, names, layout.memory, threads) for table in tables]
 
 
 def _tabulate(
-    steps: Sequence[loop.Step], places: Mapping[Value, Place], numbers: dict[Task, int]
+    visits: Sequence[Visit],
+    phases: dict[loop.Step, list[Phase]],
+    layout: ProgramLayout,
+    generator: Generator,
 ) -> Tables:
-    rows: list[tuple[int, int, int, int]] = []
-    buffers: list[Place] = []
-    starts: list[int] = []
-    total = needed = 0
-    for step in steps:
-        starts.append(len(rows))
-        for phase in phases_of(step, places):
-            needed = total if phase.waits else needed
-            number = numbers.setdefault(phase.task, len(numbers))
-            rows.append((number, phase.tasks, len(buffers), needed))
-            buffers += phase.places
-            total += phase.tasks
-    phases = np.array([*rows, (0, 1, 0, total)], np.int64)
-    return Tables(
-        phases, np.array(buffers, np.int64).reshape(-1, 2), np.array([*starts, len(rows)])
-    )
+    cell = layout.calculator.cell
+    rows: list[tuple[int, ...]] = []
+    entries: list[tuple[int, int]] = []
+    for step, number, counters in visits:
+        for phase in phases[step]:
+            function, extents = generator.task(phase.task)
+            task = generator.tasks.index(function)
+            rows.append((task, cell(phase.tasks), len(entries), phase.waits, number))
+            places = [layout.place_of(buffer.at(counters)) for buffer in phase.buffers]
+            entries += [(slot, cell(offset)) for slot, offset in places]
+            entries += [(NO_SLOT, cell(extent)) for extent in extents]
+    return Tables(np.array(rows, I64).reshape(-1, 5), np.array(entries, I64).reshape(-1, 2))

@@ -5,28 +5,39 @@ scaled instead. The scale and the zero point are applied once a group, the latte
 of the group's activations.
 """
 
+from collections.abc import Iterator
+
+from ...dialects.loop import Axis, merged, static
 from ...kernels.arrays import CACHE_LINE, F32, I32, U32, DType
 from . import arithmetic
-from .accumulate import Block, across_lanes, row_blocks
-from .code import Code, Cursor, moved_together
+from .accumulate import Accumulators, across_lanes
+from .cursor import Cursor, moved_together
 from .llvm import Register
-from .tile import merged
-
-_A, _WORDS, _SCALE, _ZERO = 1, 2, 3, 4
-_PREFETCH_BYTES = 16 * CACHE_LINE
+from .tile import Operand
 
 
-def emit_compressed_matmul(code: Code, start: Cursor) -> None:
+def emit_compressed_matmul(start: Cursor) -> None:
+    for block in register_blocks(start):
+        _Unpacking(*block).emit_groups()
+
+
+def register_blocks(start: Cursor) -> Iterator[tuple[list[Cursor], Axis, int]]:
+    height, width = start.tile.schedule.block
     *leading, columns = start.tile.parallel
-    rows = merged(leading) or [start.tile.unit_axis]
-    for panel, width in code.blocks(start, columns, code.machine.compressed_panel_width):
-        height = max(1, code.machine.registers // 2 // -(-width // code.machine.lanes(4)))
-        for block in row_blocks(code, panel, rows, height, []):
-            _Unpacking(code, block, columns, width).emit_groups()
+    for panel, count in start.output_blocks(columns, width):
+        for rows in panel.row_blocks(merged(leading) or [start.tile.unit_axis], height):
+            yield rows, columns, count
 
 
-class CompressedBlock(Block):
+class CompressedAccumulators(Accumulators):
     """What both kernels for compressed weights do alike."""
+
+    def __init__(self, rows: list[Cursor], columns: Axis, width: int) -> None:
+        super().__init__(rows, columns, width)
+        self.a, self.words, self.scales, self.zeros, *self.of_groups = self.tile.ins
+        group = static(axis.extent for axis in self.tile.reduction[1:])
+        assert group, "an open group is left to the interpreter"
+        self.word_count, self.field_count = group[:2]
 
     @property
     def bias(self) -> int:
@@ -37,18 +48,20 @@ class CompressedBlock(Block):
         given = [arithmetic.number(x, dtype) if isinstance(x, int | float) else x for x in args]
         return arithmetic.apply(self.code, primitive, given, dtype, dtype)
 
-    def vector(self, at: Cursor, operand: int, first: int, lanes: int, dtype: DType) -> Register:
+    def vector(
+        self, at: Cursor, operand: Operand, first: int, lanes: int, dtype: DType
+    ) -> Register:
         return self.load(at.moved(self.columns, first), operand, lanes, dtype)
 
     def unsigned_words(self, at: Cursor, fields: int) -> list[Register]:
         """A word for each column, its first `fields` codes raised by the bias."""
-        words = [self.vector(at, _WORDS, *vector, U32) for vector in self.vectors]
+        words = [self.vector(at, self.words, *vector, U32) for vector in self.vectors]
         if self.bias:
             flips = sum(self.bias << field * self.tile.bits for field in range(fields))
             words = [self.apply("xor", word, flips, dtype=U32) for word in words]
-        if self.tile.prefetch:
+        if ahead := self.tile.schedule.prefetch:
             for line in range(0, 4 * sum(lanes for _, lanes in self.vectors), CACHE_LINE):
-                self.code.prefetch(at.address(_WORDS), _PREFETCH_BYTES + line)
+                self.code.prefetch(at.address(self.words), ahead + line)
         return words
 
     def add_group(
@@ -60,27 +73,27 @@ class CompressedBlock(Block):
     ) -> None:
         """Centre and scale a group's `products`, given each row's sum of activations."""
         for cell, (row, first, lanes) in enumerate(self.cells):
-            zero = self.vector(rows[0], _ZERO, first, lanes, F32)
+            zero = self.vector(rows[0], self.zeros, first, lanes, F32)
             zero = self.apply("add", zero, self.bias) if self.bias else zero
             centred = self.apply("sub", products[cell], self.apply("mul", zero, sums[row]))
             scale = self.scale(rows, row, first, lanes)
             totals[cell] = self.apply("add", totals[cell], self.apply("mul", centred, scale))
 
     def scale(self, rows: list[Cursor], row: int, first: int, lanes: int) -> Register:
-        return self.vector(rows[0], _SCALE, first, lanes, F32)
+        return self.vector(rows[0], self.scales, first, lanes, F32)
 
 
-class _Unpacking(CompressedBlock):
+class _Unpacking(CompressedAccumulators):
     def emit_groups(self) -> None:
-        groups, words, fields = self.tile.reduction
-        scaled = [self.code.stack_array(F32, words.extent * fields.extent) for _ in self.rows]
+        groups, words, _ = self.tile.reduction
+        scaled = [self.code.stack_array(F32, self.word_count * self.field_count) for _ in self.rows]
         totals = self.start_values()
         with self.code.loop(groups.extent, totals) as group:
             rows = moved_together(self.rows, groups, group)
             sums = [self.scale_activations(*pair) for pair in zip(rows, scaled, strict=True)]
             products = self.start_values()
             with self.code.loop(words.extent, products) as word:
-                first = self.code.scaled(word, fields.extent)
+                first = self.code.scaled(word, self.field_count)
                 activations = [self.code.address(row, first, F32) for row in scaled]
                 self.add_word(rows[0].moved(words, word), activations, products)
             self.add_group(rows, products, sums, totals)
@@ -88,16 +101,16 @@ class _Unpacking(CompressedBlock):
 
     def shifts(self) -> list[int]:
         """How far up each field is left. One that holds the word's sign has to come down."""
-        bits, fields = self.tile.bits, self.tile.reduction[-1].extent
+        bits, fields = self.tile.bits, self.field_count
         return [0 if (field + 1) * bits == 32 else field * bits for field in range(fields)]
 
     def scale_activations(self, row: Cursor, scaled: Register) -> Register:
         """Store a group's activations, each scaled against its field's shift; return their sum."""
         code, (_, words, fields) = self.code, self.tile.reduction
         factors = [arithmetic.number(2.0**-shift, F32) for shift in self.shifts()]
-        lanes, total = fields.extent, [code.splat(arithmetic.number(0, F32), fields.extent)]
+        lanes, total = self.field_count, [code.splat(arithmetic.number(0, F32), self.field_count)]
         with code.loop(words.extent, total) as word:
-            x = row.moved(words, word).load(_A, fields, lanes)
+            x = row.moved(words, word).load(self.a, fields, lanes)
             total[0] = self.apply("add", total[0], x)
             x = self.apply("mul", x, code.per_lane(lanes, factors.__getitem__))
             code.store(x, code.address(scaled, code.scaled(word, lanes), F32), F32, lanes, 1)

@@ -1,75 +1,59 @@
 """Code for scalar regions: maps, copies and every epilogue."""
 
-from collections.abc import Sequence
-
-from ...dialects import loop
+from ...dialects.loop import Axis, merged
 from . import arithmetic
-from .code import Code, Cursor, lanes_of
-from .llvm import Register
-from .lookup import lookup
-from .saturation import can_saturate, saturate, saturations
+from .cursor import Cursor
+from .llvm import Register, lanes_of
 from .special_functions import expanded
-from .tile import Axis, by_stride
+from .tile import Operand
 
 
-def emit_map(code: Code, start: Cursor) -> None:
-    tile = start.tile
-    *outer, inner = by_stride(tile.parallel, 0) or [tile.unit_axis]
-    sizes = [step.dtype.itemsize for step in tile.formula.instructions]
-    lanes, simple = code.machine.lanes(max(sizes)), len(sizes) < 32 and tile.first_argument == 1
-    if (simple or tile.operands[0].dtype.itemsize < max(sizes)) and max(
-        map(abs, inner.strides)
-    ) == 1:
-        lanes *= 4 if tile.kind is loop.Copy else 2  # Independent vectors hide latency.
-    for row in code.nest(start, outer):
-        for at, count in code.blocks(row, inner, lanes):
-            finish(code, at, inner, count)
+def emit_map(start: Cursor) -> None:
+    (lanes,) = start.tile.schedule.block
+    *outer, inner = merged(start.tile.parallel) or [start.tile.unit_axis]
+    for row in start.nest(outer):
+        for at, count in row.output_blocks(inner, lanes):
+            finish(at, inner, count)
 
 
-def finish(
-    code: Code, at: Cursor, along: Axis, lanes: int, totals: Sequence[Register] = ()
-) -> None:
+def finish(at: Cursor, along: Axis, lanes: int, total: Register | None = None) -> None:
     """Evaluate the tile's formula on `lanes` positions and store the results.
 
-    Its arguments are the accumulators in `totals`, then the tile's last operands.
+    Its arguments are the accumulator `total` and the extras, or else the inputs.
     """
-    tile, formula = at.tile, expanded(at.tile.formula)
-    first = tile.first_argument
+    code, tile = at.code, at.tile
+    formula = expanded(tile.formula)
+    arguments = dict(enumerate(tile.ins) if total is None else enumerate(tile.extras, 1))
+    stored_from: dict[int, list[Operand]] = {}
+    for out, result in zip(tile.outs, formula.results, strict=True):
+        stored_from.setdefault(result, []).append(out)
     values: list[Register] = []
-    stored_from: dict[int, list[int]] = {}
-    for output, result in enumerate(formula.results):
-        stored_from.setdefault(result, []).append(output)
-    saturating = saturations(formula)
     for primitive, dtype, args, literal in formula.instructions:
-        if (pattern := saturating.get(len(values))) and can_saturate(code, values[pattern.source]):
-            values.append(saturate(code, values[pattern.source], pattern, dtype))
+        if (quicker := code.isa.shortcut(code, formula, values)) is not None:
+            value = quicker
         elif isinstance(literal, bytes) and args:
-            values.append(lookup(code, literal, dtype, values[args[0]]))
+            value = code.isa.lookup(code, literal, dtype, values[args[0]])
         elif isinstance(literal, bytes):
-            values.append(arithmetic.constant(literal, dtype))
+            value = arithmetic.constant(literal, dtype)
         elif literal is not None:
-            is_total = literal < len(totals)
-            values.append(totals[literal] if is_total else at.load(first + literal, along, lanes))
+            value = at.load(arguments[literal], along, lanes) if literal in arguments else total
         elif primitive == "load":
             table = formula.instructions[args[0]].literal
             assert isinstance(table, int)
-            values.append(_gather(code, at, first + table, values[args[1]], along, lanes))
+            value = _gather(at, arguments[table], values[args[1]], along, lanes)
         else:
             source = formula.instructions[args[-1]].dtype
-            values.append(
-                arithmetic.apply(code, primitive, [values[i] for i in args], source, dtype)
-            )
-        for output in stored_from.get(len(values) - 1, ()):  # At once, to free its register.
-            at.store(output, values[-1], along, lanes)
+            value = arithmetic.apply(code, primitive, [values[i] for i in args], source, dtype)
+        for out in stored_from.get(len(values), ()):  # At once, to free its register.
+            at.store(out, value, along, lanes)
+        values.append(value)
 
 
-def _gather(
-    code: Code, at: Cursor, table: int, distance: Register, along: Axis, lanes: int
-) -> Register:
-    dtype = at.tile.operands[table].dtype
+def _gather(at: Cursor, table: Operand, distance: Register, along: Axis, lanes: int) -> Register:
+    code, dtype = at.code, table.dtype
     if lanes_of(distance) == 1:
         row = code.address(at.address(table), distance, dtype)
-        return code.load(row, dtype, lanes, along.strides[table])
+        return code.load(row, dtype, lanes, table.stride(along))
 
     def element(lane: int) -> Register:
         base = at.moved(along, lane).address(table)

@@ -22,24 +22,6 @@ class Cpu:
     def identity(self) -> str:
         return repr((self.triple, self.name, sorted(self.features), self.l1_bytes, self.l2_bytes))
 
-    @property
-    def is_x86(self) -> bool:
-        return self.triple.startswith("x86_64")
-
-    @property
-    def has_vnni(self) -> bool:
-        return "avxvnni" in self.features or {"avx512vnni", "avx512vl"} <= self.features
-
-    def machine(self, threads: int = 1) -> Machine:
-        if "avx512f" in self.features:
-            vector_bytes, registers = 64, 32
-        elif self.is_x86:
-            vector_bytes, registers = 32 if "avx" in self.features else 16, 16
-        else:
-            vector_bytes, registers = 16, 32
-        dot_run = 2 if self.is_x86 else 4 if "dotprod" in self.features else 1
-        return Machine(vector_bytes, registers, self.l1_bytes, self.l2_bytes, threads, dot_run)
-
 
 @cache
 def host_cpu() -> Cpu:

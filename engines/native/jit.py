@@ -9,10 +9,6 @@ from .host import Cpu, host_cpu
 from .llvm import binding
 
 
-def task_symbol(number: int) -> str:
-    return f"task{number}"
-
-
 def _target_machine(cpu: Cpu) -> Any:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()

@@ -3,13 +3,34 @@
 from importlib import import_module
 from typing import Any, TypeAlias
 
+from ...kernels.arrays import BOOL, DType, is_float
+
 ir: Any = import_module("llvmlite.ir")
 binding: Any = import_module("llvmlite.binding")
 
 Register: TypeAlias = Any
 """An LLVM value: a scalar, a vector or a pointer."""
 
-INDEX: Any = ir.IntType(64)
 WORD: Any = ir.IntType(32)
 BYTE: Any = ir.IntType(8)
 POINTER: Any = ir.PointerType()
+
+_FLOATS = {2: ir.HalfType(), 4: ir.FloatType(), 8: ir.DoubleType()}
+
+
+def stored_type(dtype: DType) -> Any:
+    native_float = is_float(dtype) and dtype.isbuiltin == 1
+    return _FLOATS[dtype.itemsize] if native_float else ir.IntType(8 * dtype.itemsize)
+
+
+def value_type(dtype: DType, lanes: int = 1) -> Any:
+    element = ir.IntType(1) if dtype == BOOL else stored_type(dtype)
+    return vector_of(element, lanes)
+
+
+def vector_of(element: Any, lanes: int) -> Any:
+    return element if lanes == 1 else ir.VectorType(element, lanes)
+
+
+def lanes_of(value: Register) -> int:
+    return value.type.count if isinstance(value.type, ir.VectorType) else 1

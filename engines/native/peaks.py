@@ -13,8 +13,8 @@ from ...kernels.arrays import F32, I32, U8, Array, DType, aligned_empty
 from . import arithmetic
 from .accumulate import combine
 from .code import Code
-from .dot_product import add_dot_product
 from .host import host_cpu, usable_cpus
+from .instructions import instruction_set
 from .jit import Library, compile_object
 from .llvm import POINTER, Register, ir
 
@@ -39,7 +39,7 @@ class Peaks(NamedTuple):
 def measure_peaks(threads: int, working_set: int) -> Peaks:
     """Takes a few tenths of a second. `working_set` decides which cache, if any, is measured."""
     threads = min(threads, usable_cpus())
-    vector = host_cpu().machine().vector_bytes
+    vector = instruction_set(host_cpu()).vector_bytes
     share = min(max(working_set, _LEAST_BYTES), _MOST_BYTES) // threads
     share = max(1, share // (_STREAMS * vector)) * _STREAMS * vector
     factors = [_zeros(_LEAST_BYTES) for _ in range(threads)]
@@ -64,7 +64,7 @@ def _best_rate(emit: Callable[[Code, Register], int], buffers: Sequence[Array]) 
     cpu, module = host_cpu(), ir.Module()
     module.triple = cpu.triple
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [POINTER]), "probe")
-    code = Code(function, cpu)
+    code = Code(function, instruction_set(cpu))
     work = emit(code, function.args[0])
     code.builder.ret_void()
     library = Library(compile_object(str(module), cpu))
@@ -79,8 +79,8 @@ def _best_rate(emit: Callable[[Code, Register], int], buffers: Sequence[Array]) 
 
 
 def _emit_products(code: Code, buffer: Register, dtype: DType) -> int:
-    lanes, vectors = code.machine.lanes(dtype.itemsize), code.machine.registers // 8
-    run = 1 if dtype == F32 else code.machine.dot_run
+    lanes, vectors = code.isa.lanes(dtype.itemsize), code.isa.registers // 8
+    run = 1 if dtype == F32 else code.isa.dot_run
     totals = [code.splat(arithmetic.number(0, dtype), lanes)] * (_ROWS * vectors)
     with code.loop(_REPEATS, totals), code.loop(_DEPTH, totals) as position:
         at = code.address(buffer, code.scaled(position, (vectors + _ROWS) * lanes), dtype)
@@ -91,7 +91,7 @@ def _emit_products(code: Code, buffer: Register, dtype: DType) -> int:
             for cell, weight in enumerate(weights, row * vectors):
                 if run > 1:
                     element = np.dtype(f"i{dtype.itemsize // run}")
-                    totals[cell] = add_dot_product(code, totals[cell], x, weight, element=element)
+                    totals[cell] = code.isa.add_dot_product(code, totals[cell], x, weight, element)
                 else:
                     term = combine(code, "mul", dtype, x, weight)
                     totals[cell] = combine(code, "add", dtype, totals[cell], term)
@@ -100,7 +100,7 @@ def _emit_products(code: Code, buffer: Register, dtype: DType) -> int:
 
 
 def _emit_reads(code: Code, buffer: Register, size: int) -> int:
-    lanes, length = code.machine.lanes(I32.itemsize), size // I32.itemsize // _STREAMS
+    lanes, length = code.isa.lanes(I32.itemsize), size // I32.itemsize // _STREAMS
     passes = max(1, _MOST_BYTES // size)
     totals = [code.splat(arithmetic.number(0, I32), lanes)] * _STREAMS
     with code.loop(passes, totals), code.loop(length // lanes, totals) as position:
@@ -114,6 +114,6 @@ def _emit_reads(code: Code, buffer: Register, size: int) -> int:
 
 def _keep(code: Code, totals: Sequence[Register], buffer: Register, dtype: DType) -> None:
     """Store the sums, or LLVM would not compute them."""
-    lanes = code.machine.lanes(dtype.itemsize)
+    lanes = code.isa.lanes(dtype.itemsize)
     for number, total in enumerate(totals):
         code.store(total, code.address(buffer, number * lanes, dtype), dtype, lanes, 1)

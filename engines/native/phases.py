@@ -9,8 +9,10 @@ from xdsl.ir import Operation
 
 from ...dialects import loop
 from ...dialects.loop import View
+from ...dialects.loop.dependence import Access, accesses, depends
 from ...dialects.tensor_types import Value
-from ...kernels.arrays import Ints
+from ...errors import Error
+from ...kernels.extents import Extent, Extents
 from ..memory import PRIVATE, Place
 from .tile import Tile, describe_tile
 
@@ -18,9 +20,9 @@ from .tile import Tile, describe_tile
 class Address(NamedTuple):
     buffer: int
     """Which of the phase's buffers."""
-    offset: int
-    steps: Ints
-    """Bytes per increment of each enclosing counter, outermost first."""
+    offset: Extent
+    steps: Extents
+    """Bytes per increment of each counter within the step, outermost first."""
 
 
 class TileCall(NamedTuple):
@@ -29,7 +31,7 @@ class TileCall(NamedTuple):
 
 
 class Nest(NamedTuple):
-    counts: Ints
+    counts: Extents
     body: tuple["Node", ...]
 
 
@@ -48,47 +50,50 @@ class Task(NamedTuple):
 @dataclass(frozen=True)
 class Phase:
     task: Task
-    places: list[Place]
+    buffers: list[View]
+    """Each moves with the loops around the step as its views do."""
     waits: bool
     """Whether it needs all earlier phases to have finished."""
 
     @property
-    def tasks(self) -> int:
+    def tasks(self) -> Extent:
         return prod(self.task.nest.counts)
 
 
 def phases_of(step: loop.Step, places: Mapping[Value, Place]) -> Iterator[Phase]:
-    """Peeled tails and border fills touch nothing that their neighbours write, so do not wait."""
-    read: set[Value] = set()
-    written: set[Value] = set()
+    """The first waits, as it may reuse the memory of other steps' buffers."""
+    running: list[Access] | None = None
     for op in step.body.block.ops:
-        if not isinstance(op, loop.Loop | loop.Rowwise | loop.TileOp):
+        if op.results or isinstance(op, loop.Assert):
             continue
-        tiles = [inner for inner in op.walk() if isinstance(inner, loop.TileOp)]
-        reads = {View.of(v).buffer for tile in tiles for v in tile.operands[tile.written :]}
-        writes = {View.of(v).buffer for tile in tiles for v in tile.operands[: tile.written]}
-        waits = not written or bool(reads & written or writes & read)
-        read, written = (reads, writes) if waits else (read | reads, written | writes)
-        buffers: dict[Value, int] = {}
+        touched = accesses(op)
+        waits = running is None or depends(touched, running)
+        running = touched if running is None or waits else running + touched
+        buffers: dict[View, int] = {}
         node = _node(op, [], buffers)
-        nest = (
-            node if isinstance(node, Nest) and isinstance(op, loop.Parallel) else Nest((), (node,))
-        )
-        used = [places[buffer] for buffer in buffers]
-        yield Phase(Task(nest, tuple(place.slot == PRIVATE for place in used)), used, waits)
+        is_shared = isinstance(node, Nest) and isinstance(op, loop.Parallel)
+        nest = node if is_shared and isinstance(node, Nest) else Nest((), (node,))
+        private = tuple(places[start.buffer].slot == PRIVATE for start in buffers)
+        yield Phase(Task(nest, private), list(buffers), waits)
 
 
-def _node(op: Operation, counters: list[Value], buffers: dict[Value, int]) -> Node:
+def _node(op: Operation, counters: list[Value], buffers: dict[View, int]) -> Node:
     if isinstance(op, loop.Loop | loop.Rowwise):
         inner = [*counters, *op.body.block.args]
-        body = (_node(o, inner, buffers) for o in op.body.block.ops if not o.results)
+        body = (_node(o, inner, buffers) for o in op.body.ops if not _only_defines(o))
         return Nest(op.counts if isinstance(op, loop.Loop) else (), tuple(body))
-    assert isinstance(op, loop.TileOp)
+    if not isinstance(op, loop.TileOp) or not op.schedule.block:
+        raise Error(f"{op.name} cannot be compiled here, or has no schedule")
     tile, views = describe_tile(op)
     return TileCall(tile, tuple(_address(view, counters, buffers) for view in views))
 
 
-def _address(view: View, counters: list[Value], buffers: dict[Value, int]) -> Address:
+def _only_defines(op: Operation) -> bool:
+    return isinstance(op, loop.Alloc | loop.ReadOnly | loop.ViewOp)
+
+
+def _address(view: View, counters: list[Value], buffers: dict[View, int]) -> Address:
     size = view.dtype.itemsize
-    steps = tuple(size * sum(step for c, step in view.steps if c is own) for own in counters)
-    return Address(buffers.setdefault(view.buffer, len(buffers)), view.offset * size, steps)
+    around = tuple(step for step in view.steps if step[0] not in counters)
+    buffer = buffers.setdefault(View(view.buffer, (), (), steps=around), len(buffers))
+    return Address(buffer, view.offset * size, tuple(size * view.step_for(c) for c in counters))

@@ -1,53 +1,51 @@
 """Code for `loop.depthwise` and `loop.reduce`."""
 
 from collections.abc import Sequence
-from math import prod
 
+from ...dialects.loop import Axis, merged
 from . import arithmetic
-from .accumulate import A, Block, across_lanes, combine, row_blocks, start_value, unroll_inner
-from .code import Code, Cursor
+from .accumulate import Accumulators, across_lanes, combine, start_value
+from .cursor import Cursor, runs_of
 from .elementwise import finish
-from .tile import Axis, by_stride, merged
 
 
-def emit_depthwise(code: Code, start: Cursor) -> None:
-    _emit_sliding(code, start, start.tile.parallel[:-1], start.tile.parallel[-1])
+def emit_depthwise(start: Cursor) -> None:
+    *outer, channels = start.tile.parallel
+    _emit_sliding(start, merged(outer), channels)
 
 
-def _emit_sliding(code: Code, start: Cursor, outer: Sequence[Axis], columns: Axis) -> None:
+def emit_reduce(start: Cursor) -> None:
+    *outer, columns = merged(start.tile.parallel) or [start.tile.unit_axis]
+    if len(start.tile.schedule.block) == 2:
+        return _emit_sliding(start, outer, columns)
+    for row in start.nest([*outer, columns]):
+        _emit_across(row, columns)
+
+
+def _emit_sliding(start: Cursor, leading: Sequence[Axis], columns: Axis) -> None:
     """Each lane accumulates on its own, as in a depthwise convolution or a pooling."""
-    tile, machine = start.tile, code.machine
-    *outer, pixels = merged(outer) or [tile.unit_axis]
-    height = min(pixels.extent, machine.registers // 2)
-    width = machine.lanes(tile.accumulator.itemsize) * max(1, 8 // height // 2 * 2)
-    taps = merged(tile.reduction)
-    small = prod(axis.extent for axis in taps) <= 9
-    looped, unrolled = ([], taps) if small else unroll_inner(taps, whole=11, most=1)
-    for line in code.nest(start, outer):
-        for rows in row_blocks(code, line, [pixels], height, []):
-            for top, count in code.blocks(rows[0], columns, width):
+    height, width = start.tile.schedule.block
+    *outer, pixels = leading or [start.tile.unit_axis]
+    for line in start.nest(outer):
+        for rows in line.row_blocks([pixels], height):
+            for top, count in rows[0].output_blocks(columns, width):
                 block = [top.moved(pixels, row) for row in range(len(rows))]
-                Block(code, block, columns, count).emit(looped, unrolled)
+                Accumulators(block, columns, count).emit()
 
 
-def emit_reduce(code: Code, start: Cursor) -> None:
-    tile, dtype = start.tile, start.tile.accumulator
-    *outer, columns = by_stride(tile.parallel, A) or [tile.unit_axis]
-    *looped, along = by_stride(tile.reduction, A) or [tile.unit_axis]
-    if along.strides[A] != 1:
-        return _emit_sliding(code, start, outer, columns)
-    lanes = code.machine.lanes(dtype.itemsize)
-    lanes *= 4 if along.extent >= 16 * lanes else 1
-    widths = [w for w in (lanes if along.extent >= lanes else 0, along.extent % lanes) if w]
-    for row in code.nest(start, [*outer, columns]):
-        partial = [start_value(code, tile, width) for width in widths]
-        for line in code.nest(row, looped, partial):
-            for at, count in code.blocks(line, along, lanes, partial):
-                term = arithmetic.cast(
-                    code, at.load(A, along, count), tile.operands[A].dtype, dtype
-                )
-                which = widths.index(count)
-                partial[which] = combine(code, tile.combiner, dtype, partial[which], term)
-        totals = [across_lanes(code, vector, tile.combiner, dtype) for vector in partial]
-        total = combine(code, tile.combiner, dtype, *totals) if totals[1:] else totals[0]
-        finish(code, row, columns, 1, [total])
+def _emit_across(row: Cursor, columns: Axis) -> None:
+    """The lanes share the terms of one result, and are combined at the end."""
+    code, tile = row.code, row.tile
+    (x,) = tile.ins
+    (lanes,) = tile.schedule.block
+    *looped, along = merged(tile.reduction) or [tile.unit_axis]
+    widths = list(dict.fromkeys(run.size for run in runs_of(along.extent, lanes)))
+    partial = [start_value(code, tile, width) for width in widths]
+    for line in row.nest(looped, partial):
+        for at, count in line.blocks(along, lanes, partial):
+            term = arithmetic.cast(code, at.load(x, along, count), x.dtype, tile.accumulator)
+            which = widths.index(count)
+            partial[which] = combine(code, tile.combiner, tile.accumulator, partial[which], term)
+    totals = [across_lanes(code, vector, tile.combiner, tile.accumulator) for vector in partial]
+    total = combine(code, tile.combiner, tile.accumulator, *totals) if totals[1:] else totals[0]
+    finish(row, columns, 1, total)

@@ -14,6 +14,7 @@ from functools import cache
 from queue import SimpleQueue
 
 from .host import host_cpu
+from .instructions import instruction_set
 from .jit import Library, compile_object
 
 # A row of `phases` is {function, tasks, first buffer, tasks that must be done first}; one more row
@@ -127,7 +128,7 @@ def state_words(phases: int, threads: int) -> int:
 @cache
 def _library() -> Library:
     cpu = host_cpu()
-    pause = "llvm.x86.sse2.pause" if cpu.is_x86 else "llvm.donothing"
+    pause = instruction_set(cpu).pause
     return Library(compile_object(_SOURCE.format(clock=time.CLOCK_MONOTONIC, pause=pause), cpu))
 
 

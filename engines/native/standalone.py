@@ -3,27 +3,31 @@
 Its one symbol is `int model_run(weights, arena, inputs, outputs)`, which runs the phases in order.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
-from ...dialects.names import describe
 from ...errors import Error
 from ...kernels.arrays import CACHE_LINE, I64, U8, Array
-from ..build import assign_places, deferred_checks, plan_step, steps_of
-from ..memory import ARENA, PRIVATE, Memory, Place
+from ...kernels.extents import evaluate
+from ...limits import check_allocation
+from ..build import flags_of, plan_step
+from ..memory import ARENA, FIRST_INPUT, PRIVATE, Place
 from ..plan import Step
+from ..program_layout import ProgramLayout, describe_step
+from ..work import work_of
 from .code import Code
-from .codegen import task_module
+from .codegen import Generator
 from .compiler import obstacle
 from .host import Cpu
-from .jit import compile_object, task_symbol
-from .llvm import INDEX, POINTER, WORD, Register, ir
-from .phases import Phase, phases_of
+from .instructions import instruction_set
+from .jit import compile_object
+from .llvm import POINTER, WORD, Register, ir
+from .phases import phases_of
 
 _WRONG_WEIGHTS = "the weights are not those of this build"
 
@@ -44,32 +48,36 @@ def interpreted(culprit: str, why: str) -> Error:
 
 
 def build_standalone(function: FuncOp, cpu: Cpu) -> Standalone:
-    steps = steps_of(function)
-    for step in steps:
-        if why := obstacle(step, cpu):
-            raise interpreted(describe(step).replace(f"({step.name})", f"({step.kernel})"), why)
-    memory, places = assign_places(function)
-    phases = [phase for step in steps for phase in phases_of(step, places)]
-    checks = deferred_checks(steps, places)
-    weights, starts = _join(memory.constants)
+    isa = instruction_set(cpu)
+    layout = ProgramLayout(function)
+    for step in layout.steps:
+        if why := obstacle(step, isa):
+            raise interpreted(describe_step(step), why)
+    flags = flags_of(layout.steps, layout)
+    if layout.shapes().sources:
+        raise Error("a build needs static shapes")
+    numbers = np.array(layout.calculator.constants, I64)
+    shared, private = layout.memory.arena_bytes(numbers)
+    check_allocation((shared + private,), 1)
+    weights, starts = _join(layout.memory.constants)
 
-    tasks = list(dict.fromkeys(phase.task for phase in phases))
-    module = task_module(tasks, cpu)
-    functions = {task: module.globals[task_symbol(n)] for n, task in enumerate(tasks)}
-    for task_function in functions.values():
-        task_function.linkage = "internal"
-    entry = _Entry(module, cpu, memory, starts)
+    generator = Generator(isa)
+    entry = _Entry(generator, layout, shared, starts)
     entry.require_stamp(weights)
-    entry.run(phases, [functions[phase.task] for phase in phases])
-    entry.report([flag for flag, _ in checks])
+    entry.run()
+    entry.report([Place(flag.slot, int(numbers[flag.offset])) for flag in flags])
+    for task in generator.tasks:
+        task.linkage = "internal"
 
+    repeats = Counter(visit.step for visit in layout.visits)
+    work = {step: [evaluate(n * repeats[step], {}) for n in work_of(step)] for step in layout.steps}
     return Standalone(
         cpu,
-        compile_object(str(module), cpu),
+        compile_object(str(generator.module), cpu),
         weights,
-        memory.arena_bytes + memory.private_bytes,
-        [_WRONG_WEIGHTS, *(message for _, message in checks)],
-        [plan_step(step, "native") for step in steps],
+        shared + private,
+        [_WRONG_WEIGHTS, *(flag.message for flag in flags)],
+        [plan_step(step, "native", None, *work[step]) for step in layout.steps],
     )
 
 
@@ -86,27 +94,37 @@ def _join(constants: Sequence[Array]) -> tuple[bytes, list[int]]:
 class _Entry:
     """Writes `model_run`."""
 
-    def __init__(self, module: Any, cpu: Cpu, memory: Memory, starts: Sequence[int]) -> None:
-        function = ir.Function(module, ir.FunctionType(WORD, [POINTER] * 4), "model_run")
+    def __init__(
+        self, generator: Generator, layout: ProgramLayout, shared_bytes: int, starts: Sequence[int]
+    ) -> None:
+        function = ir.Function(generator.module, ir.FunctionType(WORD, [POINTER] * 4), "model_run")
         function.attributes.add("nounwind")
-        self._code, self._memory, self._starts = Code(function, cpu), memory, starts
+        self._code = Code(function, generator.isa)
+        self._generator = generator
+        self._layout = layout
+        self._shared_bytes = shared_bytes
+        self._starts = starts
         self._weights, self._arena, self._inputs, self._outputs = function.args
 
     def require_stamp(self, weights: bytes) -> None:
         """Weights are packed for one schedule: those of another build would give wrong results."""
         builder, stamp = self._code.builder, int(np.frombuffer(weights, "<i8", 1)[0])
         found = self._code.load(self._weights, I64, 1, 0)
-        self._return_if(builder.icmp_unsigned("!=", found, INDEX(stamp)), 1)
+        self._return_if(builder.icmp_unsigned("!=", found, found.type(stamp)), 1)
 
-    def run(self, phases: Sequence[Phase], functions: Sequence[Any]) -> None:
-        code = self._code
-        table = code.stack_array(I64, max((len(phase.places) for phase in phases), default=0))
-        for phase, function in zip(phases, functions, strict=True):
-            for number, place in enumerate(phase.places):
-                code.builder.store(self._address(place), code.address(table, number, I64))
-            with code.loop(phase.tasks) as task:
-                iteration = INDEX(task) if isinstance(task, int) else task
-                code.builder.call(function, [table, iteration, INDEX(0)])
+    def run(self) -> None:
+        code, layout = self._code, self._layout
+        phases = {step: list(phases_of(step, layout.places)) for step in layout.steps}
+        most = max((len(phase.buffers) for own in phases.values() for phase in own), default=0)
+        table = code.stack_array(I64, most)
+        for step, _, counters in layout.visits:
+            for phase in phases[step]:
+                for number, buffer in enumerate(phase.buffers):
+                    address = self._address(layout.place_of(buffer.at(counters)))
+                    code.builder.store(address, code.entry(table, number))
+                function = self._generator.task(phase.task).function
+                with code.loop(phase.tasks) as task:
+                    code.builder.call(function, [table, code.register(task), code.register(0)])
 
     def report(self, flags: Sequence[Place]) -> None:
         code = self._code
@@ -120,14 +138,14 @@ class _Entry:
             self._code.builder.ret(WORD(status))
 
     def _address(self, place: Place) -> Register:
-        code, memory, (slot, offset) = self._code, self._memory, place
+        code, memory, (slot, offset) = self._code, self._layout.memory, place
         if slot in (ARENA, PRIVATE):  # The one thread's own space follows the shared one.
-            return code.address(self._arena, offset + memory.arena_bytes * (slot == PRIVATE), U8)
+            return code.address(self._arena, offset + self._shared_bytes * (slot == PRIVATE), U8)
         if slot >= memory.first_constant:
             start = self._starts[slot - memory.first_constant]
             return code.address(self._weights, start + offset, U8)
-        pointers, number = self._inputs, slot - PRIVATE - 1
+        pointers, number = self._inputs, slot - FIRST_INPUT
         if number >= memory.inputs:
             pointers, number = self._outputs, number - memory.inputs
-        start = code.builder.load(code.address(pointers, number, I64), typ=POINTER)
+        start = code.builder.load(code.entry(pointers, number), typ=POINTER)
         return code.address(start, offset, U8)

@@ -1,11 +1,13 @@
 """`npu` to `loop`: tensors become views of buffers, and kernels become steps of tile ops."""
 
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block
 
-from ...dialects import nn, npu
+from ...dialects import loop, nn, npu
 from ...dialects.function import returned
 from ...dialects.names import describe
-from ...dialects.tensor_types import Value
+from ...dialects.nn.control_flow import yielded
+from ...dialects.tensor_types import Value, extents
 from ...errors import Error
 from ...targets.machine import Machine
 from . import compressed, conv_transpose, gather, kernels, movement, rows
@@ -20,17 +22,40 @@ _LOWERINGS = {
 
 
 def lower_to_loops(function: FuncOp, machine: Machine) -> None:
-    """Give `function`, whose shapes must be static, a body in the `loop` dialect."""
+    """Give `function` a body in the `loop` dialect, unless it has one."""
+    if loop.is_lowered(function):
+        return
     emitter = Emitter(function, machine)
-    for op in function.body.block.ops:
-        if op is function.body.block.last_op or isinstance(op, nn.Constant):
-            continue
-        if not isinstance(op, nn.NN):
-            raise Error(f"{describe(op)} cannot be lowered to loops")
-        if isinstance(op, npu.Conv) and op.winograd:
-            lower_winograd(op, emitter)
-            continue
-        found = (_LOWERINGS[cls] for cls in type(op).__mro__ if cls in _LOWERINGS)
-        next(found, movement.call)(op, emitter)
+    _lower_block(function.body.block, emitter)
     taken: set[Value] = set()
     emitter.finish([movement.deliver(value, emitter, taken) for value in returned(function)])
+
+
+def _lower_block(block: Block, emitter: Emitter) -> None:
+    for op in block.ops:
+        if op is block.last_op or isinstance(op, nn.Constant):
+            continue
+        if isinstance(op, npu.Batched):
+            _lower_batched(op, emitter)
+        elif not isinstance(op, nn.NN) or isinstance(op, nn.ControlFlow | nn.Opaque):
+            raise Error(f"{describe(op)} cannot be lowered to loops")
+        elif isinstance(op, npu.Conv) and op.winograd:
+            lower_winograd(op, emitter)
+        else:
+            found = (_LOWERINGS[cls] for cls in type(op).__mro__ if cls in _LOWERINGS)
+            next(found, movement.call)(op, emitter)
+
+
+def _lower_batched(op: npu.Batched, emitter: Emitter) -> None:
+    with emitter.step(op, "copy"):  # For any padding around them.
+        wholes = [*map(emitter.view, op.inputs), *map(emitter.destination, op.results)]
+    arguments = op.body.block.args
+    results = yielded(op.body)
+    with emitter.repeating(extents(op.inputs[0])[0] // op.samples) as counter:
+        parts = [view.slice(0, 0, op.samples).advance(0, counter, op.samples) for view in wholes]
+        for value, part in zip((*arguments, *results), parts, strict=True):
+            emitter.suggest(value, part)
+        _lower_block(op.body.block, emitter)
+        with emitter.step(op, "copy"):
+            for value, part in zip(results, parts[len(arguments) :], strict=True):
+                emitter.copy(part, emitter.view(value))

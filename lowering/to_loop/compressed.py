@@ -10,9 +10,9 @@ from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import F32, I8, I32, U8, Array
 from ...kernels.compressed import LARGEST_CODE, activation_code, in_planes, pack
 from ...kernels.scalar import Formula, argument, constant
-from .emitter import Emitter, scratch
+from .emitter import Emitter
 from .kernels import extras, reduce_into
-from .movement import Lowerings, copy
+from .movement import Lowerings
 from .rows import mapped, statistic
 
 _WORD_BITS = 32
@@ -20,14 +20,14 @@ _LONGEST_GROUP = 256
 """A kernel takes the zero point out after each group's sum, which costs a long sum its digits."""
 
 
-def _lengthened(view: View, axis: int, extent: int) -> View:
+def _lengthened(emitter: Emitter, view: View, axis: int, extent: int) -> View:
     """`view` with exactly `extent` elements along `axis`; any new ones are zero."""
     present = view.shape[axis]
     if present >= extent:
         return view.slice(axis, 0, extent)
-    longer = scratch(view.dtype, view.slice(axis, 0, extent).shape)
-    copy(longer.slice(axis, 0, present), view)
-    loop.Map.of(
+    longer = emitter.scratch(view.dtype, view.slice(axis, 0, extent).shape)
+    emitter.copy(longer.slice(axis, 0, present), view)
+    emitter.map(
         [longer.slice(axis, present, extent - present)], [], Formula.of(constant(0, view.dtype))
     )
     return longer
@@ -57,7 +57,9 @@ def _codes(op: npu.CompressedMatMul, emitter: Emitter) -> tuple[View, int]:
     fields = 8 // op.bits if op.packed else 1
     words = -(-size // fields)
     return (
-        _lengthened(view, 0, groups * words).split(0, groups, words) if view.rank == 2 else view
+        _lengthened(emitter, view, 0, groups * words).split(0, groups, words)
+        if view.rank == 2
+        else view
     ), fields
 
 
@@ -87,16 +89,18 @@ def _parameters(op: npu.CompressedMatMul, codes: View, emitter: Emitter) -> list
     ]
 
 
-def _rounded(a: View) -> tuple[View, View, View]:
+def _rounded(emitter: Emitter, a: View) -> tuple[View, View, View]:
     """For `a[*M, groups, size]`: int8 codes, and each group's step and sum of codes."""
-    codes, last = scratch(I8, a.shape), a.rank - 1
-    step, total = (scratch(F32, (*a.shape[:-1], 1)) for _ in range(2))
+    codes, last = emitter.scratch(I8, a.shape), a.rank - 1
+    step, total = (emitter.scratch(F32, (*a.shape[:-1], 1)) for _ in range(2))
     x, peak = argument(0, F32), argument(1, F32)
-    with loop.Rowwise.along(last):
-        peaks = statistic(mapped([a], abs(x)), (last,), "max", x)
-        loop.Map.of([codes], [a, peaks], Formula.of(activation_code(x, peak)))
-        loop.Map.of([step], [peaks], Formula.of(x / LARGEST_CODE))
-        reduce_into(total, codes, (last,), "add", [], Formula.of(argument(0, I32).astype(F32)))
+    with emitter.rowwise(last):
+        peaks = statistic(emitter, mapped(emitter, [a], abs(x)), (last,), "max", x)
+        emitter.map([codes], [a, peaks], Formula.of(activation_code(x, peak)))
+        emitter.map([step], [peaks], Formula.of(x / LARGEST_CODE))
+        reduce_into(
+            emitter, total, codes, (last,), "add", [], Formula.of(argument(0, I32).astype(F32))
+        )
     return codes, step.pick(-1, 0), total.pick(-1, 0)
 
 
@@ -112,7 +116,7 @@ def _in_integers(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
     )
     codes = emitter.constant(data).split(1, groups, words).move_axis(0, -1)
     a, *of_groups = _rounded(
-        _lengthened(emitter.view(op.a), -1, groups * size).split(-1, groups, size)
+        emitter, _lengthened(emitter, emitter.view(op.a), -1, groups * size).split(-1, groups, size)
     )
     return [a.split(-1, words, planes, 4), codes, *_parameters(op, codes, emitter), *of_groups]
 
@@ -122,7 +126,7 @@ def _in_floats(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
     codes, fields = _codes(op, emitter)
     codes = _in_short_groups(codes, fields)
     groups, words, _ = codes.shape
-    a = _lengthened(emitter.view(op.a), -1, groups * words * fields)
+    a = _lengthened(emitter, emitter.view(op.a), -1, groups * words * fields)
     return [a.split(-1, groups, words, fields), codes, *_parameters(op, codes, emitter)]
 
 
@@ -135,7 +139,7 @@ def _compressed_matmul(op: npu.CompressedMatMul, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         inputs, signed = factors(op, emitter), dtype(op.codes).kind == "i"
         out, more = emitter.destination(op.out), extras(op, emitter)
-        kind.of(out, inputs, more, op.formula, bits=op.bits, signed=signed)
+        emitter.accumulate(kind, out, inputs, more, op.formula, bits=op.bits, signed=signed)
 
 
 LOWERINGS: Lowerings = {npu.CompressedMatMul: _compressed_matmul}

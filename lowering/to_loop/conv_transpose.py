@@ -7,14 +7,14 @@ from itertools import product
 from math import gcd
 from typing import NamedTuple
 
-from ...dialects import loop, npu
+from ...dialects import npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import dtype, extents
 from ...kernels.scalar import Formula, argument, constant
 from ...kernels.windows import Window
 from .emitter import Emitter
 from .kernels import extras, grouped_matmul, with_dense_rows
-from .movement import Lowerings, copy
+from .movement import Lowerings
 from .placement import Halo
 
 
@@ -51,7 +51,7 @@ def _sliced(view: View, first_axis: int, ranges: list[range]) -> View:
 def _conv_transpose(op: npu.ConvTranspose, emitter: Emitter) -> None:
     axes = [_phases(op.window, axis, n) for axis, n in enumerate(extents(op.out)[1:-1])]
     with emitter.step(op, op.route):
-        source, w = emitter.view(op.x), with_dense_rows(emitter.view(op.w))
+        source, w = emitter.view(op.x), with_dense_rows(emitter, emitter.view(op.w))
         read = [
             [0, *(s + last for p in phases for s in p.sources for last in (0, len(p.outputs) - 1))]
             for phases in axes
@@ -62,13 +62,13 @@ def _conv_transpose(op: npu.ConvTranspose, emitter: Emitter) -> None:
         x = emitter.padded(
             source.dtype, source.shape, Halo(tuple(-min(c) for c in read), tuple(after), 0)
         )
-        copy(x, source)
+        emitter.copy(x, source)
         results = [emitter.destination(op.out), *extras(op, emitter)]
         for phases in product(*axes):
             out, *more = (_sliced(view, 1, [p.outputs for p in phases]) for view in results)
             if not all(p.taps for p in phases):
                 elements = [argument(i, view.dtype) for i, view in enumerate(more)]
-                loop.Map.of(
+                emitter.map(
                     [out], more, Formula.of(*op.formula(constant(0, dtype(op.x)), *elements))
                 )
                 continue
@@ -76,6 +76,7 @@ def _conv_transpose(op: npu.ConvTranspose, emitter: Emitter) -> None:
             pixels = zip(out.shape[:-1], x.strides, strict=False)
             patches = taps.with_axes([*pixels, *taps.axes[1:]])
             grouped_matmul(
+                emitter,
                 [out, *more],
                 patches,
                 _sliced(w, 0, [p.taps for p in phases]),

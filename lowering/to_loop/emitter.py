@@ -8,9 +8,8 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region
 
 from ...dialects import loop, nn, npu
-from ...dialects.definition import recording
 from ...dialects.function import returned, update_signature
-from ...dialects.loop import Layout, View
+from ...dialects.loop import Builder, Layout, View
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import DType, Ints
@@ -21,13 +20,16 @@ from ..partition import region_number
 from .placement import Halo, Placement
 
 
-class Emitter:
+class Emitter(Builder):
     def __init__(self, function: FuncOp, machine: Machine) -> None:
-        self._function, self.machine = function, machine
+        self._function = function
+        self.machine = machine
         dense = [Layout.dense(dtype(arg), extents(arg)) for arg in function.args]
-        self._block = Block(arg_types=map(loop.memref, dense))
+        super().__init__(Block(arg_types=map(loop.memref, dense)))
+        self._steps = self.block
+        """Where steps go, and the buffers that they share."""
         self._views: dict[Value, View] = {
-            old: View.of(new) for old, new in zip(function.args, self._block.args, strict=True)
+            old: View.of(new) for old, new in zip(function.args, self.block.args, strict=True)
         }
         self._placement = Placement(returned(function))
         self.halos: dict[Value, Halo] = {}
@@ -44,6 +46,11 @@ class Emitter:
         if self._views.get(value) != view:
             self.halos.pop(value, None)
         self._views[value] = view
+
+    def suggest(self, value: Value, view: View) -> None:
+        """`value` is to be at `view`, unless it has a place or turns out to need none."""
+        if not isinstance(value.owner, nn.Constant):
+            self._views.setdefault(value, view)
 
     def destination(self, value: Value) -> View:
         """Where to write `value`: if possible, where its users want it, so that none copies it."""
@@ -73,13 +80,13 @@ class Emitter:
             data = data.derive("dense", lambda array: np.ascontiguousarray(array.transpose(order)))
         else:
             order = tuple(range(data.data.ndim))
-        with self._at_top():
-            return View.of(loop.Constant(data).results[0]).permute(np.argsort(order).tolist())
+        self._steps.add_op(constant := loop.Constant(data))
+        return View.of(constant.results[0]).permute(np.argsort(order).tolist())
 
     def buffer(self, element: DType, shape: Ints) -> View:
         """A new buffer that later steps may use."""
-        with self._at_top():
-            return scratch(element, shape)
+        with self.inside(self._steps):
+            return self.scratch(element, shape)
 
     def padded(self, element: DType, shape: Ints, halo: Halo) -> View:
         """The inside of a new image buffer, whose border the current step fills."""
@@ -92,45 +99,44 @@ class Emitter:
                 sides = [view.with_axes([(2, (low + extent) * view.strides[axis]), *sides[0].axes])]
             for side in sides:
                 if 0 not in side.shape:
-                    loop.Map.of([side], [], fill)
+                    self.map([side], [], fill)
             view = view.slice(axis, low, extent)
         return view
 
     @contextmanager
     def step(self, op: Operation, route: str) -> Generator[None]:
-        """Make a step of the ops that are constructed in this block, if there are any."""
-        with recording() as body:
+        """Make a step of the ops that are built in this block, if there are any."""
+        body = Block()
+        with self.inside(body):
             yield
-        if not body:
+        if body.is_empty:
             return
         kernel = op if isinstance(op, npu.Kernel) else None
         precision = kernel.precision if kernel else dtype((*op.operands, *op.results)[0])
-        with self._at_top():
-            step = loop.Step(
-                Region(Block(body)),
-                kernel=op.name,
-                route=route,
-                precision=precision.name,
-                device="cpu" if region_number(op) is None else "npu",
-                reason=kernel.reason if kernel else refusal(op),
-            )
+        step = loop.Step(
+            Region(body),
+            kernel=op.name,
+            route=route,
+            precision=precision.name,
+            device="cpu" if region_number(op) is None else "npu",
+            reason=kernel.reason if kernel else refusal(op),
+        )
         step.location = op.location
+        self._steps.add_op(step)
+
+    @contextmanager
+    def repeating(self, count: int) -> Generator[Value]:
+        """Put the steps that are built in this block in a loop, given its counter."""
+        outer = self._steps
+        with self.loop(loop.For, [count]) as (counter,):
+            self._steps = self.block
+            yield counter
+        self._steps = outer
 
     def finish(self, results: Sequence[Value]) -> None:
         """Swap the new body in."""
-        self._block.add_op(ReturnOp(*results))
+        self.add(ReturnOp(*results))
         body = self._function.body
         body.erase_block(body.block, safe_erase=False)
-        body.add_block(self._block)
+        body.add_block(self.block)
         update_signature(self._function)
-
-    @contextmanager
-    def _at_top(self) -> Generator[None]:
-        with recording() as ops:
-            yield
-        self._block.add_ops(ops)
-
-
-def scratch(element: DType, shape: Ints) -> View:
-    """A new buffer for the current step alone."""
-    return View.of(loop.Alloc(element, shape).results[0])

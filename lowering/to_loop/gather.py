@@ -10,15 +10,15 @@ from ...dialects.tensor_types import dtype
 from ...kernels.arrays import I64, U8
 from ...kernels.scalar import Formula, Scalar, argument, clamp, load, select
 from ...targets.routes import Unsupported, require_kernel_operands
-from .emitter import Emitter, scratch
+from .emitter import Emitter
 from .kernels import extras
-from .movement import Lowerings, call, dense_copy
+from .movement import Lowerings, call
 
 
 def _gather(op: npu.Gather, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, indices, axis = emitter.view(op.x), emitter.view(op.indices), op.axis
-        x = dense_copy(x) if x.strides[axis] < 0 else x
+        x = emitter.dense_copy(x) if x.strides[axis] < 0 else x
         extent, stride = x.axes[axis]
         if nn.constant_value(op.indices) is None:
             _check_range(op, indices, extent, emitter)
@@ -27,14 +27,14 @@ def _gather(op: npu.Gather, emitter: Emitter) -> None:
         element = load(argument(0, x.dtype), _position(argument(1, indices.dtype), extent) * stride)
         more = [argument(2 + i, dtype(extra)) for i, extra in enumerate(op.extras)]
         formula = Formula.of(*op.formula(element, *more))
-        loop.Map.of([emitter.destination(op.out)], [table, indices, *extras(op, emitter)], formula)
+        emitter.map([emitter.destination(op.out)], [table, indices, *extras(op, emitter)], formula)
 
 
 def _gather_elements(op: nn.GatherElements, emitter: Emitter) -> None:
     if not _has_kernel(op):
         return call(op, emitter)
     with emitter.step(op, "gather"):
-        x, indices = _forwards(emitter.view(op.x)), emitter.view(op.indices)
+        x, indices = _forwards(emitter, emitter.view(op.x)), emitter.view(op.indices)
         axis = op.axis % x.rank
         strides = [0 if other == axis else stride for other, stride in enumerate(x.strides)]
         table = x.with_axes(list(zip(indices.shape, strides, strict=True)))
@@ -45,7 +45,11 @@ def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
     if not _has_kernel(op):
         return call(op, emitter)
     with emitter.step(op, "gather"):
-        x, tuples, batches = _forwards(emitter.view(op.x)), emitter.view(op.indices), op.batch_dims
+        x, tuples, batches = (
+            _forwards(emitter, emitter.view(op.x)),
+            emitter.view(op.indices),
+            op.batch_dims,
+        )
         *places, depth = tuples.axes
         end = batches + depth[0]
         table = x.with_axes([*x.axes[:batches], *[(1, 0)] * len(places[batches:]), *x.axes[end:]])
@@ -64,8 +68,8 @@ def _has_kernel(op: nn.NN) -> bool:
     return True
 
 
-def _forwards(x: View) -> View:
-    return dense_copy(x) if min(x.strides) < 0 else x
+def _forwards(emitter: Emitter, x: View) -> View:
+    return emitter.dense_copy(x) if min(x.strides) < 0 else x
 
 
 def _read(
@@ -77,7 +81,7 @@ def _read(
         _check_range(op, indices, extent, emitter)
         distances.append(_position(argument(number, indices.dtype), extent) * stride)
     element = load(argument(0, table.dtype), reduce(add, distances))
-    loop.Map.of([emitter.destination(op.out)], [table, *coordinates], Formula.of(element))
+    emitter.map([emitter.destination(op.out)], [table, *coordinates], Formula.of(element))
 
 
 def _position(index: Scalar, extent: int) -> Scalar:
@@ -87,13 +91,15 @@ def _position(index: Scalar, extent: int) -> Scalar:
 
 def _check_range(op: nn.NN, indices: View, extent: int, emitter: Emitter) -> None:
     problem = f"{describe(op)}: an index is out of range for an axis of {extent}"
-    index, outside = argument(0, indices.dtype).astype(I64), scratch(U8, indices.shape)
-    loop.Map.of(
+    index, outside = argument(0, indices.dtype).astype(I64), emitter.scratch(U8, indices.shape)
+    emitter.map(
         [outside], [indices], Formula.of(((index < -extent) | (index >= extent)).astype(U8))
     )
     failed = emitter.buffer(U8, ())
-    loop.Reduce.of(failed, [outside], [], Formula.of(argument(0, U8)), combiner="max")
-    loop.Assert(failed.emit(), problem)
+    emitter.accumulate(
+        loop.Reduce, failed, [outside], [], Formula.of(argument(0, U8)), combiner="max"
+    )
+    emitter.add(loop.Assert(emitter.value(failed), problem))
 
 
 LOWERINGS: Lowerings = {

@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...dialects import loop, nn, npu
+from ...dialects import nn, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import F32, I8, I16, I32, U8, Array, DType
 from ...kernels.scalar import Formula, Scalar, argument, constant
-from .emitter import Emitter, scratch
+from .emitter import Emitter
 from .placement import Halo
 
 
@@ -46,10 +46,14 @@ def _converted(
     """`element` of `inputs` in a new buffer, with padding, and with its last axis filled up."""
     *rows, present = inputs[0].shape
     shape, fill = (*rows, channels), constant(halo.fill if halo else 0, element.dtype)
-    out = emitter.padded(element.dtype, shape, halo) if halo else scratch(element.dtype, shape)
-    loop.Map.of([out.slice(-1, 0, present)], inputs, Formula.of(element))
+    out = (
+        emitter.padded(element.dtype, shape, halo)
+        if halo
+        else emitter.scratch(element.dtype, shape)
+    )
+    emitter.map([out.slice(-1, 0, present)], inputs, Formula.of(element))
     if channels > present:
-        loop.Map.of([out.slice(-1, present, channels - present)], [], Formula.of(fill))
+        emitter.map([out.slice(-1, present, channels - present)], [], Formula.of(fill))
     return out
 
 

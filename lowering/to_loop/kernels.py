@@ -8,9 +8,10 @@ from ...dialects.loop import View
 from ...dialects.tensor_types import extents
 from ...kernels.arrays import Ints, is_float
 from ...kernels.scalar import Formula, argument
-from .emitter import Emitter, scratch
+from ..register_blocks import typical
+from .emitter import Emitter
 from .integers import dense_factors, depthwise_factors, is_narrow
-from .movement import Lowerings, copy, dense_copy
+from .movement import Lowerings
 from .placement import Halo
 
 _LONG_SUM = 16384
@@ -20,27 +21,33 @@ def extras(op: npu.Kernel, emitter: Emitter) -> list[View]:
     return [emitter.view(extra).broadcast_to(extents(op.out)) for extra in op.extras]
 
 
-def with_dense_rows(view: View) -> View:
+def with_dense_rows(emitter: Emitter, view: View) -> View:
     """`view`, or a copy of it, whose last axis can be read with vector loads."""
     if view.strides[-1] == 1 or view.shape[-1] == 1 or isinstance(view.buffer.owner, loop.Constant):
         return view
-    return dense_copy(view)
+    return emitter.dense_copy(view)
 
 
 def padded_input(op: npu.Windowed, emitter: Emitter) -> View:
     """The op's input, with its padding around it."""
     x, needed, present = emitter.view(op.x), Halo.needed_by(op), emitter.halos.get(op.x)
     if needed is None:
-        return with_dense_rows(x)
+        return with_dense_rows(emitter, x)
     if present and present.covers(needed):
         return x
     inside = emitter.padded(x.dtype, x.shape, needed)
-    copy(inside, x)
+    emitter.copy(inside, x)
     return inside
 
 
 def grouped_matmul(
-    results: list[View], a: View, b: View, groups: int, epilogue: Formula, run: int = 1
+    emitter: Emitter,
+    results: list[View],
+    a: View,
+    b: View,
+    groups: int,
+    epilogue: Formula,
+    run: int = 1,
 ) -> None:
     """`results` are the output and the extras.
 
@@ -54,35 +61,44 @@ def grouped_matmul(
     if run > 1:
         a, b = a.split(-1, a.shape[-1] // run, run), b.split(-2, b.shape[-2] // run, run)
         if not isinstance(b.buffer.owner, loop.Constant):  # Constants are interleaved when packed.
-            b = dense_copy(b.move_axis(-2, -1)).move_axis(-1, -2)
-    loop.MatMul.of(results[0], [a, b], results[1:], epilogue)
+            b = emitter.dense_copy(b.move_axis(-2, -1)).move_axis(-1, -2)
+    emitter.accumulate(loop.MatMul, results[0], [a, b], results[1:], epilogue)
 
 
 def reduce_into(
-    out: View, x: View, axes: Ints, combiner: str, more: list[View], epilogue: Formula
+    emitter: Emitter,
+    out: View,
+    x: View,
+    axes: Ints,
+    combiner: str,
+    more: list[View],
+    epilogue: Formula,
 ) -> None:
     """`out` has the rank of `x`, with extent 1 on `axes`."""
     kept = [(1, 0) if axis in axes else own for axis, own in enumerate(x.axes)]
-    x = x.with_axes([*kept, *(x.axes[axis] for axis in axes)])
+    summed = sorted((x.axes[axis] for axis in axes), key=lambda own: -abs(typical(own[1])))
+    x = x.with_axes([*kept, *summed])
     if (
         combiner == "add"
         and is_float(x.dtype)
         and x.dtype.itemsize >= 4
         and prod(x.shape[out.rank :]) > _LONG_SUM
     ):
-        x = _partial_sums(x)
-    loop.Reduce.of(out, [x], more, epilogue, combiner=combiner)
+        x = _partial_sums(emitter, x)
+    emitter.accumulate(loop.Reduce, out, [x], more, epilogue, combiner=combiner)
 
 
-def _partial_sums(x: View) -> View:
+def _partial_sums(emitter: Emitter, x: View) -> View:
     """Sum the last axis, or blocks of it: one long running sum would drift by its rounding."""
     extent = x.shape[-1]
     block = next(size for size in range(min(extent, _LONG_SUM // 8), 0, -1) if extent % size == 0)
     if block == 1:
         return x
     blocks = x.split(-1, extent // block, block)
-    partial = scratch(x.dtype, blocks.shape[:-1])
-    loop.Reduce.of(partial, [blocks], [], Formula.of(argument(0, x.dtype)), combiner="add")
+    partial = emitter.scratch(x.dtype, blocks.shape[:-1])
+    emitter.accumulate(
+        loop.Reduce, partial, [blocks], [], Formula.of(argument(0, x.dtype)), combiner="add"
+    )
     return partial
 
 
@@ -91,12 +107,14 @@ def _conv(op: npu.Conv, emitter: Emitter) -> None:
         if is_narrow(op):
             x, w, more, epilogue, run = dense_factors(op, emitter)
         else:
-            x, w = padded_input(op, emitter), with_dense_rows(emitter.view(op.w))
+            x, w = padded_input(op, emitter), with_dense_rows(emitter, emitter.view(op.w))
             more, epilogue, run = extras(op, emitter), op.formula, 1
         patches = x.patches(op.window)
         if op.route == "gemm" and prod(op.kernel_shape) > 1:
-            patches = dense_copy(patches)
-        grouped_matmul([emitter.destination(op.out), *more], patches, w, op.groups, epilogue, run)
+            patches = emitter.dense_copy(patches)
+        grouped_matmul(
+            emitter, [emitter.destination(op.out), *more], patches, w, op.groups, epilogue, run
+        )
 
 
 def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
@@ -106,20 +124,22 @@ def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
                 op, partial(padded_input, op, emitter), emitter
             )
         else:
-            x, w = padded_input(op, emitter), with_dense_rows(emitter.view(op.w))
+            x, w = padded_input(op, emitter), with_dense_rows(emitter, emitter.view(op.w))
             more, epilogue = extras(op, emitter), op.formula
         out, patches = emitter.destination(op.out), x.patches(op.window)
         channels, filters = x.shape[-1], w.shape[-1] // x.shape[-1]
         for one in range(filters):
             own, weights, *rest = (v.slice(-1, one, channels, filters) for v in (out, w, *more))
-            loop.Depthwise.of(own, [patches, weights], rest, epilogue)
+            emitter.accumulate(loop.Depthwise, own, [patches, weights], rest, epilogue)
 
 
 def _pool(op: npu.Pool, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, out = padded_input(op, emitter), emitter.destination(op.out)
         patches = x.patches(op.window).move_axis(-1, out.rank - 1)
-        loop.Reduce.of(out, [patches], extras(op, emitter), op.formula, combiner=op.combiner)
+        emitter.accumulate(
+            loop.Reduce, out, [patches], extras(op, emitter), op.formula, combiner=op.combiner
+        )
 
 
 def _matmul(op: npu.MatMul, emitter: Emitter) -> None:
@@ -127,24 +147,24 @@ def _matmul(op: npu.MatMul, emitter: Emitter) -> None:
         if is_narrow(op):
             a, b, more, epilogue, run = dense_factors(op, emitter)
         else:
-            a, b = emitter.view(op.a), with_dense_rows(emitter.view(op.b))
+            a, b = emitter.view(op.a), with_dense_rows(emitter, emitter.view(op.b))
             more, epilogue, run = extras(op, emitter), op.formula, 1
         out = emitter.destination(op.out)
         a = a.broadcast_to((*out.shape[:-1], a.shape[-1]))
         if b.rank > 2:
             b = b.broadcast_to((*out.shape[:-2], *b.shape[-2:]))
-        grouped_matmul([out, *more], a, b, 1, epilogue, run)
+        grouped_matmul(emitter, [out, *more], a, b, 1, epilogue, run)
 
 
 def _reduce(op: npu.Reduce, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, out = emitter.view(op.x), emitter.destination(op.out)
-        reduce_into(out, x, op.axes, op.combiner, extras(op, emitter), op.formula)
+        reduce_into(emitter, out, x, op.axes, op.combiner, extras(op, emitter), op.formula)
 
 
 def _elementwise(op: npu.Elementwise, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        loop.Map.of([emitter.destination(op.out)], extras(op, emitter), op.formula)
+        emitter.map([emitter.destination(op.out)], extras(op, emitter), op.formula)
 
 
 LOWERINGS: Lowerings = {

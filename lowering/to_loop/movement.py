@@ -7,25 +7,13 @@ import numpy as np
 from xdsl.ir import Block, Operation, Region
 
 from ...dialects import loop, nn, npu
-from ...dialects.definition import recording
 from ...dialects.loop import View
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
-from .emitter import Emitter, scratch
+from .emitter import Emitter
 from .placement import keeps_pixels
 
 Lowerings: TypeAlias = dict[type[Operation], Callable[[Any, Emitter], None]]
-
-
-def copy(out: View, source: View) -> None:
-    if out != source and 0 not in out.shape:
-        loop.Copy(out.emit(), source.broadcast_to(out.shape).emit())
-
-
-def dense_copy(view: View) -> View:
-    dense = scratch(view.dtype, view.shape)
-    copy(dense, view)
-    return dense
 
 
 def _reshape(op: nn.Reshaping, emitter: Emitter) -> None:
@@ -39,7 +27,7 @@ def _reshape(op: nn.Reshaping, emitter: Emitter) -> None:
         if target is None:
             target = emitter.buffer(source.dtype, source.shape)
             view = target.reshape(view.shape) or view
-        copy(target, source)
+        emitter.copy(target, source)
         emitter.alias(op.out, view)
 
 
@@ -87,7 +75,7 @@ def _concat(op: nn.Concat, emitter: Emitter) -> None:
     with emitter.step(op, "copy"):
         out, start = emitter.destination(op.out), 0
         for piece in map(emitter.view, op.inputs):
-            copy(out.slice(op.axis, start, piece.shape[op.axis]), piece)
+            emitter.copy(out.slice(op.axis, start, piece.shape[op.axis]), piece)
             start += piece.shape[op.axis]
 
 
@@ -101,7 +89,7 @@ def _tile(op: nn.Tile, emitter: Emitter) -> None:
                 out.split(axis, out.shape[axis] // extent, extent),
                 source.split(axis, 1, extent),
             )
-        copy(out, source)
+        emitter.copy(out, source)
 
 
 def _pad(op: nn.Pad, emitter: Emitter) -> None:
@@ -113,10 +101,10 @@ def _pad(op: nn.Pad, emitter: Emitter) -> None:
         given, zero = op.constant_value, TensorData.of(np.zeros((), source.dtype))
         fill = emitter.constant(zero) if given is None else emitter.view(given).with_axes([])
         for axis, (extent, (low, high)) in enumerate(zip(source.shape, widths, strict=True)):
-            copy(inside.slice(axis, 0, low), fill)
-            copy(inside.slice(axis, low + extent, high), fill)
+            emitter.copy(inside.slice(axis, 0, low), fill)
+            emitter.copy(inside.slice(axis, low + extent, high), fill)
             inside = inside.slice(axis, low, extent)
-        copy(inside, source)
+        emitter.copy(inside, source)
 
 
 def call(op: nn.NN, emitter: Emitter) -> None:
@@ -124,24 +112,22 @@ def call(op: nn.NN, emitter: Emitter) -> None:
     block = Block(arg_types=op.operand_types)
     callee = op.clone()
     callee.operands = block.args
-    with recording():
-        block.add_ops([callee, loop.Yield(callee.results)])
+    block.add_ops([callee, loop.Yield(callee.results)])
     with emitter.step(op, "generic"):
         views = [*map(emitter.destination, op.results), *map(emitter.view, op.operands)]
-        loop.Call([view.emit() for view in views], Region(block))
+        emitter.add(loop.Call([*map(emitter.value, views)], Region(block)))
 
 
 def deliver(value: Value, emitter: Emitter, taken: set[Value]) -> Value:
     """A dense buffer of its own that holds the output `value`."""
     view = emitter.view(value)
     if not isinstance(view.buffer.owner, loop.Alloc) or view.buffer in taken or not _is_whole(view):
-        with recording():
-            moved = isinstance(value.owner, nn.NN) and not isinstance(value.owner, npu.Kernel)
-            cause = value.owner if moved else nn.Identity(value)
+        moved = isinstance(value.owner, nn.NN) and not isinstance(value.owner, npu.Kernel)
+        cause = value.owner if moved else nn.Identity(value)
         assert isinstance(cause, Operation)
         with emitter.step(cause, "copy"):
             source, view = view, emitter.buffer(dtype(value), extents(value))
-            copy(view, source)
+            emitter.copy(view, source)
     taken.add(view.buffer)
     return view.buffer
 

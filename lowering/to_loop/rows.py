@@ -3,33 +3,35 @@
 from contextlib import nullcontext
 from math import prod
 
-from ...dialects import loop, npu
+from ...dialects import npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import dtype, extents
 from ...kernels.arrays import Ints
 from ...kernels.scalar import Formula, Scalar, argument, exp, sqrt
-from .emitter import Emitter, scratch
+from .emitter import Emitter
 from .kernels import extras, reduce_into
 from .movement import Lowerings
 
 
-def statistic(x: View, axes: Ints, combiner: str, result: Scalar) -> View:
+def statistic(emitter: Emitter, x: View, axes: Ints, combiner: str, result: Scalar) -> View:
     """`result`, a formula of the reduction of `x` over `axes`, in a new buffer."""
-    out = scratch(x.dtype, tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)))
-    reduce_into(out, x, axes, combiner, [], Formula.of(result))
+    out = emitter.scratch(
+        x.dtype, tuple(1 if axis in axes else n for axis, n in enumerate(x.shape))
+    )
+    reduce_into(emitter, out, x, axes, combiner, [], Formula.of(result))
     return out
 
 
-def mapped(inputs: list[View], result: Scalar) -> View:
-    out = scratch(result.dtype, inputs[0].shape)
-    loop.Map.of([out], inputs, Formula.of(result))
+def mapped(emitter: Emitter, inputs: list[View], result: Scalar) -> View:
+    out = emitter.scratch(result.dtype, inputs[0].shape)
+    emitter.map([out], inputs, Formula.of(result))
     return out
 
 
 def _finish(op: npu.Kernel, emitter: Emitter, out: View, inputs: list[View], core: Scalar) -> None:
     """Store the epilogue of `core`, which is a formula of `inputs`."""
     more = [argument(len(inputs) + i, dtype(extra)) for i, extra in enumerate(op.extras)]
-    loop.Map.of([out], [*inputs, *extras(op, emitter)], Formula.of(*op.formula(core, *more)))
+    emitter.map([out], [*inputs, *extras(op, emitter)], Formula.of(*op.formula(core, *more)))
 
 
 def _softmax(op: npu.Softmax, emitter: Emitter) -> None:
@@ -37,9 +39,11 @@ def _softmax(op: npu.Softmax, emitter: Emitter) -> None:
     is_last = prod(extents(op.x)[op.axis + 1 :]) == 1
     with emitter.step(op, op.route):
         x, out, axes = emitter.view(op.x), emitter.destination(op.out), (op.axis,)
-        with loop.Rowwise.along(op.axis) if is_last else nullcontext():
-            powers = mapped([x, statistic(x, axes, "max", a)], exp(a - b))
-            _finish(op, emitter, out, [powers, statistic(powers, axes, "add", 1 / a)], a * b)
+        with emitter.rowwise(op.axis) if is_last else nullcontext():
+            powers = mapped(emitter, [x, statistic(emitter, x, axes, "max", a)], exp(a - b))
+            _finish(
+                op, emitter, out, [powers, statistic(emitter, powers, axes, "add", 1 / a)], a * b
+            )
 
 
 def _normalize(op: npu.Normalize, emitter: Emitter) -> None:
@@ -47,11 +51,13 @@ def _normalize(op: npu.Normalize, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, out = emitter.view(op.x), emitter.destination(op.out)
         axes, count = tuple(range(op.axis, x.rank)), prod(x.shape[op.axis :])
-        with loop.Rowwise.along(op.axis):
-            inputs = [x, statistic(x, axes, "add", a / count)] if op.centred else [x]
+        with emitter.rowwise(op.axis):
+            inputs = [x, statistic(emitter, x, axes, "add", a / count)] if op.centred else [x]
             centred, gain = (a - b, c) if op.centred else (a, b)
-            squares = mapped(inputs, centred * centred)
-            inputs.append(statistic(squares, axes, "add", 1 / sqrt(a / count + op.epsilon)))
+            squares = mapped(emitter, inputs, centred * centred)
+            inputs.append(
+                statistic(emitter, squares, axes, "add", 1 / sqrt(a / count + op.epsilon))
+            )
             _finish(op, emitter, out, inputs, centred * gain)
 
 

@@ -8,13 +8,13 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from ...dialects import loop, nn, npu
+from ...dialects import nn, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import extents
 from ...kernels.arrays import CACHE_LINE, DType, accumulator_type, is_float
 from ...kernels.scalar import Formula, Scalar, argument
 from ...kernels.winograd import INTEGER_GAIN, transform_data, transform_filters, transform_products
-from .emitter import Emitter, scratch
+from .emitter import Emitter
 from .integers import centred, is_narrow
 from .kernels import extras, grouped_matmul, padded_input
 from .placement import Halo
@@ -41,15 +41,17 @@ def lower_winograd(op: npu.Conv, emitter: Emitter) -> None:
         )
         cached = w.layout.nbytes <= 2 * emitter.machine.l2_bytes
         banded = cached and height % size == 0 and batch * bands >= _MIN_BANDS
-        with loop.Rowwise.along(2) if banded else nullcontext():
-            factors = _planes(x.dtype, (batch, bands, side, side, across, channels))
-            _transform_input(factors, x)
-            products = _planes(accumulator_type(x.dtype), (*factors.shape[:-1], features))
+        with emitter.rowwise(2) if banded else nullcontext():
+            factors = _planes(emitter, x.dtype, (batch, bands, side, side, across, channels))
+            _transform_input(emitter, factors, x)
+            products = _planes(emitter, accumulator_type(x.dtype), (*factors.shape[:-1], features))
             order = (0, 1, 2, 3, 4, 5) if banded else (2, 3, 0, 1, 4, 5)
             w = w.broadcast_to((batch, bands, *w.shape)) if banded else w
             same = Formula.of(argument(0, products.dtype))
-            grouped_matmul([products.permute(order)], factors.permute(order), w, 1, same, run)
-            _transform_output(results, products, op.formula)
+            grouped_matmul(
+                emitter, [products.permute(order)], factors.permute(order), w, 1, same, run
+            )
+            _transform_output(emitter, results, products, op.formula)
 
 
 def _filters(op: npu.Conv, channels: int, emitter: Emitter) -> View:
@@ -61,10 +63,10 @@ def _filters(op: npu.Conv, channels: int, emitter: Emitter) -> View:
     )
 
 
-def _planes(element: DType, shape: tuple[int, ...]) -> View:
+def _planes(emitter: Emitter, element: DType, shape: tuple[int, ...]) -> View:
     """A buffer whose planes lie a cache line further apart than they need, so as not to collide."""
     *outer, rows, columns = shape
-    roomy = scratch(element, (*outer, rows * columns + CACHE_LINE // element.itemsize))
+    roomy = emitter.scratch(element, (*outer, rows * columns + CACHE_LINE // element.itemsize))
     return roomy.slice(-1, 0, rows * columns).split(-1, rows, columns)
 
 
@@ -73,27 +75,32 @@ def _along(view: View, axis: int) -> list[View]:
 
 
 def _transform(
-    outputs: list[View], inputs: list[View], transform: Callable[[Sequence[Scalar]], list[Scalar]]
+    emitter: Emitter,
+    outputs: list[View],
+    inputs: list[View],
+    transform: Callable[[Sequence[Scalar]], list[Scalar]],
 ) -> None:
     elements = [argument(i, view.dtype) for i, view in enumerate(inputs)]
-    loop.Map.of(outputs, inputs, Formula.of(*transform(elements)))
+    emitter.map(outputs, inputs, Formula.of(*transform(elements)))
 
 
-def _transform_input(factors: View, x: View) -> None:
+def _transform_input(emitter: Emitter, factors: View, x: View) -> None:
     batch, bands, side, _, across, channels = factors.shape
-    columns = _planes(x.dtype, (batch, bands, side, x.shape[2], channels))
+    columns = _planes(emitter, x.dtype, (batch, bands, side, x.shape[2], channels))
     rows = [x.slice(1, row, bands, side - 2) for row in range(side)]
-    _transform(_along(columns, 2), rows, transform_data)
+    _transform(emitter, _along(columns, 2), rows, transform_data)
     pixels = [columns.slice(3, pixel, across, side - 2) for pixel in range(side)]
-    _transform(_along(factors, 3), pixels, transform_data)
+    _transform(emitter, _along(factors, 3), pixels, transform_data)
 
 
-def _transform_output(results: list[View], products: View, epilogue: Formula) -> None:
+def _transform_output(
+    emitter: Emitter, results: list[View], products: View, epilogue: Formula
+) -> None:
     """`results` are the output and the extras. The last tiles may reach past their edges."""
     batch, bands, side, _, across, features = products.shape
     size, (_, height, width, _) = side - 2, results[0].shape
-    rows = _planes(products.dtype, (batch, bands, size, side, across, features))
-    _transform(_along(rows, 2), _along(products, 2), transform_products)
+    rows = _planes(emitter, products.dtype, (batch, bands, size, side, across, features))
+    _transform(emitter, _along(rows, 2), _along(products, 2), transform_products)
     if height % size:
         rows = rows.with_axes([rows.axes[0], (height, rows.strides[2]), *rows.axes[3:]])
     else:
@@ -105,10 +112,12 @@ def _transform_output(results: list[View], products: View, epilogue: Formula) ->
             strips = [
                 [v.slice(-2, first * size + i, tiles, size) for v in results] for i in range(pixels)
             ]
-            _finish(strips, inputs, epilogue)
+            _finish(emitter, strips, inputs, epilogue)
 
 
-def _finish(strips: list[list[View]], inputs: list[View], epilogue: Formula) -> None:
+def _finish(
+    emitter: Emitter, strips: list[list[View]], inputs: list[View], epilogue: Formula
+) -> None:
     """The last transform, with the epilogue on each pixel. A strip is an output and its extras."""
     totals = transform_products([argument(i, view.dtype) for i, view in enumerate(inputs)])
     numbers = {view: i for i, view in enumerate(inputs)}
@@ -118,4 +127,4 @@ def _finish(strips: list[list[View]], inputs: list[View], epilogue: Formula) -> 
         values += epilogue(
             exact, *(argument(numbers.setdefault(v, len(numbers)), v.dtype) for v in more)
         )
-    loop.Map.of([strip[0] for strip in strips], list(numbers), Formula.of(*values))
+    emitter.map([strip[0] for strip in strips], list(numbers), Formula.of(*values))

@@ -65,8 +65,8 @@ def test_format_1_stays_readable():
 def test_later_format_is_refused(tmp_path):
     path = tmp_path / "m.mlir"
     layer().save(path)
-    path.write_text(path.read_text().replace("format 1", "format 2"))
-    with pytest.raises(npuc.Error, match="IR format 2"):
+    path.write_text(path.read_text().replace("format 2", "format 3"))
+    with pytest.raises(npuc.Error, match="IR format 3"):
         npuc.load(path)
 
 

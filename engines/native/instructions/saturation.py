@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import F32, I16, I32, DType, integer_range, is_integer
-from ...kernels.scalar import Formula
-from . import arithmetic
-from .code import Code, lanes_of, value_type
-from .llvm import Register
+from ....kernels.arrays import F32, I16, I32, DType, integer_range, is_integer
+from ....kernels.scalar import Formula
+from .. import arithmetic
+from ..code import Code
+from ..llvm import Register, lanes_of, value_type
 
 
 class Saturation(NamedTuple):
@@ -56,12 +56,6 @@ def _with_whole_number(formula: Formula, position: int, primitive: str) -> tuple
             if abs(number) < 256 and number.is_integer():
                 return step.args[0], int(number)
     return position, None
-
-
-def can_saturate(code: Code, x: Register) -> bool:
-    """AVX-512 narrows in one instruction as it is."""
-    is_avx2 = "avx2" in code.cpu.features and code.machine.vector_bytes == 32
-    return is_avx2 and lanes_of(x) in (8, 16)
 
 
 def saturate(code: Code, x: Register, pattern: Saturation, dtype: DType) -> Register:

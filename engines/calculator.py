@@ -1,0 +1,73 @@
+"""Extents as a short program, which gives all their values once the symbols have theirs."""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import NewType
+
+from ..kernels.extents import Atom, Extent
+
+Cell = NewType("Cell", int)
+"""Where in the calculator's results a number is."""
+
+_OPERATIONS: dict[str, Callable[[int, int], int]] = {
+    "add": operator.add,
+    "mul": operator.mul,
+    "div": lambda a, b: a // b if b else 0,
+    "min": min,
+    "max": max,
+    "broadcast": lambda a, b: b if a == 1 else a if b == 1 else max(a, b),
+}
+
+
+class Calculator:
+    def __init__(self) -> None:
+        self.constants: list[int] = []
+        """What each cell starts with."""
+        self.symbols: dict[str, Cell] = {}
+        self.instructions: list[tuple[str, Cell, Cell, Cell]] = []
+        """The operation, and the cells of its result and its operands."""
+        self._cells: dict[object, Cell] = {}
+
+    def results(self, symbols: Mapping[str, int]) -> list[int]:
+        numbers = self.constants.copy()
+        for name, cell in self.symbols.items():
+            numbers[cell] = symbols[name]
+        for operation, cell, a, b in self.instructions:
+            numbers[cell] = _OPERATIONS[operation](numbers[a], numbers[b])
+        return numbers
+
+    def cells(self, extents: Iterable[Extent]) -> list[Cell]:
+        return [self.cell(extent) for extent in extents]
+
+    def cell(self, extent: Extent) -> Cell:
+        if extent not in self._cells:
+            if isinstance(extent, int):
+                self._cells[extent] = self._new(extent)
+            else:
+                self._cells[extent] = self._fold("add", (self._term(*t) for t in extent.terms))
+        return self._cells[extent]
+
+    def _term(self, factor: int, atoms: tuple[Atom, ...]) -> Cell:
+        scale = [] if factor == 1 and atoms else [self.cell(factor)]
+        return self._fold("mul", [*map(self._atom, atoms), *scale])
+
+    def _atom(self, atom: Atom) -> Cell:
+        if atom.kind != "symbol":
+            return self._fold(atom.kind, self.cells(atom.operands))
+        if atom.name not in self.symbols:
+            self.symbols[atom.name] = self._new()
+        return self.symbols[atom.name]
+
+    def _fold(self, operation: str, cells: Iterable[Cell]) -> Cell:
+        def apply(a: Cell, b: Cell) -> Cell:
+            if (key := (operation, a, b)) not in self._cells:
+                self._cells[key] = self._new()
+                self.instructions.append((operation, self._cells[key], a, b))
+            return self._cells[key]
+
+        return reduce(apply, cells)
+
+    def _new(self, value: int = 0) -> Cell:
+        self.constants.append(value)
+        return Cell(len(self.constants) - 1)

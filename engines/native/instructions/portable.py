@@ -1,0 +1,103 @@
+"""What code generation needs of a CPU, each in a way that LLVM can do on any."""
+
+from collections.abc import Set
+from typing import Any
+
+from ....kernels.arrays import I8, I32, DType
+from ....kernels.scalar import Formula
+from ....targets.machine import Machine
+from ..code import Code
+from ..host import Cpu
+from ..llvm import Register, ir, lanes_of, value_type
+
+
+class InstructionSet:
+    index: Any = ir.IntType(64)
+    """The integer that is as wide as a pointer."""
+    pause = "llvm.donothing"
+    """The intrinsic for a thread that spins."""
+    vector_bytes = 16
+    registers = 32
+    dot_run = 1
+
+    def __init__(self, cpu: Cpu) -> None:
+        self.cpu = cpu
+
+    def machine(self, threads: int = 1, engine: str = "native") -> Machine:
+        vectors = self.vector_bytes, self.registers
+        dot_run = self.dot_run if engine == "native" else 1
+        return Machine(*vectors, self.cpu.l1_bytes, self.cpu.l2_bytes, threads, dot_run, engine)
+
+    def lanes(self, itemsize: int) -> int:
+        return self.vector_bytes // itemsize
+
+    def obstacle(self, types: Set[DType]) -> str | None:
+        """Why it cannot evaluate a formula in these types, if it cannot."""
+        too_wide = any(dtype.itemsize > 8 for dtype in types)
+        return "its elements are wider than 64 bits" if too_wide else None
+
+    def extremum(
+        self, code: Code, which: str, a: Register, b: Register, b_is_number: bool
+    ) -> Register:
+        """The "max" or "min" of floats, which is NaN if either is."""
+        return code.intrinsic(f"{which}imum", a, b)
+
+    def add_dot_product(
+        self, code: Code, total: Register, a: Register, b: Register, element: DType
+    ) -> Register:
+        """`total` plus, in each lane, the dot product of the `element`s in those of `a` and `b`."""
+        lanes = lanes_of(total)
+        run = 4 // element.itemsize
+        wide = value_type(I32, lanes * run)
+        products = code.builder.mul(
+            *(code.builder.sext(x, wide) for x in unpacked(code, element, a, b))
+        )
+        for first in range(run):
+            picked = range(first, lanes * run, run)
+            term = code.shuffle(products, picked) if lanes > 1 else code.lane(products, first)
+            total = code.builder.add(total, term)
+        return total
+
+    def byte_products(self, code: Code, lanes: int) -> "ByteProducts":
+        return ByteProducts(code, lanes)
+
+    def lookup(self, code: Code, entries: bytes, dtype: DType, index: Register) -> Register:
+        """The one of 256 `entries` that each lane of `index` numbers."""
+        table = code.in_memory(entries)
+
+        def entry(lane: int) -> Register:
+            position = code.builder.zext(code.lane(index, lane), self.index)
+            return code.load(code.address(table, position, dtype), dtype, 1, 0)
+
+        return code.per_lane(lanes_of(index), entry)
+
+    def shortcut(self, code: Code, formula: Formula, values: list[Register]) -> Register | None:
+        """A quicker way to the next value of `formula`, given the `values` so far."""
+        return None
+
+
+def unpacked(code: Code, element: DType, *words: Register) -> list[Register]:
+    """Vectors of 32-bit lanes as vectors of the `element`s in them."""
+    count = lanes_of(words[0]) * 4 // element.itemsize
+    return [code.builder.bitcast(word, value_type(element, count)) for word in words]
+
+
+class ByteProducts:
+    """Sums of products of int8 with codes of at most 4 bits, four to each 32-bit lane."""
+
+    TERMS = 8
+    """How many may be added before `widened`: 16 bits hold that many times 2 * 15 * 128."""
+
+    def __init__(self, code: Code, lanes: int) -> None:
+        self.code = code
+        self.lanes = lanes
+
+    def zero(self) -> Register:
+        return value_type(I32, self.lanes)(None)
+
+    def add(self, total: Register, codes: Register, activations: Register) -> Register:
+        return self.code.isa.add_dot_product(self.code, total, codes, activations, I8)
+
+    def widened(self, total: Register) -> Register:
+        """The sum as int32."""
+        return total

@@ -1,0 +1,136 @@
+"""x86-64, from SSE2 to AVX-512 and VNNI."""
+
+from collections.abc import Set
+
+import numpy as np
+
+from ....kernels.arrays import F16, F64, I8, I16, I32, U8, DType
+from ....kernels.scalar import Formula
+from ..code import Code
+from ..host import Cpu
+from ..llvm import Register, ir, lanes_of, value_type
+from .portable import ByteProducts, InstructionSet, unpacked
+from .saturation import saturate, saturations
+
+_FEATURES = {4: "sse2", 8: "avx2", 16: "avx512bw"}
+"""What integer vectors of that many 32-bit lanes need."""
+_PMADDUBSW = {8: "llvm.x86.avx2.pmadd.ub.sw", 16: "llvm.x86.avx512.pmaddubs.w.512"}
+_PMADDWD = {
+    4: "llvm.x86.sse2.pmadd.wd",
+    8: "llvm.x86.avx2.pmadd.wd",
+    16: "llvm.x86.avx512.pmaddw.d.512",
+}
+
+
+class X86(InstructionSet):
+    pause = "llvm.x86.sse2.pause"
+    dot_run = 2
+
+    def __init__(self, cpu: Cpu) -> None:
+        super().__init__(cpu)
+        has = self._features = cpu.features
+        self.vector_bytes = 64 if "avx512f" in has else 32 if "avx" in has else 16
+        self.registers = 32 if "avx512f" in has else 16
+        self._has_vnni = "avxvnni" in has or {"avx512vnni", "avx512vl"} <= has
+
+    def obstacle(self, types: Set[DType]) -> str | None:
+        if F16 in types and ("f16c" not in self._features or F64 in types):
+            return "the CPU cannot convert this float16"
+        return super().obstacle(types)
+
+    def extremum(
+        self, code: Code, which: str, a: Register, b: Register, b_is_number: bool
+    ) -> Register:
+        """One instruction keeps a NaN in `a`; one in `b` takes two more."""
+        builder = code.builder
+        best = builder.select(builder.fcmp_ordered("<" if which == "max" else ">", a, b), b, a)
+        return best if b_is_number else builder.select(builder.fcmp_unordered("uno", b, b), b, best)
+
+    def add_dot_product(
+        self, code: Code, total: Register, a: Register, b: Register, element: DType
+    ) -> Register:
+        lanes = lanes_of(total)
+        if element != I16 or _FEATURES.get(lanes) not in self._features:
+            return super().add_dot_product(code, total, a, b, element)
+        factors = unpacked(code, I16, a, b)
+        if self._has_vnni:
+            return code.call(f"llvm.x86.avx512.vpdpwssd.{32 * lanes}", total.type, total, *factors)
+        pairs = code.call(_PMADDWD[lanes], total.type, *factors)
+        return _opaque(code, code.builder.add(total, pairs), in_order=False)
+
+    def byte_products(self, code: Code, lanes: int) -> ByteProducts:
+        has_vectors = _FEATURES.get(lanes) in self._features
+        if has_vectors and self._has_vnni:
+            return _InOneInstruction(code, lanes)
+        return _InHalves(code, lanes) if has_vectors and lanes > 4 else ByteProducts(code, lanes)
+
+    def lookup(self, code: Code, entries: bytes, dtype: DType, index: Register) -> Register:
+        gives_bytes = dtype.kind in "iu" and dtype.itemsize == 1
+        if gives_bytes and "avx2" in self._features and lanes_of(index) in (8, 16, 32):
+            return _by_shuffles(code, entries, index)
+        return super().lookup(code, entries, dtype, index)
+
+    def shortcut(self, code: Code, formula: Formula, values: list[Register]) -> Register | None:
+        is_cast = formula.instructions[len(values)].primitive == "cast"
+        pattern = saturations(formula).get(len(values)) if is_cast else None
+        is_avx2 = "avx2" in self._features and self.vector_bytes == 32  # AVX-512 narrows at once.
+        if pattern and is_avx2 and lanes_of(values[pattern.source]) in (8, 16):
+            dtype = formula.instructions[len(values)].dtype
+            return saturate(code, values[pattern.source], pattern, dtype)
+        return None
+
+
+class _InOneInstruction(ByteProducts):
+    def add(self, total: Register, codes: Register, activations: Register) -> Register:
+        name = f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}"
+        return self.code.call(name, total.type, total, *unpacked(self.code, I8, codes, activations))
+
+
+class _InHalves(ByteProducts):
+    """The codes are too small for the 8-bit multiply to saturate, so it is exact here."""
+
+    def zero(self) -> Register:
+        return value_type(I16, 2 * self.lanes)(None)
+
+    def add(self, total: Register, codes: Register, activations: Register) -> Register:
+        code = self.code
+        factors = unpacked(code, I8, codes, activations)
+        pairs = code.call(_PMADDUBSW[self.lanes], total.type, *factors)
+        return _opaque(code, code.builder.add(total, pairs), in_order=True)
+
+    def widened(self, total: Register) -> Register:
+        ones = total.type([1] * 2 * self.lanes)
+        return self.code.call(_PMADDWD[self.lanes], value_type(I32, self.lanes), total, ones)
+
+
+def _opaque(code: Code, total: Register, *, in_order: bool) -> Register:
+    """An empty statement that LLVM cannot see through. It would regroup the sums, and spill.
+
+    `in_order` also keeps it from finishing one sum before the next.
+    """
+    signature = ir.FunctionType(total.type, [total.type])
+    return code.builder.asm(signature, "", "=v,0", [total], in_order)
+
+
+def _by_shuffles(code: Code, entries: bytes, index: Register) -> Register:
+    """A byte shuffle looks up 16 entries, and gives 0 for a negative index.
+
+    The index drops by 16 from one row of the table to the next, so all rows up to its own answer.
+    Each row is stored XORed with the one before, and the earlier ones cancel. The upper 128 entries
+    get the other half of the register, and the index with its top bit flipped.
+    """
+    lanes, builder = lanes_of(index), code.builder
+    if lanes > 16:
+        halves = (code.shuffle(index, range(at, at + 16)) for at in (0, 16))
+        low, high = (_by_shuffles(code, entries, half) for half in halves)
+        return code.shuffle(low, range(lanes), high)
+    rows = np.frombuffer(entries, U8).reshape(2, 8, 16).swapaxes(0, 1).copy()
+    rows[1:] ^= rows[:-1].copy()
+    table, vector = code.in_memory(rows.tobytes()), value_type(U8, 32)
+    twice = code.shuffle(index, [lane % lanes for lane in range(32)])
+    left, found = builder.xor(twice, vector([0] * 16 + [-128] * 16)), vector(None)
+    for row in range(8):
+        choices = code.load(code.address(table, 32 * row, U8), U8, 32, 1)
+        found = builder.xor(found, code.call("llvm.x86.avx2.pshuf.b", vector, choices, left))
+        left = code.intrinsic("ssub.sat", left, vector([16] * 32))
+    return builder.xor(*(code.shuffle(found, range(at, at + lanes)) for at in (0, 16)))

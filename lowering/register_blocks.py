@@ -1,0 +1,137 @@
+"""What the code for one tile keeps in registers, writes out in a row and fetches ahead."""
+
+from math import prod
+
+from ..dialects import loop
+from ..dialects.loop import Axis, Schedule, View, merged
+from ..kernels.arrays import CACHE_LINE, Ints
+from ..kernels.extents import Extent, ceil_div, evaluate, symbols_of
+from ..targets.machine import Machine
+
+_COMPRESSED_PREFETCH = 16 * CACHE_LINE
+_SHORT_FORMULA = 32
+_MOST_TAPS = 11
+
+
+def typical(extent: Extent) -> int:
+    """A stand-in for an extent that may vary, where a choice affects only speed."""
+    if isinstance(extent, int):
+        return extent
+    return evaluate(extent, dict.fromkeys(symbols_of(extent), 512))
+
+
+def loop_order(op: loop.TileOp) -> Ints:
+    """A map walks through its output's memory, and a reduction through its input's."""
+    if isinstance(op, loop.Product):
+        return ()
+    walked = loop.layout_of(op.x if isinstance(op, loop.Reduce) else op.outs[0])
+    axes = [axis for axis, extent in enumerate(op.shape) if extent != 1]
+    order = sorted(axes, key=lambda axis: -abs(typical(walked.strides[axis])))
+    return () if order == axes else (*(a for a in range(len(op.shape)) if a not in axes), *order)
+
+
+def register_block(op: loop.TileOp, order: Ints, machine: Machine) -> Schedule:
+    parallel, summed = op.axes()
+    parallel = [parallel[axis] for axis in order] or parallel
+    if isinstance(op, loop.MatMul):
+        return _matmul(op, machine)
+    if isinstance(op, loop.Compressed):
+        return _compressed(op, machine)
+    if isinstance(op, loop.Depthwise):
+        return _sliding(op, merged(parallel[:-1]), merged(summed), machine)
+    if isinstance(op, loop.Reduce):
+        return _reduce(op, merged(parallel), merged(summed), machine)
+    return _map(op, merged(parallel), machine)
+
+
+def _panel_width(rows: int, columns: int, lanes: int, machine: Machine) -> int:
+    vectors = machine.registers // 8
+    if rows <= 2:  # Few rows need many columns to hide the latency of a multiply-add.
+        vectors = 8 // rows
+    elif columns % (vectors * lanes) and columns % ((vectors + 1) * lanes) == 0:
+        vectors += 1
+    return min(columns, vectors * lanes)
+
+
+def _rows_per_matrix(op: loop.MatMul) -> int:
+    *leading, _ = op.axes()[0]
+    b = op.operands.index(op.b, 2)
+    return max(1, prod(typical(axis.extent) for axis in leading if not axis.strides[b]))
+
+
+def _matmul(op: loop.MatMul, machine: Machine) -> Schedule:
+    lanes = machine.lanes(op.accumulator.itemsize)
+    width = _panel_width(_rows_per_matrix(op), max(1, typical(op.shape[-1])), lanes, machine)
+    vectors = ceil_div(width, lanes)
+    # The accumulators leave room for one row of weights and one input.
+    height = max(1, min(8, (machine.registers - vectors - 1) // vectors))
+    return Schedule(block=(height, width), unroll=2 if op.is_dot_product else 4)
+
+
+def prefetch_distance(op: loop.TileOp, schedule: Schedule, machine: Machine) -> int:
+    """Packed weights lie panel after panel. The next is fetched if this one leaves time for it."""
+    if not isinstance(op, loop.MatMul | loop.Compressed):
+        return 0
+    weights = View.of(op.weights[0])
+    if not isinstance(weights.buffer.owner, loop.Constant):
+        return 0
+    if isinstance(op, loop.Compressed):
+        return _COMPRESSED_PREFETCH
+    height, width = schedule.block
+    depth = typical(prod(axis.extent for axis in op.axes()[1]))
+    size = depth * width * weights.dtype.itemsize
+    rows = min(_rows_per_matrix(op), typical(prod((schedule.tile or op.shape)[:-1])))
+    terms = schedule.unroll * (4 // weights.dtype.itemsize if op.is_dot_product else 1)
+    steps = ceil_div(rows, height) * ceil_div(depth, terms)
+    is_only_panel = size >= typical(loop.layout_of(weights.buffer).nbytes)
+    worthwhile = machine.l1_bytes // 8 <= size <= steps * 4 * CACHE_LINE
+    return size if worthwhile and not is_only_panel else 0
+
+
+def _compressed(op: loop.Compressed, machine: Machine) -> Schedule:
+    lanes = machine.lanes(4)
+    rows = prod(op.shape[:-1])
+    # All that a decoder does after its prompt has one row, so open rows are planned for that.
+    width = _panel_width(
+        rows if isinstance(rows, int) else 1, typical(op.shape[-1]), lanes, machine
+    )
+    return Schedule(block=(max(1, machine.registers // 2 // ceil_div(width, lanes)), width))
+
+
+def _sliding(
+    op: loop.Accumulating, outer: list[Axis], taps: list[Axis], machine: Machine
+) -> Schedule:
+    """Each lane accumulates on its own, as in a depthwise convolution or a pooling."""
+    height = max(1, min(typical(outer[-1].extent) if outer else 1, machine.registers // 2))
+    width = machine.lanes(op.accumulator.itemsize) * max(1, 8 // height // 2 * 2)
+    whole = typical(prod(axis.extent for axis in taps))
+    unroll = whole if whole <= 9 else typical(taps[-1].extent)
+    return Schedule(block=(height, width), unroll=unroll if 0 < unroll <= _MOST_TAPS else 1)
+
+
+def _reduce(
+    op: loop.Reduce, parallel: list[Axis], summed: list[Axis], machine: Machine
+) -> Schedule:
+    if not summed or summed[-1].strides[op.operands.index(op.x, 1)] != 1:
+        return _sliding(op, parallel[:-1], summed, machine)
+    lanes = machine.lanes(op.accumulator.itemsize)
+    length = summed[-1].extent
+    return Schedule(block=(lanes * (4 if isinstance(length, int) and length >= 16 * lanes else 1),))
+
+
+def _map(op: loop.TileOp, axes: list[Axis], machine: Machine) -> Schedule:
+    sizes = [instruction.dtype.itemsize for instruction in op.formula.instructions]
+    lanes = machine.lanes(max(sizes))
+    is_simple = len(sizes) < _SHORT_FORMULA and len(op.outs) == 1
+    narrows = loop.layout_of(op.outs[0]).dtype.itemsize < max(sizes)
+    is_dense = axes and {*axes[-1].strides} <= {-1, 0, 1}
+    if (is_simple or narrows) and is_dense and not _may_be_short(axes[-1].extent, 4 * lanes):
+        lanes *= 4 if isinstance(op, loop.Copy) else 2  # Independent vectors hide latency.
+    return Schedule(block=(lanes,))
+
+
+def _may_be_short(extent: Extent, lanes: int) -> bool:
+    """What is shorter than one block of an open extent runs an element at a time."""
+    return (
+        not isinstance(extent, int) and evaluate(extent, dict.fromkeys(extent.symbols, 1)) < lanes
+    )
