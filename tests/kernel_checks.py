@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 ENGINES = ("native", "numpy")
 CHANNELS = st.sampled_from([1, 2, 3, 7, 8, 16, 17, 24, 33, 70])  # Whole vectors, and tails.
 THREADS = st.integers(1, 3)
+NO_NATIVE_CODE = ("the CPU cannot convert this float16", "its elements are wider than 64 bits")
 
 
 def seeded(examples):
@@ -21,15 +22,30 @@ def seeded(examples):
     )
 
 
+def assert_engine(program, engine):
+    """Every kernel ran in `engine`. Values cannot show that, as the interpreter runs them all."""
+    kernels = [s for s in program.plan if s.route != "generic" and s.reason not in NO_NATIVE_CODE]
+    assert [step for step in kernels if step.engine != engine] == []
+
+
+def run_in(engine, model, feeds, **options):
+    """The outputs of `model`, all of whose kernels `engine` has to run."""
+    program = npuc.compile(model, engine=engine, **options)
+    outputs = program.run(feeds)
+    assert_engine(program, engine)
+    return outputs
+
+
 def check(g, *outputs, **options):
     """Compare both engines with ONNX Runtime, and return the native plan."""
     model = g.model(*outputs)
     want = reference(model, g.feeds)
-    programs = [npuc.compile(model, engine=engine, **options) for engine in ENGINES]
-    for program in programs:
+    programs = {engine: npuc.compile(model, engine=engine, **options) for engine in ENGINES}
+    for engine, program in programs.items():
         for _ in range(2):  # The second run finds the arena dirty.
             assert_matches(program.run(g.feeds), want)
-    return programs[0].plan
+        assert_engine(program, engine)
+    return programs["native"].plan
 
 
 @st.composite

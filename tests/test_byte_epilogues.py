@@ -1,17 +1,16 @@
 """Saturation to bytes and lookups by bytes, at each width that has code of its own."""
 
-import npuc
 import numpy as np
 import pytest
 from builder import Builder, reference
-from kernel_checks import ENGINES
+from kernel_checks import ENGINES, run_in
 
 
 def assert_exact(g, *outputs):
     model = g.model(*outputs)
     want = reference(model, g.feeds)
     for engine in ENGINES:
-        np.testing.assert_equal(npuc.compile(model, engine=engine).run(g.feeds), want)
+        np.testing.assert_equal(run_in(engine, model, g.feeds), want)
 
 
 def pieces(g, dtype):

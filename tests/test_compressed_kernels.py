@@ -7,7 +7,7 @@ import pytest
 from builder import Builder, assert_matches, reference
 from hypothesis import given
 from hypothesis import strategies as st
-from kernel_checks import ENGINES, THREADS, check, seeded
+from kernel_checks import ENGINES, THREADS, assert_engine, check, seeded
 from npuc.engines import runner
 
 ROWS = st.sampled_from([1, 2, 4, 5, 13, 40])
@@ -44,6 +44,7 @@ def test_blocked_dequantize(rows, columns, dtype, block, data):
     y = g.Relu(g.Gemm(g.input(value=x), weights, transB=flipped))
     for engine in ENGINES:
         program = npuc.compile(g.unchecked_model(y), engine=engine, threads=draw(THREADS))
+        assert_engine(program, engine)
         assert_matches(program.run(g.feeds)[y], np.maximum(want, 0).astype(np.float32))
         assert is_compressed(program.plan)
 
@@ -120,6 +121,7 @@ def test_new_weights_need_no_recompile(engine, monkeypatch):
     y = nbits(g, g.input(2, 64), 64, 9, 4, 16, "packed", lambda value: g.input(value=value))
     model = g.model(y)
     program = npuc.compile(model, engine=engine)
+    assert_engine(program, engine)
     monkeypatch.delattr(runner.Runner, "_compile")
     for name in g.feeds:
         g.feeds[name] = np.flip(g.feeds[name])

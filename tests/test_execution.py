@@ -7,6 +7,7 @@ import npuc
 import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
+from kernel_checks import assert_engine, run_in
 
 pytestmark = pytest.mark.parametrize("engine", ["numpy", "native"])
 
@@ -118,6 +119,7 @@ def test_an_index_out_of_range_names_the_node(engine, index):
     g = Builder()
     model = g.model(embedding(g))
     program = npuc.compile(model, engine=engine)
+    assert_engine(program, engine)
     ((name, ids),) = g.feeds.items()
     with pytest.raises(npuc.Error, match=r"Gather_0.*out of range"):
         program.run({name: np.where(np.arange(11) == 7, index, ids)})
@@ -128,7 +130,7 @@ def test_a_long_sum_does_not_drift(engine):
     g = Builder()
     x = g.input(value=np.full((1, 512, 512, 8), 0.1, np.float32))
     model = g.model(g.GlobalAveragePool(g.Transpose(x, perm=[0, 3, 1, 2])))
-    (mean,) = npuc.compile(model, engine=engine).run(g.feeds).values()
+    (mean,) = run_in(engine, model, g.feeds).values()
     np.testing.assert_allclose(mean, 0.1, rtol=2e-5)
 
 
@@ -163,12 +165,14 @@ def test_threads_share_a_program_across_batch_sizes(engine):
         want = reference(model, fed)
         for got in results[n]:
             assert_matches(got, want)
+    assert_engine(program, engine)
 
 
 def test_memory_does_not_grow_with_runs(engine):
     g = Builder()
     model = g.model(g.Relu(g.MatMul(g.input(64, 32), g.normal(32, 64))))
     program = npuc.compile(model, engine=engine, threads=2)
+    assert_engine(program, engine)
     tracemalloc.start()
     try:
         for _ in range(10_000):

@@ -4,7 +4,7 @@ import npuc
 import numpy as np
 import pytest
 from builder import Builder
-from kernel_checks import ENGINES, check
+from kernel_checks import ENGINES, assert_engine, check
 
 
 def tables(g):
@@ -34,5 +34,6 @@ def test_a_coordinate_beyond_its_own_axis_is_an_error(engine):
     g = Builder()
     x, indices = g.input(5, 2), g.input(value=[[0, 1]])
     program = npuc.compile(g.model(g.GatherND(x, indices)), engine=engine)
+    assert_engine(program, engine)
     with pytest.raises(npuc.Error, match="out of range for an axis of 2"):
         program.run(g.feeds | {indices: np.array([[0, 2]])})

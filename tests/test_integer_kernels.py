@@ -6,7 +6,7 @@ import pytest
 from builder import Builder, assert_matches, reference
 from hypothesis import given
 from hypothesis import strategies as st
-from kernel_checks import ENGINES, THREADS, check, seeded, windows
+from kernel_checks import ENGINES, THREADS, assert_engine, check, seeded, windows
 
 BYTES = st.sampled_from([np.uint8, np.int8])
 ODD = st.sampled_from([1, 2, 3, 5, 8, 17, 33])
@@ -162,6 +162,7 @@ def test_sums_are_exact_at_full_range(route, groups, size, x_type, w_type):
     want = np.einsum(sums, patches, w.astype(int) - w_zero, optimize=True).astype(np.int32)
     for engine in ENGINES[::-1]:
         program = npuc.compile(g.unchecked_model(y), engine=engine)
+        assert_engine(program, engine)
         assert_matches(program.run(g.feeds)[y], want)
     assert route in [step.route for step in program.plan]
 
@@ -200,6 +201,7 @@ def fallback(x_scale=2**-5, w_scale=2**-8, bias=0.5, **attributes):
 def test_the_float_fallback_says_why_and_keeps_to_its_range(target, ranges, precision, engine):
     model, feeds = fallback(**ranges)
     program = npuc.compile(model, target=target, engine=engine)
+    assert_engine(program, engine)
     ((name, want),) = reference(model, feeds).items()
     tolerance = 2e-3 if precision == "float16" else 1e-5
     np.testing.assert_allclose(program.run(feeds)[name], want, atol=tolerance * want.max())

@@ -1,12 +1,11 @@
 """Both engines compute what ONNX Runtime does, over the whole geometry of each kernel."""
 
-import npuc
 import numpy as np
 import pytest
 from builder import Builder, reference
 from hypothesis import given
 from hypothesis import strategies as st
-from kernel_checks import CHANNELS, ENGINES, THREADS, check, seeded, windows
+from kernel_checks import CHANNELS, ENGINES, THREADS, check, run_in, seeded, windows
 
 EPILOGUES = {
     "none": lambda g, y, shape: y,
@@ -155,7 +154,7 @@ def test_a_fused_activation_hides_no_nan(engine):
     x = g.input(value=np.float32([np.nan, np.inf, -np.inf, 1]).reshape(1, 1, 2, 2))
     ones = np.ones((9, 1, 1, 1))
     model = g.model(g.Relu(g.Conv(x, ones)), g.Clip(g.Conv(x, 2 * ones), 0.0, 6.0))
-    relu, clip = npuc.compile(model, engine=engine).run(g.feeds).values()
+    relu, clip = run_in(engine, model, g.feeds).values()
     np.testing.assert_array_equal(relu.reshape(9, 4), [[np.nan, np.inf, 0, 1]] * 9)
     np.testing.assert_array_equal(clip.reshape(9, 4), [[np.nan, 6, 0, 2]] * 9)
 
@@ -168,7 +167,7 @@ def test_max_pooling_hides_no_nan(engine):
     x[0, 4, 0, 0] = np.inf
     x = g.input(value=x)
     model = g.model(g.MaxPool(x, kernel_shape=[2, 2]), g.GlobalMaxPool(x))
-    for y in npuc.compile(model, engine=engine).run(g.feeds).values():
+    for y in run_in(engine, model, g.feeds).values():
         np.testing.assert_array_equal(y.ravel(), [*[np.nan] * 4, np.inf, -np.inf])
 
 

@@ -6,7 +6,7 @@ import npuc
 import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
-from kernel_checks import ENGINES
+from kernel_checks import ENGINES, run_in
 from npuc.engines.native import compiler, jit
 from npuc.engines.native.host import Cpu
 from npuc.engines.native.llvm import binding
@@ -103,4 +103,4 @@ def test_either_engine_runs_their_schedules(machine, dtype):
     set_machine(graph.module, machine)
     run_passes(graph.module, [Lower()])
     for engine in ENGINES:
-        assert_matches(npuc.compile(graph, engine=engine).run(feeds), reference(model, feeds))
+        assert_matches(run_in(engine, graph, feeds), reference(model, feeds))

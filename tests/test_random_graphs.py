@@ -6,6 +6,7 @@ import onnx
 from builder import Builder, assert_matches, reference
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from kernel_checks import run_in
 
 
 def unary(g, draw, x, shape):
@@ -98,7 +99,7 @@ def test_random_graph(data):
     assert all(np.isfinite(array).all() for array in want.values())
 
     for engine in ("numpy", "native"):
-        assert_matches(npuc.compile(model, engine=engine, threads=2).run(g.feeds), want)
+        assert_matches(run_in(engine, model, g.feeds, threads=2), want)
     exported = npuc.optimize(model, opset=draw(st.sampled_from([None, 13, 18, 23]))).to_onnx()
     onnx.checker.check_model(exported, full_check=True)
     assert_matches(reference(exported, g.feeds), want)

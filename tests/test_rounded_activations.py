@@ -7,7 +7,7 @@ import pytest
 from builder import Builder, assert_matches, reference
 from hypothesis import given
 from hypothesis import strategies as st
-from kernel_checks import ENGINES, THREADS, seeded
+from kernel_checks import ENGINES, THREADS, assert_engine, run_in, seeded
 from test_compressed_kernels import CODE_TYPES, COLUMNS, ROWS, codes, given_or_constant
 
 
@@ -51,6 +51,7 @@ def test_accuracy_level_4(rows, columns, bits, block, data):
     want = reference(in_float(model), g.feeds | {x: rounded(g.feeds[x], block)})
     for engine in ENGINES:
         program = npuc.compile(model, engine=engine, threads=draw(THREADS))
+        assert_engine(program, engine)
         assert_matches(program.run(g.feeds), want)
         assert precision(program) == "int8"
 
@@ -61,7 +62,7 @@ def test_the_largest_products_do_not_saturate(engine):
     x = g.input(value=np.repeat([[1], [-1]], 256, 1).astype(np.float32))
     model = g.model(permissive(g, x, 256, 32, block=128, w=np.full((32, 2, 64), 255, np.uint8)))
     want = reference(in_float(model), g.feeds)
-    assert_matches(npuc.compile(model, engine=engine).run(g.feeds), want)
+    assert_matches(run_in(engine, model, g.feeds), want)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -70,7 +71,7 @@ def test_zeros_stay_zero_and_what_is_not_finite_stays_so(engine):
     value = g.normal(5, 64)
     value[0], value[1, 3], value[2, 40], value[3] = 0, np.nan, -np.inf, 1e-42
     y = permissive(g, g.input(value=value), 64, 9)
-    got = npuc.compile(g.model(y), engine=engine).run(g.feeds)[y]
+    got = run_in(engine, g.model(y), g.feeds)[y]
     assert not got[0].any()
     assert np.isfinite(got).sum(1).tolist() == [9, 0, 0, 9, 9]
 
@@ -105,6 +106,7 @@ def test_the_user_may_ask_for_it(rows, columns, dtype, block, data):
     want = rounded(g.feeds[x], block or 64) @ ((w.astype(float) - zero.astype(float)) * scale)
     for engine in ENGINES:
         program = npuc.compile(g.unchecked_model(y), engine=engine, round_activations=True)
+        assert_engine(program, engine)
         assert_matches(program.run(g.feeds)[y], want.astype(np.float32))
         assert precision(program) == "int8"
 

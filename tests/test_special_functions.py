@@ -6,6 +6,7 @@ import npuc
 import numpy as np
 import pytest
 from builder import Builder
+from kernel_checks import run_in
 
 TINY = np.finfo(np.float32).tiny
 SIZES = np.concatenate([np.linspace(0, 110, 20001), np.geomspace(1e-36, 3e38, 5001), [np.inf]])
@@ -48,5 +49,5 @@ def test_primitive(name, function, engine, tmp_path):
           }}
           func.return %y : {type}
         }}""")
-    (got,) = npuc.compile(path, engine=engine).run({"input0": POINTS}).values()
+    (got,) = run_in(engine, path, {"input0": POINTS}).values()
     assert_accurate(got, function)

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches
+from kernel_checks import run_in
 from npuc.engines.native.scheduler import HELPERS
 
 
@@ -27,14 +28,14 @@ MODEL, FEEDS = network()
 
 
 def test_results_do_not_depend_on_the_count():
-    want = npuc.compile(MODEL, threads=1).run(FEEDS)
+    want = run_in("native", MODEL, FEEDS, threads=1)
     for threads in (2, 3, 8):
-        assert_matches(npuc.compile(MODEL, threads=threads).run(FEEDS), want, rtol=0, atol=0)
+        assert_matches(run_in("native", MODEL, FEEDS, threads=threads), want, rtol=0, atol=0)
 
 
 @pytest.mark.skipif(not hasattr(time, "pthread_getcpuclockid"), reason="no clocks for threads")
 def test_idle_threads_sleep():
-    npuc.compile(MODEL, threads=3).run(FEEDS)
+    run_in("native", MODEL, FEEDS, threads=3)
     helpers = [thread for thread in threading.enumerate() if thread.name == "npuc"]
     clocks = [time.pthread_getcpuclockid(thread.ident) for thread in helpers]
     assert len(clocks) >= 2

@@ -6,7 +6,7 @@ import pytest
 from builder import Builder, reference
 from hypothesis import given
 from hypothesis import strategies as st
-from kernel_checks import THREADS, check, seeded
+from kernel_checks import THREADS, assert_engine, check, run_in, seeded
 
 EXTENTS = st.sampled_from([13, 14, 16, 19, 32])
 WIDTHS = st.sampled_from([32, 33, 47, 64])
@@ -42,8 +42,9 @@ def test_what_is_not_finite_never_becomes_finite(special):
     program = npuc.compile(model)
     got, want = program.run(g.feeds)[y], reference(model, g.feeds)[y]
     assert "winograd" in [step.route for step in program.plan]
+    assert_engine(program, "native")
     finite = np.isfinite(got)
     assert finite.mean() > 0.5
     np.testing.assert_allclose(got[finite], want[finite], atol=1e-4)
-    direct = npuc.compile(model, disable=["winograd"]).run(g.feeds)[y]
+    direct = run_in("native", model, g.feeds, disable=["winograd"])[y]
     np.testing.assert_array_equal(np.isfinite(direct), np.isfinite(want))

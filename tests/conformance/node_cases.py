@@ -7,6 +7,7 @@ from functools import cache
 import npuc
 import numpy as np
 import onnx
+from kernel_checks import assert_engine
 from onnx.backend.test.case.node import collect_testcases
 
 RANDOM = ("bernoulli", "training_dropout", "random")
@@ -55,5 +56,6 @@ def check(case, model, engine):
         rtol = 2**-6 if want.dtype.name in ("float16", "bfloat16") else case.rtol
         wide = complex if want.dtype.kind == "c" else float
         np.testing.assert_allclose(got.astype(wide), want.astype(wide), rtol, 1e-5, True, case.name)
+    assert_engine(prepared.program, engine)
     on_reference = any(step.engine == "reference" for step in prepared.program.plan)
     return "reference" if on_reference else "compiled"

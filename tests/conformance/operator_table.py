@@ -1,10 +1,10 @@
-"""Writes docs/operators.md from the results of ONNX's node tests. Run this file to renew it."""
+"""Writes docs/operators.md from `expected.csv`. Run this file to renew it."""
 
+import csv
 from collections import Counter
 from pathlib import Path
 
 import onnx
-from node_cases import cases_by_operator, check
 
 PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
 OUTCOMES = ("compiled", "reference", "refused")
@@ -12,7 +12,8 @@ INTRODUCTION = """\
 # Operators
 
 What becomes of the node tests of onnx {version} in the NumPy engine, by operator.
-`python tests/conformance/operator_table.py` writes this page, and a test keeps it current.
+`python tests/conformance/operator_table.py` writes this page from `tests/conformance/expected.csv`,
+and the tests hold npuc to that file.
 
 - **Compiled**: the results are right, and npuc computed every step.
 - **Reference**: the results are right, and `onnx.reference` ran a node that npuc keeps as
@@ -29,8 +30,10 @@ expected values float16 cannot reach.
 """
 
 
-def outcomes(operator):
-    return Counter(check(case, case.model, "numpy") for case in cases_by_operator()[operator])
+def expected_outcomes():
+    """No script writes these, so that renewing the page cannot accept a regression."""
+    rows = csv.DictReader(Path(__file__).with_name("expected.csv").read_text().splitlines())
+    return {row["operator"]: Counter({key: int(row[key]) for key in OUTCOMES}) for row in rows}
 
 
 def row(operator, counts):
@@ -45,4 +48,4 @@ def page(results):
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page({operator: outcomes(operator) for operator in cases_by_operator()}))
+    PAGE.write_text(page(expected_outcomes()))

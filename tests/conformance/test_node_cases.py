@@ -1,22 +1,15 @@
 """ONNX's node tests: in both engines, and again after export."""
 
-import re
 from collections import Counter
 
 import npuc
 import onnx
 import pytest
 from node_cases import cases_by_operator, check
-from operator_table import OUTCOMES, PAGE, outcomes, page
+from operator_table import PAGE, expected_outcomes, page
 
-STALE = "docs/operators.md is stale; run tests/conformance/operator_table.py"
-# The operators come from the page, since making the cases would slow down every collection.
-DOCUMENTED = {
-    name: Counter(dict(zip(OUTCOMES, map(int, counts), strict=True)))
-    for name, *counts in re.findall(
-        r"^\| (\w+) \| (\d+) \| (\d+) \| (\d+) ", PAGE.read_text(), re.M
-    )
-}
+# The operators come from here, since making the cases would slow down every collection.
+EXPECTED = expected_outcomes()
 NATIVE_STRIDE = 3
 """Native code runs every third plain case of each operator, from the first."""
 
@@ -25,24 +18,28 @@ def plain_cases(operator):
     return [case for case in cases_by_operator()[operator] if "_expanded" not in case.name]
 
 
-def test_the_page_lists_every_operator():
-    assert list(DOCUMENTED) == list(cases_by_operator()), STALE
-    assert PAGE.read_text() == page(DOCUMENTED), STALE
+def test_every_operator_has_expected_outcomes():
+    assert list(EXPECTED) == list(cases_by_operator())
 
 
-@pytest.mark.parametrize("operator", DOCUMENTED)
+def test_the_page_shows_them():
+    assert PAGE.read_text() == page(EXPECTED), "run tests/conformance/operator_table.py"
+
+
+@pytest.mark.parametrize("operator", EXPECTED)
 def test_interpreter(operator):
-    assert outcomes(operator) == DOCUMENTED[operator], STALE
+    cases = cases_by_operator()[operator]
+    assert Counter(check(case, case.model, "numpy") for case in cases) == EXPECTED[operator]
 
 
-@pytest.mark.parametrize("operator", DOCUMENTED)
+@pytest.mark.parametrize("operator", EXPECTED)
 def test_native(operator):
     for case in plain_cases(operator)[::NATIVE_STRIDE]:
         if check(case, case.model, "native") == "refused":
             assert check(case, case.model, "numpy") == "refused", case.name
 
 
-@pytest.mark.parametrize("operator", DOCUMENTED)
+@pytest.mark.parametrize("operator", EXPECTED)
 def test_export(operator):
     """Cases take turns at their own opset, the oldest and the newest."""
     opsets = (None, 13, onnx.defs.onnx_opset_version())
