@@ -31,6 +31,7 @@ from ..names import unescape
 from ..properties import CODECS, Codec
 from ..tensor_op import check
 from ..tensor_types import ELEMENT_TYPES, Value, element_dtype
+from ..xdsl_internals import kept_on
 
 
 class Layout(NamedTuple):
@@ -118,13 +119,8 @@ def memref(layout: Layout, view: bool = False) -> Attribute:
     )
 
 
-_DECODED = "_npuc_layout"
-
-
 def layout_of(value: Value) -> Layout:
-    if _DECODED not in vars(value.type):
-        object.__setattr__(value.type, _DECODED, decode(value.type))
-    return getattr(value.type, _DECODED)
+    return kept_on(value.type, "_npuc_layout", decode)
 
 
 def decode(attr: Attribute) -> Layout:
