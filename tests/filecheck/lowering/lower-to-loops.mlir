@@ -59,7 +59,7 @@ func.func @no_tile_form(%x: tensor<2x3xf16>) -> tensor<2x3xf16> {
 // CHECK-LABEL: @returned_input(
 // CHECK-NEXT: %[[OWN:.*]] = loop.alloc
 // CHECK-NEXT: route = "copy"
-// CHECK-NEXT: loop.copy %[[OWN]]
+// CHECK-NEXT: loop.copy ins({{.*}}) outs(%[[OWN]])
 // CHECK: func.return %[[OWN]]
 func.func @returned_input(%x: tensor<3xf32>) -> tensor<3xf32> {
   // An output is a buffer of its own.

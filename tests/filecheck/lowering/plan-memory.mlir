@@ -12,16 +12,16 @@ func.func @reuse(%x: memref<3xf32>) -> memref<3xf32> {
   %c = loop.alloc : memref<3xf32>
   %y = loop.alloc : memref<3xf32>
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %a, %x
+    loop.copy ins(%x) outs(%a)
   }
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %b, %a
+    loop.copy ins(%a) outs(%b)
   }
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %c, %b
+    loop.copy ins(%b) outs(%c)
   }
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %y, %c
+    loop.copy ins(%c) outs(%y)
   }
   func.return %y : memref<3xf32>
 }
@@ -34,16 +34,16 @@ func.func @still_live(%x: memref<3xf32>) -> memref<3xf32> {
   %c = loop.alloc : memref<3xf32>
   %y = loop.alloc : memref<3xf32>
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %a, %x
+    loop.copy ins(%x) outs(%a)
   }
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %b, %a
+    loop.copy ins(%a) outs(%b)
   }
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %c, %b
+    loop.copy ins(%b) outs(%c)
   }
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %y, %a
+    loop.copy ins(%a) outs(%y)
   }
   func.return %y : memref<3xf32>
 }
@@ -52,12 +52,13 @@ func.func @still_live(%x: memref<3xf32>) -> memref<3xf32> {
 // CHECK-LABEL: @private(
 // CHECK: %shared = loop.alloc at 0 :
 // CHECK: %own = loop.alloc at 0 :
-func.func @private() {
+func.func @private(%x: memref<3xf32>) {
   %shared = loop.alloc : memref<3xf32>
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
+    loop.copy ins(%x) outs(%shared)
     loop.parallel (%i) in [2] {
       %own = loop.alloc : memref<3xf32>
-      loop.copy %own, %shared
+      loop.copy ins(%shared) outs(%own)
     }
   }
   func.return

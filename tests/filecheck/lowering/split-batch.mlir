@@ -9,10 +9,10 @@ func.func @main(%x: tensor<10x4x4x4xf32>) -> tensor<10x4x1x1xf32> {
   %d = nn.conv %c, %w : (tensor<10x4x1x1xf32>, tensor<4x4x1x1xf32>) -> tensor<10x4x1x1xf32>
   func.return %d : tensor<10x4x1x1xf32>
 }
-// CHECK-LABEL: func.func @chunk
+// CHECK: npu.batched {{.*}} samples = 2
 // CHECK-COUNT-2: npu.conv {{.*}} -> tensor<2x4x4x4xf32>
 // CHECK: npu.reduce {{.*}} -> tensor<2x1x1x4xf32>
-// CHECK-LABEL: func.func @rest
+// CHECK: nn.yield
 // CHECK: npu.conv {{.*}} -> tensor<10x1x1x4xf32>
 
 // -----
@@ -24,5 +24,5 @@ func.func @main(%x: tensor<10x64xf32>) -> tensor<10x64xf32> {
   %c = nn.softmax %b axis = 0 : (tensor<10x64xf32>) -> tensor<10x64xf32>
   func.return %c : tensor<10x64xf32>
 }
-// CHECK-NOT: @chunk
 // CHECK: func.func @main
+// CHECK-NOT: npu.batched

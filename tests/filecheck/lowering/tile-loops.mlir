@@ -10,11 +10,11 @@
 // CHECK: loop.view %y[32] : memref<6x5xf32, strided<[37, 1], offset: ?>>
 // CHECK: loop.matmul
 // NUMPY-LABEL: @panels(
-// NUMPY: loop.matmul %y, %a, %b
+// NUMPY: loop.matmul ins(%a, %b) outs(%y)
 // NUMPY-NOT: loop.matmul
 func.func @panels(%y: memref<6x37xf32>, %a: memref<6x8xf32>, %b: memref<8x37xf32>) {
   loop.step kernel = "npu.matmul" route = "gemm" precision = "float32" body {
-    loop.matmul %y, %a, %b epilogue {
+    loop.matmul ins(%a, %b) outs(%y) epilogue {
     ^bb0(%sum: f32):
       loop.yield %sum
     }
@@ -30,17 +30,17 @@ func.func @panels(%y: memref<6x37xf32>, %a: memref<6x8xf32>, %b: memref<8x37xf32
 // NUMPY-LABEL: @large_copy(
 func.func @large_copy(%y: memref<1024x1024xf32>, %x: memref<1024x1024xf32>) {
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %y, %x
+    loop.copy ins(%x) outs(%y)
   }
   func.return
 }
 
 // CHECK-LABEL: @too_small_to_share(
 // CHECK: loop.parallel () in [] {
-// CHECK-NEXT: loop.copy %y, %x
+// CHECK-NEXT: loop.copy ins(%x) outs(%y)
 func.func @too_small_to_share(%y: memref<4x4xf32>, %x: memref<4x4xf32>) {
   loop.step kernel = "npu.elementwise" route = "map" precision = "float32" body {
-    loop.copy %y, %x
+    loop.copy ins(%x) outs(%y)
   }
   func.return
 }
@@ -58,8 +58,8 @@ func.func @rowwise(%y: memref<1024x1024xf32>, %x: memref<1024x1024xf32>) {
   loop.step kernel = "npu.softmax" route = "rows" precision = "float32" body {
     loop.rowwise axes = 1 : () -> () body {
       %between = loop.alloc : memref<1024x1024xf32>
-      loop.copy %between, %x
-      loop.copy %y, %between
+      loop.copy ins(%x) outs(%between)
+      loop.copy ins(%between) outs(%y)
     }
   }
   func.return

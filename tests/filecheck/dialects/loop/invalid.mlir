@@ -55,7 +55,7 @@ func.func @main() {
 
 // CHECK: a copy cannot change the element type
 func.func @main(%y: memref<2xf32>, %x: memref<2xi32>) {
-  loop.copy %y, %x
+  loop.copy ins(%x) outs(%y)
   func.return
 }
 
@@ -63,7 +63,7 @@ func.func @main(%y: memref<2xf32>, %x: memref<2xi32>) {
 
 // CHECK: an extent of 5 meets one of 3
 func.func @main(%y: memref<2x4xf32>, %a: memref<2x3xf32>, %b: memref<5x4xf32>) {
-  loop.matmul %y, %a, %b epilogue {
+  loop.matmul ins(%a, %b) outs(%y) epilogue {
   ^bb0(%sum: f32):
     loop.yield %sum
   }
@@ -74,7 +74,7 @@ func.func @main(%y: memref<2x4xf32>, %a: memref<2x3xf32>, %b: memref<5x4xf32>) {
 
 // CHECK: the operands' ranks do not fit together
 func.func @main(%y: memref<2x4xf32>, %a: memref<2xf32>, %b: memref<3x4xf32>) {
-  loop.matmul %y, %a, %b epilogue {
+  loop.matmul ins(%a, %b) outs(%y) epilogue {
   ^bb0(%sum: f32):
     loop.yield %sum
   }
@@ -85,7 +85,7 @@ func.func @main(%y: memref<2x4xf32>, %a: memref<2xf32>, %b: memref<3x4xf32>) {
 
 // CHECK: the region's arguments do not match the operands
 func.func @main(%y: memref<2xf32>, %x: memref<2x3xf32>) {
-  loop.reduce %y, %x, %y combiner = "add" epilogue {
+  loop.reduce ins(%x) outs(%y) extras(%y) combiner = "add" epilogue {
   ^bb0(%sum: f32):
     loop.yield %sum
   }
@@ -96,7 +96,7 @@ func.func @main(%y: memref<2xf32>, %x: memref<2x3xf32>) {
 
 // CHECK: the comparison ult is not supported
 func.func @main(%y: memref<2xi1>, %x: memref<2xf32>) {
-  loop.map %y, %x body {
+  loop.map ins(%x) outs(%y) body {
   ^bb0(%a: f32):
     %b = arith.cmpf ult, %a, %a : f32
     loop.yield %b
@@ -108,7 +108,7 @@ func.func @main(%y: memref<2xi1>, %x: memref<2xf32>) {
 
 // CHECK: the buffers do not match the op's results and operands
 func.func @main(%y: memref<3xf32>, %x: memref<2xf32>) {
-  loop.call %y, %x body {
+  loop.call ins(%x) outs(%y) body {
   ^bb0(%a: tensor<2xf32>):
     %b = nn.relu %a : (tensor<2xf32>) -> tensor<2xf32>
     loop.yield %b
@@ -120,7 +120,7 @@ func.func @main(%y: memref<3xf32>, %x: memref<2xf32>) {
 
 // CHECK: the words do not hold their fields
 func.func @main(%y: memref<2x8xf32>, %a: memref<2x3x4x2xf32>, %words: memref<3x4x8xui8>, %scale: memref<3x8xf32>, %zero: memref<3x8xui8>) {
-  loop.compressed_matmul %y, %a, %words, %scale, %zero bits = 8 epilogue {
+  loop.compressed_matmul ins(%a, %words, %scale, %zero) outs(%y) bits = 8 epilogue {
   ^bb0(%sum: f32):
     loop.yield %sum
   }
