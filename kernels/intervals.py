@@ -1,9 +1,9 @@
 """Interval arithmetic on the primitives of formulas."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from operator import add, mul, sub
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .scalar import Formula
 Interval: TypeAlias = tuple[int, int]
 """The least and the greatest value."""
 
+_MAX_AXES = 8
 _MONOTONIC: dict[str, Callable[..., int]] = {
     "add": add,
     "sub": sub,
@@ -36,14 +37,22 @@ def wrapped(interval: Interval, dtype: DType) -> Interval:
     return interval if low <= interval[0] and interval[1] <= high else (low, high)
 
 
-def load_ranges(formula: Formula) -> Iterator[tuple[int, int, int]]:
-    """For each `load`: the argument that is its table, and its least and greatest distance."""
+class Grid(NamedTuple):
+    """The numbers `least + Σ i * stride`, for an `i` below the count of each axis."""
+
+    least: int
+    axes: tuple[tuple[int, int], ...]
+
+
+def load_distances(formula: Formula) -> Iterator[tuple[int, Grid]]:
+    """For each `load`: the argument that is its table, and the distances that it may go."""
     known: dict[int, Interval] = {}
+    grids: dict[int, Grid] = {}
     for at, (primitive, dtype, args, literal) in enumerate(formula.instructions):
         if primitive == "load":
             table = formula.instructions[args[0]].literal
             assert isinstance(table, int)
-            yield table, *known[args[1]]
+            yield table, grids[args[1]]
         if not is_integer(dtype):
             continue
         if isinstance(literal, bytes) and not args:
@@ -52,3 +61,17 @@ def load_ranges(formula: Formula) -> Iterator[tuple[int, int, int]]:
             known[at] = wrapped(unwrapped(primitive, *(known[arg] for arg in args)), dtype)
         else:
             known[at] = integer_range(dtype)
+        is_exact = primitive in ("add", "mul") and known[at] != integer_range(dtype)
+        grids[at] = _grid(primitive, [grids[arg] for arg in args] if is_exact else [], known[at])
+
+
+def _grid(primitive: str, args: Sequence[Grid], interval: Interval) -> Grid:
+    """A sum of indices times strides leaves gaps, which an interval would cover."""
+    low, high = interval
+    axes = tuple(axis for arg in args for axis in arg.axes)
+    factors = [abs(arg.least) for arg in args if not arg.axes]
+    if primitive == "add" and 0 < len(axes) <= _MAX_AXES:
+        return Grid(low, axes)
+    if primitive == "mul" and factors:
+        return Grid(low, tuple((count, stride * factors[0]) for count, stride in axes))
+    return Grid(low, ((high - low + 1, 1),) if high > low else ())

@@ -22,3 +22,17 @@ def default_log_level():
     """A command that runs in this process turns the level up, which later tests would see."""
     yield
     logging.getLogger("npuc").setLevel(logging.NOTSET)
+
+
+@pytest.fixture
+def verified_lowering(monkeypatch):
+    """The compiler trusts its own `loop` IR. With this fixture, it has to pass the verifier."""
+    from npuc.dialects.verification import verify_module
+    from npuc.engines import runner
+
+    def verified(function, *args):
+        verify_module(function.parent_op())
+        return build(function, *args)
+
+    build = runner.build_executable
+    monkeypatch.setattr(runner, "build_executable", verified)

@@ -8,6 +8,8 @@ from npuc.dialects import npu
 from npuc.lowering.passes import LowerToNpu, SplitBatch
 from npuc.rewrites.pipeline import run_passes
 
+pytestmark = pytest.mark.usefixtures("verified_lowering")
+
 
 def conv(g, x, size=3):
     return g.Relu(g.Conv(x, g.normal(4, 4, size, size) / 4, pads=[size // 2] * 4))

@@ -6,6 +6,8 @@ import pytest
 from builder import Builder
 from kernel_checks import ENGINES, assert_engine, check
 
+pytestmark = pytest.mark.usefixtures("verified_lowering")
+
 
 def tables(g):
     """Three of shape [3, 4, 10]: dense, transposed and reversed."""

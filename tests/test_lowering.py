@@ -23,6 +23,8 @@ from npuc.rewrites.pipeline import run_passes
 from npuc.rewrites.rule import Context
 from npuc.targets.files import load_target
 
+pytestmark = pytest.mark.usefixtures("verified_lowering")
+
 
 @pytest.mark.parametrize("rule", LOWERING_RULES, ids=lambda rule: rule.name)
 def test_example_fires_and_keeps_its_values(rule):

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kernel_checks import THREADS, assert_engine, check, run_in, seeded
 
+pytestmark = pytest.mark.usefixtures("verified_lowering")
+
 EXTENTS = st.sampled_from([13, 14, 16, 19, 32])
 WIDTHS = st.sampled_from([32, 33, 47, 64])
 

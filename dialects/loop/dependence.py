@@ -43,7 +43,7 @@ def nested(op: Operation) -> Iterator[Operation]:
 
 
 def accesses(outer: Operation) -> list[Access]:
-    """Of `outer` and the ops within it, in order. A table counts with all that loads may reach."""
+    """Of each op in `outer`: reads, then writes. A table counts with all that loads may reach."""
     found: list[Access] = []
     for op in nested(outer):
         if isinstance(op, Assert):
@@ -91,10 +91,18 @@ def depends(later: Sequence[Access], earlier: Sequence[Access]) -> bool:
 def repeats_elements(view: View, symbols: Symbols) -> bool:
     """Whether two positions of one iteration of `view` are the same element."""
     still = view.at({counter: 0 for counter, _ in view.steps})
+    return any(crosses(axis, still, still, symbols) for axis in range(view.rank))
+
+
+def crosses(axis: int, a: View, b: View, symbols: Symbols) -> bool:
+    """Whether `a` and `b` may share an element at two different positions on their `axis`."""
+    if (extent := a.shape[axis]) == 1:
+        return False
+    if a.axes[axis] != b.axes[axis]:
+        return may_overlap(a, b, symbols)
     return any(
-        may_overlap(still.slice(axis, 0, 1), still.slice(axis, 1, extent - 1), symbols)
-        for axis, extent in enumerate(view.shape)
-        if extent != 1
+        may_overlap(first.slice(axis, 0, 1), rest.slice(axis, 1, extent - 1), symbols)
+        for first, rest in {(a, b), (b, a)}
     )
 
 

@@ -16,6 +16,7 @@ from ...errors import ShapeError
 from ...kernels import scalar
 from ...kernels.arrays import BOOL, U8, DType, is_float, is_unsigned
 from ...kernels.scalar import Formula, Instruction, Scalar
+from ..attributes import check_all_prefixed
 from ..definition import FieldOp, op
 from ..tensor_data import TensorData
 from ..tensor_op import check
@@ -79,6 +80,11 @@ _PRIMITIVES = {
 _CASTS_FROM_SIGNED = (arith.ExtSIOp, arith.SIToFPOp, arith.TruncIOp)
 _CASTS_FROM_UNSIGNED = (arith.ExtUIOp, arith.UIToFPOp)
 _CASTS_FROM_FLOAT = (arith.ExtFOp, arith.TruncFOp, arith.FPToSIOp, arith.FPToUIOp)
+_ON_BITS = (
+    arith.ConstantOp, arith.SelectOp, arith.CmpfOp, arith.CmpiOp, Load, Lookup,
+    arith.AndIOp, arith.OrIOp, arith.XOrIOp, arith.MaxUIOp, arith.MinUIOp, *_CASTS_FROM_UNSIGNED,
+)  # fmt: skip
+"""The ops under which an `i1` is a truth value. Under the others it is a number that wraps."""
 
 
 def _signed(dtype: DType) -> DType:
@@ -94,11 +100,15 @@ def scalar_type(dtype: DType) -> Any:
     return ELEMENT_TYPES[_signed(dtype)]
 
 
+def has_arithmetic(dtype: DType) -> bool:
+    """Whether both engines compute in it. Other types, such as bfloat16, are only moved."""
+    return dtype.kind in "biuf" and dtype.isbuiltin == 1
+
+
 def is_expressible(formula: Formula) -> bool:
     """Whether a region can hold `formula`: the narrowest types and a few primitives have no op."""
     return all(
-        dtype.kind in "biuf"
-        and dtype.isbuiltin == 1
+        has_arithmetic(dtype)
         and (primitive, is_float(dtype)) not in (("rem", True), ("pow", False))
         for primitive, dtype, _, _ in formula.instructions
     )
@@ -175,9 +185,22 @@ def from_region(region: Region, arguments: Sequence[DType], results: Sequence[DT
     for inner in block.ops:
         check(all(v in values for v in inner.operands), f"{inner.name} reaches outside its region")
         if inner is not end:
-            check(len(inner.results) == 1, f"{inner.name} is not supported in a scalar region")
+            _check_plain(inner)
             values[inner.results[0]] = _read(inner, [values[v] for v in inner.operands])
     return Formula.of(*(values[v].astype(t) for v, t in zip(end.operands, results, strict=True)))
+
+
+def _check_plain(op: Operation) -> None:
+    """Refuse what a formula cannot say, and so would lose."""
+    check(len(op.results) == 1, f"{op.name} is not supported in a scalar region")
+    check_all_prefixed(op.attributes)
+    for flags in op.properties.values():
+        if isinstance(flags, arith.FastMathFlagsAttr | arith.IntegerOverflowAttr) and flags.data:
+            raise ShapeError(f"{op.name} cannot have {flags} in a scalar region")
+    for type in (*op.operand_types, *op.result_types):
+        dtype = element_dtype(type)
+        if not has_arithmetic(dtype) or (dtype == BOOL and not isinstance(op, _ON_BITS)):
+            raise ShapeError(f"{op.name} is not supported on {type}")
 
 
 def _read(op: Operation, args: list[Scalar]) -> Scalar:
@@ -199,6 +222,7 @@ def _read(op: Operation, args: list[Scalar]) -> Scalar:
         names = arith.CMPF_COMPARISON_OPERATIONS if floats else arith.CMPI_COMPARISON_OPERATIONS
         name = names[op.predicate.value.data]
         known = name[-2:] in scalar.COMPARISONS and (name[0] == "o" or not floats)
+        known = known and not (name[0] == "s" and args[0].dtype == BOOL)
         check(known, f"the comparison {name} is not supported")
         return scalar.apply(name[-2:], *read_as(_unsigned if name[0] == "u" else _signed))
     if isinstance(op, _CASTS_FROM_SIGNED + _CASTS_FROM_UNSIGNED + _CASTS_FROM_FLOAT):

@@ -6,16 +6,17 @@ im2col buffer and `loop.reduce` a pooling.
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from math import prod
 from typing import ClassVar
 
+import numpy as np
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
-from ...kernels.arrays import I8, I16, DType, Ints, accumulator_type
+from ...kernels.arrays import I8, I16, DType, Ints, accumulator_type, is_float
 from ...kernels.extents import Extent, Extents
-from ...kernels.intervals import load_ranges
+from ...kernels.intervals import load_distances
 from ...kernels.reduce import COMBINERS
 from ...kernels.scalar import Formula, argument
 from ..definition import Values, op
@@ -24,7 +25,7 @@ from ..tensor_types import Value
 from .axes import Axis
 from .buffers import check_inside
 from .layout import layout_of
-from .scalar_region import Load, from_region
+from .scalar_region import Load, from_region, has_arithmetic
 from .schedule import UNSCHEDULED, Schedule
 from .statement import Computation
 from .view import View
@@ -96,12 +97,13 @@ class TileOp(Computation):
         if not any(isinstance(inner, Load) for region in self.regions for inner in region.ops):
             return []
         found: list[tuple[Value, View]] = []
-        for number, low, high in load_ranges(self.formula):
+        for number, distances in load_distances(self.formula):
             table = self.arguments[number]
-            check(table is not None and low >= 0, "a load may leave its buffer")
+            check(table is not None and distances.least >= 0, "a load may leave its buffer")
             assert table is not None
             view = View.of(table)
-            found.append((table, view.with_axes([*view.axes, (high + 1, 1)])))
+            nearest = replace(view, offset=view.offset + distances.least)
+            found.append((table, nearest.with_axes([*view.axes, *distances.axes])))
         return found
 
     def check_results(self) -> None:
@@ -181,6 +183,11 @@ class Accumulating(TileOp):
         types = [self.accumulator, *(layout_of(extra).dtype for extra in self.extras)]
         return from_region(self.epilogue, types, [layout_of(self.out).dtype])
 
+    def check_results(self) -> None:
+        for dtype in (layout_of(value).dtype for value in self.ins):
+            check(has_arithmetic(dtype), f"it cannot compute in {dtype.name}")
+        super().check_results()
+
 
 class Product(Accumulating):
     """Sums products of activations, the first of `ins`, with what the others hold."""
@@ -188,6 +195,14 @@ class Product(Accumulating):
     @property
     def weights(self) -> Values:
         return self.ins[1:]
+
+    def check_results(self) -> None:
+        super().check_results()
+        a, b = (layout_of(factor).dtype for factor in self.ins[:2])
+        # The interpreter sums narrow integers in float64, which has no room for wide partners.
+        is_exact = is_float(self.accumulator) or a.itemsize < 4 or b.itemsize >= 4
+        fits = np.can_cast(a, self.accumulator) and is_exact
+        check(fits, f"it cannot multiply {a.name} by {b.name}")
 
 
 @op("loop.matmul")

@@ -1,6 +1,7 @@
 """What no single op can check: that a function has one result, in any engine, on any threads."""
 
 from collections.abc import Mapping
+from functools import cache
 from itertools import combinations, product
 from math import prod
 
@@ -19,9 +20,11 @@ from ..tensor_types import Value
 from .buffers import Alloc, ReadOnly, ViewOp
 from .counters import For, Loop, Parallel, Rowwise
 from .dependence import (
+    Access,
     accesses,
     carries,
     concrete,
+    crosses,
     lifetimes,
     may_overlap,
     nested,
@@ -70,6 +73,8 @@ def verify_at(function: FuncOp, symbols: Mapping[str, int]) -> None:
                 check.operands_apart(op)
             elif isinstance(op, Parallel):
                 check.independence(op)
+            elif isinstance(op, Rowwise):
+                check.rows_apart(op)
         check.written_first(function)
     except KeyError as error:
         raise OpError(function, f"no input has the extent {error}") from None
@@ -130,6 +135,7 @@ class _Check:
         self._symbols = symbols
         self._written: dict[Value, Array] = {}
         self._trips = 0
+        self._accesses = cache(accesses)
 
     def _number(self, extent: Extent) -> int:
         return evaluate(extent, self._symbols)
@@ -141,6 +147,8 @@ class _Check:
                 if alloc.offset is None:
                     continue
                 start = self._number(alloc.offset)
+                if start % alloc.dtype.itemsize:
+                    raise OpError(alloc, "its offset is not a multiple of its elements' size")
                 end = start + self._number(layout_of(alloc.results[0]).nbytes)
                 live = [other for other in live if other[2] >= first]
                 for begin, stop, _ in live:
@@ -174,6 +182,19 @@ class _Check:
                 if any(carries(counter, *views, self._symbols) for counter in moving):
                     raise OpError(loop, "one iteration touches what another writes")
 
+    def rows_apart(self, rowwise: Rowwise) -> None:
+        """Once it is tiled, rows take their turns in any order, each through all the ops."""
+        touched = [a for a in accesses(rowwise) if not rowwise.is_ancestor(a.view.buffer.owner)]
+        for write, other in product((a for a in touched if a.writes), touched):
+            if write.view.buffer is other.view.buffer:
+                views = _at_one_iteration(write.view, other.view)
+                if _may_leave_row(other, rowwise.axes):
+                    meet = may_overlap(*views, self._symbols)
+                else:
+                    meet = any(crosses(axis, *views, self._symbols) for axis in range(rowwise.axes))
+                if meet:
+                    raise OpError(other.op, "one row touches what another writes")
+
     def written_first(self, function: FuncOp) -> None:
         self._follow(function, {})
         for value in returned(function):
@@ -192,20 +213,20 @@ class _Check:
                 for inner in op.body.ops:
                     self._follow(inner, counters | trip)
         elif isinstance(op, Computation | Assert):
-            outs = op.outs if isinstance(op, Computation) else ()
-            for value in op.operands[len(outs) :]:
-                if (flags := self._flags(value, counters)) is not None and not flags.all():
-                    raise OpError(op, "it reads elements that nothing has written")
-            for flags in (self._flags(value, counters) for value in outs):
-                if flags is not None:
+            for _, view, writes in self._accesses(op):
+                if (flags := self._flags(view.at(counters))) is None:
+                    continue
+                if writes:
                     flags[...] = True
+                elif not flags.all():
+                    raise OpError(op, "it reads elements that nothing has written")
 
     def _trips_of(self, op: Operation) -> list[dict[Value, int]]:
         if not isinstance(op, Loop):
             return [{}]
         counts = [self._number(count) for count in op.counts]
         counters = op.body.block.args
-        touched = accesses(op)
+        touched = self._accesses(op)
         written = {a.view.buffer for a in touched if a.writes}
         reused = written.intersection(a.view.buffer for a in touched if not a.writes)
         moved = {a.view.buffer for a in touched if any(map(a.view.step_for, counters))}
@@ -216,12 +237,21 @@ class _Check:
             raise OpError(op, f"over {_MAX_TRIPS} iterations read what iterations write")
         return [dict(zip(counters, trip, strict=True)) for trip in product(*map(range, counts))]
 
-    def _flags(self, value: Value, counters: Mapping[Value, int]) -> Array | None:
-        view = View.of(value).at(counters)
+    def _flags(self, view: View) -> Array | None:
         offset, counts, strides = concrete(view, self._symbols)
         if view.buffer not in self._written or 0 in counts:
             return None
         return np.ndarray(counts, BOOL, self._written[view.buffer], offset, strides)
+
+
+def _may_leave_row(access: Access, axes: int) -> bool:
+    """Whether it is of an operand whose first axes are not the rows, such as a matmul's weights."""
+    op = access.op
+    assert isinstance(op, TileOp)
+    return any(
+        View.of(operand) == access.view and labels[:axes] != tuple(range(axes))
+        for operand, labels in zip(op.operands, op.labels(), strict=True)
+    )
 
 
 def _at_one_iteration(a: View, b: View, within: Loop | None = None) -> tuple[View, View]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...kernels.arrays import BOOL, F64, I32, DType, is_float
+from ...kernels.arrays import BOOL, F16, F32, F64, I32, DType, is_float
 from .code import Code
 from .llvm import Register, ir, lanes_of, value_type
 
@@ -63,6 +63,9 @@ def _on_floats(
     if primitive in ("max", "min"):
         a, b = args
         return code.isa.extremum(code, primitive, a, b, b_is_number=never_nan)
+    if dtype == F16:  # The C library has no functions of it.
+        wide = [cast(code, x, F16, F32) for x in args]
+        return cast(code, _on_floats(code, primitive, wide, F32, never_nan), F32, F16)
     name, element = primitive + ("" if dtype == F64 else "f"), value_type(dtype)
     return code.per_lane(
         lanes_of(args[0]), lambda i: code.call(name, element, *(code.lane(x, i) for x in args))
