@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields, replace
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ..dialects import loop
 from ..dialects.function import functions
 from ..dialects.loop.dependence import nested
 from ..errors import Error
@@ -69,6 +70,11 @@ class Lowering(Pass):
             set_machine(module, replace(machine_of(module), **given))
 
 
+def _graphs(module: ModuleOp) -> list[FuncOp]:
+    """The functions on tensors. The others are left alone, so `lower` goes on from any stage."""
+    return [function for function in functions(module) if not loop.is_lowered(function)]
+
+
 def _kernel_context(module: ModuleOp) -> Context:
     """Winograd's transforms pay only in vector code."""
     context = context_of(module)
@@ -116,7 +122,7 @@ class Partition(Lowering):
 
     def run(self, module: ModuleOp) -> None:
         target = context_of(module, default_target="npu").target
-        for function in functions(module):
+        for function in _graphs(module):
             partition(function, target)
 
 
@@ -131,13 +137,14 @@ class _OnFunctions(Lowering):
 
 
 @dataclass(frozen=True)
-class SplitBatch(_OnFunctions):
+class SplitBatch(Lowering):
     """Take a large batch through the first layers a few samples at a time."""
 
     name = "split-batch"
 
-    def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
-        split_batch(function, machine)
+    def run(self, module: ModuleOp) -> None:
+        for function in _graphs(module):
+            split_batch(function, machine_of(module))
 
 
 @dataclass(frozen=True)
@@ -148,6 +155,9 @@ class LowerToLoops(_OnFunctions):
 
     def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
         lower_to_loops(function, machine)
+        for op in list(function.body.ops):
+            if isinstance(op, loop.Constant):  # A kernel may read only a form made from it.
+                loop.erase_unused(op.results[0])
 
 
 @dataclass(frozen=True)

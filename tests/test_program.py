@@ -1,11 +1,8 @@
 """What `npuc.compile` promises about a program, whatever the model computes."""
 
 import gc
-import subprocess
-import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import npuc
 import numpy as np
@@ -15,6 +12,7 @@ from builder import Builder, assert_matches, reference
 from npuc.lowering.passes import OPTIONAL_PASSES
 from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.targets.routes import ROUTES
+from npuc.tools.opt import main as npuc_opt
 
 each_engine = pytest.mark.parametrize("engine", ["native", "numpy"])
 
@@ -70,8 +68,7 @@ def test_switching_anything_off_keeps_the_values(name, engine):
 def test_either_engine_runs_any_saved_schedule(machine, tmp_path):
     source, lowered = tmp_path / "model.onnx", tmp_path / "lowered.mlir"
     onnx.save(MODEL, source)
-    opt = Path(sys.executable).with_name("npuc-opt")
-    subprocess.run([opt, source, "-p", f"lower{{{machine}}}", "-o", lowered], check=True)
+    assert npuc_opt([str(source), "-p", f"lower{{{machine}}}", "-o", str(lowered)]) == 0
     assert "loop.parallel" in lowered.read_text()
     for engine in ("native", "numpy"):
         assert_matches(npuc.compile(lowered, engine=engine, threads=2).run(FEEDS), EXPECTED)

@@ -29,5 +29,6 @@ def test_a_tutorial_prints_what_it_says(page, tmp_path):
 
 
 def test_the_documented_targets_load():
-    names = [parse_target(text).name for text in blocks("targets.md", "yaml")]
+    files = [text for text in blocks("targets.md", "yaml") if not text.startswith("fuses:")]
+    names = [parse_target(text).name for text in files]
     assert names == ["my-npu", "smaller-npu"]

@@ -62,6 +62,19 @@ def test_format_1_stays_readable():
     assert input_defaults(function)["bias"].data.tolist() == [0.5, -np.inf, 0, 1]
 
 
+@pytest.mark.parametrize("engine", ["numpy", "native"])
+@pytest.mark.parametrize("version", [1, 2])
+def test_lowered_files_of_each_format_still_run(version, engine):
+    path = Path(__file__).parent / f"data/format_{version}_loop.mlir"
+    (matmul,) = (op for op in npuc.load(path).module.walk() if op.name == "loop.matmul")
+    assert matmul.schedule.prefetch == 512
+    program = npuc.compile(path, engine=engine)
+    assert [(step.engine, step.nodes) for step in program.plan] == [(engine, ("product", "relu"))]
+    x = np.arange(-12, 12, dtype=np.float32).reshape(3, 8)
+    want = np.maximum(x @ np.arange(-128, 128, dtype=np.float32).reshape(8, 32), 0)
+    np.testing.assert_array_equal(program.run({"x": x})["y"], want, strict=True)
+
+
 def test_later_format_is_refused(tmp_path):
     path = tmp_path / "m.mlir"
     layer().save(path)

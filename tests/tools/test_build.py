@@ -8,8 +8,8 @@ import npuc
 import numpy as np
 import onnx
 import pytest
-from builder import Builder
-from deployment import Deployed, binutil, build, check, output_of
+from builder import Builder, reference
+from deployment import HOST, Deployed, binutil, build, check, output_of
 from npuc.engines.native.cpus import FEATURES, choose_cpu
 from onnx import helper
 from test_compressed_kernels import nbits
@@ -42,6 +42,18 @@ def test_float_convolution(cpu, tmp_path):
     deployed = check(g, [y, g.Softmax(g.Flatten(g.GlobalAveragePool(y)))], tmp_path, cpu)
     if cpu in FEATURES["aarch64"]:
         assert re.search(r"fmla\s+v\d+\.4s", deployed.assembly())
+
+
+def test_a_large_batch_goes_through_in_parts(tmp_path, capsys):
+    g = Builder()
+    y = g.input(37, 1, 64, 64)
+    for channels in (1, 16, 16):
+        y = g.Tanh(g.Conv(y, g.normal(16, channels, 1, 1) / 4))
+    model = g.model(g.GlobalAveragePool(y))
+    deployed = Deployed(model, tmp_path, "generic" if HOST == "aarch64" else "x86-64-v2", "--json")
+    (built,) = json.loads(capsys.readouterr().out)["build"]
+    assert built["arena_bytes"] < 37 * 16 * 64 * 64 * 4
+    deployed.assert_gives(g.feeds, reference(model, g.feeds))
 
 
 @both_architectures
@@ -226,7 +238,7 @@ def test_the_default_cpu_is_a_baseline(flags, cpu, tmp_path, capsys):
 @pytest.mark.parametrize("cpu", [name for cpus in FEATURES.values() for name in cpus])
 def test_features_are_those_that_gcc_knows(cpu):
     chosen = choose_cpu(None, cpu)
-    flag = f"-march={cpu}" if chosen.is_x86 else f"-mcpu={cpu}"
+    flag = f"-march={cpu}" if chosen.triple.startswith("x86_64") else f"-mcpu={cpu}"
     gcc = binutil("gcc", cpu)
     try:
         macros = output_of(gcc, flag, "-dM", "-E", "-xc", "/dev/null").split()

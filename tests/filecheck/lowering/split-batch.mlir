@@ -1,4 +1,5 @@
 // RUN: npuc-opt %s --split-input-file -p 'select-kernels,fuse-epilogues,split-batch{l2_bytes=64}' | filecheck %s
+// RUN: npuc-opt %s --split-input-file -p 'lower{l2_bytes=64}' | filecheck %s --check-prefix LOOP
 
 // Large activations go through two samples at a time; the small rest sees all ten.
 func.func @main(%x: tensor<10x4x4x4xf32>) -> tensor<10x4x1x1xf32> {
@@ -14,6 +15,16 @@ func.func @main(%x: tensor<10x4x4x4xf32>) -> tensor<10x4x1x1xf32> {
 // CHECK: npu.reduce {{.*}} -> tensor<2x1x1x4xf32>
 // CHECK: nn.yield
 // CHECK: npu.conv {{.*}} -> tensor<10x1x1x4xf32>
+
+// It becomes a loop over steps, whose buffers hold two samples.
+// LOOP:      {{^}}    loop.for (%[[I:.*]]) in [5] {
+// LOOP:        loop.alloc at {{[0-9]+}} : memref<2x4x4x4xf32>
+// LOOP:        loop.step kernel = "npu.conv"
+// LOOP:          loop.view %{{.*}}[0 + %[[I]] * 128]
+// LOOP:        loop.step kernel = "npu.conv"
+// LOOP:        loop.step kernel = "npu.reduce"
+// LOOP:      {{^}}    }
+// LOOP:      {{^}}    loop.step kernel = "npu.conv"
 
 // -----
 
