@@ -5,6 +5,7 @@ from pathlib import Path
 
 from npuc.api.options import ALL_RULES
 from npuc.api.passes import all_passes
+from npuc.lowering.passes import Lowering
 from npuc.rewrites.rule import ANY_OPSET
 from npuc.targets.machine import Machine
 
@@ -22,9 +23,9 @@ def spelled(option):
 
 
 def options_of(cls):
-    machine = fields(Machine) if issubclass(cls, Machine) else ()
-    own = [spelled(option) for option in fields(cls) if option not in machine]
-    return ", ".join(["The machine's", *own] if machine else own)
+    shared = fields(Lowering) if issubclass(cls, Lowering) else ()
+    own = [spelled(option) for option in fields(cls) if option not in shared]
+    return ", ".join(["Lowering's", *own] if shared else own)
 
 
 def reference():
@@ -33,8 +34,9 @@ def reference():
         if name not in ALL_RULES:
             cls = factory()
             lines.append(f"| `{name}` | {' '.join(cls.__doc__.split())} | {options_of(cls)} |")
-    machine = ", ".join(map(spelled, fields(Machine)))
-    return "\n".join([*lines, "", f"The machine's options are {machine}.", "", ""])
+    machine = {option.name: option for option in fields(Machine)}  # It has the defaults.
+    shared = ", ".join(spelled(machine.get(option.name, option)) for option in fields(Lowering))
+    return "\n".join([*lines, "", f"Lowering's options are {shared}.", "", ""])
 
 
 def render():

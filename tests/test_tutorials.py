@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import npuc
+import numpy as np
 import pytest
 from npuc.targets.files import parse_target
+from npuc.tools.opt import main as npuc_opt
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -26,6 +29,15 @@ def test_a_tutorial_prints_what_it_says(page, tmp_path):
         [sys.executable, "tutorial.py"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert (done.stderr, [done.stdout]) == ("", blocks(page, "text"))
+
+
+def test_the_edited_schedule_runs(tmp_path):
+    plan, edited = tmp_path / "plan.mlir", tmp_path / "edited.mlir"
+    plan.write_text(*blocks("loop.md", "mlir"))
+    assert npuc_opt([str(plan), "-p", "lower", "-o", str(edited)]) == 0
+    assert "block = [4, 16], unroll = 2>" in edited.read_text()
+    y = npuc.compile(edited).run({"x": np.ones((20, 8), np.float32)})["y"]
+    np.testing.assert_array_equal(y, np.full((20, 64), 4, np.float32), strict=True)
 
 
 def test_the_documented_targets_load():
