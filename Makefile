@@ -20,7 +20,7 @@ lint: $(VENV)/has-test
 	"$(BIN)/ruff" format --check
 	"$(BIN)/basedpyright" --pythonpath "$(BIN)/python"
 
-# Each RUN line starts Python anew, so the bytecode is written first, whatever the environment says.
+# Tests start Python often, so the bytecode is written first, whatever the environment says.
 filecheck: $(VENV)/has-test
 	"$(BIN)/python" -m compileall -q -x '/\.|^\./(tests|build)/' .
 	$(ONE_THREAD) "$(BIN)/lit" --succinct --verbose tests/filecheck
