@@ -51,11 +51,11 @@ class Lowering(Pass):
     dot_run: int | None = None
 
     def configure(self, module: ModuleOp) -> None:
-        for name in set(self.disable) - SWITCHES:
+        context = context_of(module)
+        for name in context.disabled.union(self.disable) - SWITCHES:
             raise Error(
                 f"{self.name}: cannot disable {name!r}: no rule, route or pass is called so"
             )
-        context = context_of(module)
         if self.target is not None or self.disable or self.round_activations is not None:
             context = replace(context, disabled=context.disabled.union(self.disable))
             if self.target is not None:

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from xdsl.context import Context as XdslContext
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec
 
 from .settings import context_of
 
@@ -17,6 +18,14 @@ _Pass = TypeVar("_Pass", bound=ModulePass)
 @dataclass(frozen=True)
 class Pass(ModulePass):
     """One step from IR to IR. It knows only its options and what the module says."""
+
+    @classmethod
+    def from_spec(cls, spec: ArgSpec) -> Self:
+        written = str(spec)
+        try:
+            return super().from_spec(spec)
+        except ValueError as error:  # xDSL's message names neither the pass nor the option.
+            raise ValueError(f"{written}: {error}") from None
 
     def configure(self, module: ModuleOp) -> None:
         """Write into the module those options that hold for the later passes too."""

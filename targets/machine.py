@@ -32,8 +32,9 @@ class Machine:
                 raise Error(f"unknown {name} {value!r}; choose from {listed}")
         if not 8 <= self.registers <= 64:
             raise Error(f"registers must be from 8 to 64, not {self.registers}")
-        if min(self.l1_bytes, self.l2_bytes, self.threads) < 1:
-            raise Error("l1_bytes, l2_bytes and threads must be positive")
+        for name, most in ("l1_bytes", 1 << 40), ("l2_bytes", 1 << 40), ("threads", 1 << 16):
+            if isinstance(value := getattr(self, name), bool) or not 1 <= value <= most:
+                raise Error(f"{name} must be from 1 to {most}, not {value}")
 
     @property
     def is_numpy(self) -> bool:

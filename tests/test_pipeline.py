@@ -114,6 +114,13 @@ def test_lower_goes_on_from_any_stage(source, tmp_path, done):
     assert without_names(opt(begun, "lower", tmp_path / "rest.mlir")) == without_names(whole)
 
 
+def test_the_module_cannot_disable_what_does_not_exist(source, capsys):
+    opt(source, "select-kernels{disable=winograd}", source)
+    source.write_text(source.read_text().replace('"winograd"', '"vinograd"'))
+    assert npuc_opt([str(source), "-p", "lower"]) == 1
+    assert "cannot disable 'vinograd'" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("passes", "message"),
     [
@@ -122,8 +129,9 @@ def test_lower_goes_on_from_any_stage(source, tmp_path, done):
         ("lower{engine=gpu}", "unknown engine 'gpu'"),
         ("lower{vector_bytes=33}", "unknown vector_bytes 33"),
         ("lower{registers=2}", "registers must be from 8 to 64"),
-        ("lower{threads=0}", "must be positive"),
-        ("lower{threads=many}", "many"),
+        ("lower{threads=0}", "threads must be from 1 to"),
+        ("lower{l1_bytes=true}", "l1_bytes must be from 1 to"),
+        ("lower{threads=many}", 'lower{threads="many"}: '),
         ("lower{thread=2}", "thread"),
     ],
 )
