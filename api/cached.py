@@ -2,22 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING
 
 from ..dialects.tensor import Tensor, from_label, to_label
 from ..engines import cache
-from ..engines.executable import KEPT_SHAPES
-from ..engines.fixed_runner import FixedRunner
-from ..engines.native.stored import fetch_program, store_program
-from ..engines.run_time_types import run_time_type
+from ..engines.legs import NeedsCompiler
+from ..engines.runner import Runner
 from ..engines.trace import Trace
 from ..kernels.arrays import Array, dtype_named
 from .feeds import Signature
 
 if TYPE_CHECKING:
-    from ..engines.runner import Runner
     from .compiler import Compiled
 
 
@@ -42,27 +39,21 @@ def fetch_interface(key: str) -> tuple[Signature, Counter[str]] | None:
 
 
 class CachedRunner:
-    """Calls `open_graph`, once, only if it meets shapes that the cache lacks."""
+    """Calls `open_graph`, once, only if it meets shapes that the cache has no code for."""
 
-    def __init__(self, key: str, open_graph: Callable[[], "Compiled"]) -> None:
-        self._key, self._open_graph = key, open_graph
-        self._for_types = lru_cache(KEPT_SHAPES)(self._find)
+    def __init__(self, stored: Runner, open_graph: Callable[[], "Compiled"]) -> None:
+        self._runner = stored
+        self._open_graph: Callable[[], Compiled] | None = open_graph
         self._lock = Lock()
 
-    def specialized(self, inputs: Sequence[Tensor]) -> "FixedRunner | Runner":
-        with self._lock:
-            return self._for_types(tuple(inputs))
+    def prepare(self, trace: Trace) -> None:
+        self._runner.prepare(trace)
 
     def run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
-        return self.specialized([*map(run_time_type, inputs)]).run(inputs, trace)
-
-    def _find(self, inputs: tuple[Tensor, ...]) -> "FixedRunner | Runner":
-        key = cache.key_of(self._key, inputs)
-        if stored := fetch_program(key):
-            return stored
-        graph = self._open_graph()
-        self._open_graph = lambda: graph  # Lets go of the file's bytes.
-        runner = graph.runner.specialized(inputs)
-        if isinstance(runner, FixedRunner):
-            store_program(key, runner)
-        return runner
+        with suppress(NeedsCompiler):
+            return self._runner.run(inputs, trace)
+        with self._lock:
+            if self._open_graph:
+                self._runner = self._open_graph().runner
+                self._open_graph = None
+        return self._runner.run(inputs, trace)

@@ -13,7 +13,8 @@ from ..dialects.loop import is_lowered, layout_of, verify_at, verify_function
 from ..dialects.loop.dependence import accesses
 from ..dialects.tensor_types import Tensor, Value, type_of
 from ..engines.build import build_executable
-from ..engines.fixed_runner import FixedRunner
+from ..engines.leg_compiler import runner_for
+from ..engines.legs import Body, Generality, Junction, Leg, Return
 from ..engines.runner import Runner
 from ..errors import Error
 from ..lowering.memory_plan import is_planned
@@ -31,7 +32,7 @@ from .options import disabled_names
 
 class Compiled(NamedTuple):
     signature: Signature
-    runner: Runner | FixedRunner
+    runner: Runner
     applied: Counter[str]
 
 
@@ -47,15 +48,23 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
     function, applied = main_function(graph.module), Counter(graph.applied)
     signature = signature_of(function)
     if is_lowered(function):
-        finish_lowering(graph.module, machine)
-        executable = build_executable(function, machine)
-        if executable.shapes.sources:
-            executable.verify = partial(verify_at, function)
-        wiring = range(len(signature.inputs)), range(len(signature.outputs))
-        return Compiled(signature, FixedRunner(executable, *wiring), applied)
+        return Compiled(signature, _as_written(graph.module, machine), applied)
     set_context(graph.module, context)
     applied += run_passes(graph.module, [OptimizeGraph()])
-    return Compiled(signature, Runner(function.body.block, machine, context), applied)
+    return Compiled(signature, runner_for(function, machine, context), applied)
+
+
+def _as_written(module: ModuleOp, machine: Machine) -> Runner:
+    """`loop` IR as one leg, which is all that there is to try."""
+    finish_lowering(module, machine)
+    function = main_function(module)
+    executable = build_executable(function, machine)
+    if executable.shapes.sources:
+        executable.verify = partial(verify_at, function)
+    inputs = range(len(function.args))
+    outputs = range(len(inputs), len(inputs) + len(executable.memory.outputs))
+    leg = Leg([], {}, None, [(x, None) for x in inputs], executable, outputs, {}, Return(outputs))
+    return Runner(Body(inputs, Junction(legs=tuple([leg] for _ in Generality))))
 
 
 def finish_lowering(module: ModuleOp, machine: Machine) -> None:

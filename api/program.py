@@ -14,9 +14,8 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ..engines import cache
-from ..engines.fixed_runner import FixedRunner
 from ..engines.native.host import host_cpu, usable_cpus
-from ..engines.native.instructions import instruction_set
+from ..engines.native.stored import fetch_program, store_program
 from ..engines.plan import Step
 from ..engines.trace import Trace
 from ..errors import Error
@@ -37,7 +36,7 @@ _EXTERNAL_DATA = b"\n\x08location"
 
 
 class Program:
-    """A compiled model, which specializes itself to the shapes that it is run on.
+    """A compiled model, which runs at any shapes that the model takes.
 
     Several threads may run it at once.
     """
@@ -45,14 +44,12 @@ class Program:
     def __init__(
         self,
         signature: Signature,
-        runner: Runner | FixedRunner | CachedRunner,
+        runner: Runner | CachedRunner,
         applied: Counter[str],
     ) -> None:
         self._signature, self._runner, self._applied = signature, runner, applied
-        self._latest, types = Trace(), list(signature.inputs.values())
-        if all(type.static_shape is not None for type in types):
-            self._runner = runner.specialized(types)
-            self._runner.prepare(types, self._latest)
+        self._latest = Trace()
+        runner.prepare(self._latest)
 
     @property
     def plan(self) -> list[Step]:
@@ -145,6 +142,7 @@ class _Options:
         """`content`, if given, is what the file `source` held when it was read."""
         from ..dialects.function import main_function
         from ..dialects.loop import is_lowered
+        from ..engines.native.instructions import instruction_set
         from . import compiler
         from .graph import Graph, load
         from .open_dims import separate_open_dims
@@ -173,12 +171,11 @@ def _through_cache(path: Path, options: _Options) -> Program:
     if _EXTERNAL_DATA in content:
         return Program(*options.compile(path))
     key = cache.key_of(content, options, host_cpu().identity)
-    if interface := fetch_interface(key):
+    if (interface := fetch_interface(key)) and (stored := fetch_program(cache.key_of(key))):
         signature, applied = interface
-        runner = CachedRunner(key, partial(options.compile, path, content))
-    else:
-        signature, _, applied = compiled = options.compile(path, content)
-        store_interface(key, signature, applied)
-        runner = CachedRunner(key, lambda: compiled)
-    del content
-    return Program(signature, runner, applied)
+        runner = CachedRunner(stored, partial(options.compile, path, content))
+        return Program(signature, runner, applied)
+    compiled = options.compile(path, content)
+    store_interface(key, compiled.signature, compiled.applied)
+    store_program(cache.key_of(key), compiled.runner)
+    return Program(*compiled)

@@ -1,5 +1,7 @@
 """A whole graph with static shapes, as a build needs it: nothing is left to specialize."""
 
+from dataclasses import dataclass, field
+
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block
@@ -35,6 +37,18 @@ def static_graph(module: ModuleOp, context: Context) -> ModuleOp:
     return module
 
 
+@dataclass(frozen=True)
+class _StaticFacts:
+    known: dict[Value, Fact]
+    symbols: dict[str, int] = field(default_factory=dict[str, int])
+
+    def of(self, value: Value) -> Fact:
+        return self.known[value]
+
+    def elements(self, value: Value) -> None:
+        return None
+
+
 def _without_boundaries(function: FuncOp) -> ModuleOp:
     """All of `function` as one segment. An input that has a default is fixed to it."""
     defaults, facts, fed = input_defaults(function), dict[Value, Fact](), dict[str, Value]()
@@ -42,14 +56,14 @@ def _without_boundaries(function: FuncOp) -> ModuleOp:
         facts[argument] = defaults[name] if name in defaults else _static_type(name, argument)
         if name not in defaults:
             fed[name] = argument
-    segment = cut_segment(first_of(function.body.block), facts.__getitem__)
+    segment = cut_segment(first_of(function.body.block), _StaticFacts(facts))
     if segment.end is not function.body.block.last_op:
         raise interpreted(describe(segment.end), _why_it_ends(segment))
 
     # A segment has only the inputs that it reads, and only the outputs that it computes.
     inner, body = main_function(segment.module), Block(arg_types=[v.type for v in fed.values()])
     copies = dict[Value, Value](zip(fed.values(), body.args, strict=True))
-    for value, argument in zip(segment.inputs, inner.args, strict=True):
+    for (value, _), argument in zip(segment.inputs, inner.args, strict=True):
         argument.replace_all_uses_with(copies[value])
     copies.update(zip(segment.outputs, returned(inner), strict=True))
     *ops, end = inner.body.block.ops

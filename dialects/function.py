@@ -15,13 +15,16 @@ from xdsl.ir import Attribute, Block, OpResult, Region
 from xdsl.utils.hints import isa
 
 from ..errors import Error, blaming
+from ..kernels.extents import Extent, Extents
 from .attributes import Argument, Result, check_all_prefixed, check_prefixed, declare
 from .names import escape, unescape
+from .properties import CODECS
 from .tensor_data import TensorData
 from .tensor_types import Value, type_of
 
 _NAME = declare("nn.name", str, on=(Argument, Result))
 _DEFAULT = declare("nn.default", TensorData, on=Argument)
+_ASSUMED_ZERO = declare("nn.assumed_zero", Extents, on=FuncOp)
 
 
 def make_function(
@@ -61,6 +64,18 @@ def main_function(module: ModuleOp) -> FuncOp:
 def returned(function: FuncOp) -> Sequence[Value]:
     terminator = function.body.block.last_op
     return () if terminator is None else tuple(terminator.operands)
+
+
+def assumed_zero(function: FuncOp) -> Extents:
+    """The function holds only where each of these is 0."""
+    stated = function.attributes.get(_ASSUMED_ZERO)
+    return () if stated is None else CODECS[Extents].decode(stated)
+
+
+def set_assumed_zero(function: FuncOp, extents: Sequence[Extent]) -> None:
+    function.attributes.pop(_ASSUMED_ZERO, None)
+    if distinct := tuple(dict.fromkeys(extent for extent in extents if extent != 0)):
+        function.attributes[_ASSUMED_ZERO] = CODECS[Extents].encode(distinct)
 
 
 def update_signature(function: FuncOp) -> None:

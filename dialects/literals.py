@@ -19,6 +19,7 @@ from xdsl.utils.hints import isa
 
 from ..errors import Error
 from ..kernels.extents import Symbolic
+from .extents_attr import ExtentsAttr
 from .names import escape, unescape
 
 Literal: TypeAlias = bool | int | float | str | Symbolic | tuple["Literal", ...]
@@ -52,6 +53,8 @@ def parse_literal(parser: AttrParser) -> Literal:
 
 def literal_of(attr: Attribute) -> Literal:
     """The value of one of MLIR's builtin attributes."""
+    if isinstance(attr, ExtentsAttr):
+        return attr.data
     if isa(attr, ArrayAttr):
         return tuple(map(literal_of, attr))
     if isa(attr, DenseArrayBase[IntegerType]):

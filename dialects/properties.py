@@ -1,11 +1,11 @@
 """How an op's plain Python fields are stored as xDSL properties, printed and parsed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import index
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 import numpy as np
 from xdsl.dialects.builtin import (
@@ -26,6 +26,7 @@ from xdsl.utils.exceptions import VerifyException
 from ..errors import Error
 from ..kernels.arrays import DType, Ints
 from ..kernels.extents import Extent, Extents, Symbolic, parse_extent
+from .extents_attr import ExtentsAttr
 from .literals import Literal, format_literal, literal_of, parse_literal
 from .names import escape, unescape
 from .tensor_data import TensorData
@@ -83,6 +84,8 @@ def _same(stored: Literal, given: Literal) -> bool:
         return len(stored) == len(given) and all(map(_same, stored, given))
     if isinstance(stored, Symbolic) and isinstance(given, str):
         return stored == parse_extent(given)
+    if isinstance(stored, Symbolic):
+        return given in (stored, (stored,))
     if type(given) is not int and type(given) is not type(stored):
         return False
     return stored == given or repr(stored) == repr(given) == "nan"
@@ -112,21 +115,30 @@ def _integer(value: int) -> Attribute:
     return IntegerAttr(value, i64)
 
 
-def _encode_extents(values: tuple[Extent | str, ...]) -> Attribute:
-    """Numbers alone are stored as `Ints` are. A formula is stored as its spelling."""
-    if not any(isinstance(value, str | Symbolic) for value in values):
-        return _dense(tuple(map(index, cast(Ints, values))))
-    return ArrayAttr(
-        _STRING.encode(str(value)) if isinstance(value, str | Symbolic) else _integer(index(value))
-        for value in values
-    )
+def _encode_extents(values: Sequence[Extent | str]) -> Attribute:
+    """Numbers alone are stored as `Ints` are. A formula may be given as its spelling."""
+    extents = tuple(map(_extent, values))
+    is_open = any(isinstance(extent, Symbolic) for extent in extents)
+    return ExtentsAttr(extents) if is_open else _dense(extents)
 
 
 def _decode_extents(attr: Any) -> Extents:
-    if not isinstance(attr.data, tuple):
-        return attr.get_values()
-    items = cast(tuple[int | str, ...], literal_of(attr))
-    return tuple(parse_extent(item) if isinstance(item, str) else index(item) for item in items)
+    return attr.data if isinstance(attr, ExtentsAttr) else attr.get_values()
+
+
+def _encode_extent(value: Extent | str | Extents) -> Attribute:
+    (extent,) = map(_extent, value if isinstance(value, tuple) else [value])
+    return ExtentsAttr((extent,)) if isinstance(extent, Symbolic) else _integer(extent)
+
+
+def _decode_extent(attr: Any) -> Extent:
+    return attr.data[0] if isinstance(attr, ExtentsAttr) else attr.value.data
+
+
+def _extent(value: Extent | str) -> Extent:
+    if isinstance(value, str):
+        return parse_extent(value)
+    return value if isinstance(value, Symbolic) else index(value)
 
 
 _FLOAT = Codec(lambda value: FloatAttr(float(value), f64), lambda attr: attr.value.data)
@@ -141,6 +153,7 @@ CODECS: dict[object, Codec] = {
         lambda values: _dense(tuple(map(index, values))),
         lambda attr: attr.get_values(),
     ),
+    Extent: Codec(_encode_extent, _decode_extent),
     Extents: Codec(_encode_extents, _decode_extents),
     Floats: _list_of(_FLOAT),
     Strings: _list_of(_STRING),

@@ -40,6 +40,13 @@ class Calculator:
     def cells(self, extents: Iterable[Extent]) -> list[Cell]:
         return [self.cell(extent) for extent in extents]
 
+    def row(self, extents: Iterable[Extent]) -> Cell:
+        """The first of new cells that hold `extents`, one after another."""
+        sources, zero = self.cells(extents), self.cell(0)
+        first = Cell(len(self.constants))
+        self.instructions += [("add", self._new(), source, zero) for source in sources]
+        return first
+
     def cell(self, extent: Extent) -> Cell:
         if extent not in self._cells:
             if isinstance(extent, int):

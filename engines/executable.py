@@ -8,12 +8,12 @@ from typing import NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from ..errors import Error
-from ..kernels.arrays import U8, Array, DType, Ints, aligned_empty
+from ..kernels.arrays import I64, U8, Array, DType, Ints, aligned_empty
 from ..limits import check_allocation
 from .calculator import Cell
 from .memory import Memory
 from .plan import Step
-from .shapes import Shapes
+from .shapes import Shapes, UnfitShapes
 
 KEPT_SHAPES = 16
 """How many specializations of a program, or of each of its segments, are kept."""
@@ -40,6 +40,7 @@ class _Sized(NamedTuple):
     """What follows from one set of input shapes."""
 
     numbers: Array
+    iota: Array
     arena_bytes: tuple[int, int]
     outputs: list[tuple[Ints, DType]]
     runs: list[Run]
@@ -81,7 +82,7 @@ class Executable:
         sized = self._latest = self._recent.get(shapes) or self._sized(shapes)
         arenas = self._arenas(sized.arena_bytes)
         outputs = [np.empty(shape, dtype) for shape, dtype in sized.outputs]
-        slots = [*arenas, *inputs, *outputs, *self.memory.constants]
+        slots = [*arenas, sized.numbers, sized.iota, *inputs, *outputs, *self.memory.constants]
         for run in sized.runs:
             run(slots, seconds)
         failed = [f for f in self.flags if slots[f.slot].ravel().view(U8)[sized.numbers[f.offset]]]
@@ -95,14 +96,20 @@ class Executable:
         shared, private = self.memory.arena_bytes(numbers)
         arena_bytes = shared, private * self.threads
         outputs = [(tuple(numbers[[*dims]].tolist()), type) for type, dims in self.memory.outputs]
-        for shape, dtype in [((sum(arena_bytes),), U8), *outputs]:
-            check_allocation(shape, dtype.itemsize)
+        count = int(numbers[[*self.memory.iota_counts]].max(initial=0))
+        try:
+            for shape, dtype in [*outputs, ((count,), I64), ((sum(arena_bytes),), U8)]:
+                check_allocation(shape, dtype.itemsize)
+        except Error as error:
+            raise UnfitShapes(str(error)) from None
         if self.verify:
             self.verify(self.shapes.symbols(shapes))
         runs = [stage.sized(numbers, private) for stage in self.stages]
         if len(self._recent) >= KEPT_SHAPES:
             self._recent.clear()
-        sized = self._recent[shapes] = _Sized(numbers, arena_bytes, outputs, runs)
+        sized = self._recent[shapes] = _Sized(
+            numbers, np.arange(count, dtype=I64), arena_bytes, outputs, runs
+        )
         return sized
 
     def _arenas(self, sizes: tuple[int, int]) -> list[Array]:

@@ -9,7 +9,9 @@ from ..kernels.extents import Extent
 from .calculator import Cell
 
 ARENA, PRIVATE = 0, 1
-FIRST_INPUT = 2
+NUMBERS, IOTA = 2, 3
+"""The calculator's results, and the whole numbers from 0 on."""
+FIRST_INPUT = 4
 """The slots of the inputs come next, then those of the outputs, then those of the constants."""
 
 
@@ -25,6 +27,7 @@ class Memory:
     """Where each buffer in the arena ends."""
     private_ends: Sequence[Cell]
     """The same for each thread's own arena."""
+    iota_counts: Sequence[Cell]
     inputs: int
     outputs: Sequence[tuple[DType, Sequence[Cell]]]
     constants: Sequence[Array]

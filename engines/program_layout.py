@@ -10,16 +10,16 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation
 
 from ..dialects import loop
-from ..dialects.function import returned
+from ..dialects.function import assumed_zero, returned
 from ..dialects.loop import View, layout_of
 from ..dialects.loop.dependence import accesses, nested, owner_of
 from ..dialects.names import describe
 from ..dialects.tensor_types import Value
 from ..errors import Error
-from ..kernels.arrays import CACHE_LINE, Array
+from ..kernels.arrays import CACHE_LINE, I64, Array
 from ..kernels.extents import Extent, Extents, Symbolic, ceil_div
 from .calculator import Calculator, Cell
-from .memory import ARENA, FIRST_INPUT, PRIVATE, Memory, Place
+from .memory import ARENA, FIRST_INPUT, IOTA, NUMBERS, PRIVATE, Memory, Place
 from .shapes import Guards, Shapes
 
 _MAX_VISITS = 1 << 20
@@ -76,10 +76,17 @@ class ProgramLayout:
         first_constant = FIRST_INPUT + len(inputs) + len(outputs)
         ends: tuple[dict[Extent, None], ...] = ({}, {})
         constants: list[Array] = []
+        counts: list[Extent] = []
         for op in nested(self._function):
             if isinstance(op, loop.Constant):
                 self.places[op.results[0]] = Place(first_constant + len(constants), 0)
                 constants.append(np.ascontiguousarray(op.value.data))
+            elif isinstance(op, loop.Sizes):
+                first = self.calculator.row(op.extents)
+                self.places[op.results[0]] = Place(NUMBERS, first * I64.itemsize)
+            elif isinstance(op, loop.Iota):
+                self.places[op.results[0]] = Place(IOTA, 0)
+                counts.append(op.count)
             elif isinstance(op, loop.Alloc) and op.offset is not None:
                 slot = ARENA if owner_of(op) is None else PRIVATE
                 self.places[op.results[0]] = Place(slot, op.offset)
@@ -87,7 +94,9 @@ class ProgramLayout:
                 ends[slot][ceil_div(end, CACHE_LINE) * CACHE_LINE] = None
         cells = self.calculator.cells
         results = [(layout.dtype, cells(layout.shape)) for layout in map(layout_of, outputs)]
-        return Memory(cells(ends[ARENA]), cells(ends[PRIVATE]), len(inputs), results, constants)
+        return Memory(
+            cells(ends[ARENA]), cells(ends[PRIVATE]), cells(counts), len(inputs), results, constants
+        )
 
     def shapes(self) -> Shapes:
         """Ask last, once the engines have put in all the numbers that they need."""
@@ -99,12 +108,13 @@ class ProgramLayout:
                 if atom and atom.kind == "symbol":
                     sources.setdefault(atom.name, (number, axis))
         inputs = [self.calculator.cells(shape) for shape in declared]
+        zeros = self.calculator.cells(assumed_zero(self._function))
         guards = (
             self._guards() if sources or self.calculator.symbols else _table({}, self.calculator)
         )
         for name in self.calculator.symbols.keys() - sources.keys():
             raise Error(f"no input has the extent {name!r}")
-        return Shapes(self.calculator, sources, inputs, guards)
+        return Shapes(self.calculator, sources, inputs, zeros, guards)
 
     def _guards(self) -> Guards:
         culprits: dict[_Stretch, str] = {}

@@ -44,6 +44,8 @@ class Shapes:
     sources: dict[str, tuple[int, int]]
     """The input and the axis that give each symbol its value."""
     inputs: Sequence[Sequence[Cell]]
+    zeros: Sequence[Cell]
+    """What the function assumes."""
     guards: Guards
 
     def symbols(self, shapes: Sequence[Ints]) -> dict[str, int]:
@@ -54,6 +56,8 @@ class Shapes:
         for number, (shape, cells) in enumerate(zip(shapes, self.inputs, strict=True)):
             if (expected := [results[cell] for cell in cells]) != [*shape]:
                 raise UnfitShapes(f"input {number} must have the shape {expected}, not {[*shape]}")
+        if any(results[cell] for cell in self.zeros):
+            raise UnfitShapes("these shapes are not among those that the program is compiled for")
         try:
             numbers = np.array(results, np.int64)
         except OverflowError:

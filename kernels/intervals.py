@@ -44,15 +44,18 @@ class Grid(NamedTuple):
     axes: tuple[tuple[int, int], ...]
 
 
-def load_distances(formula: Formula) -> Iterator[tuple[int, Grid]]:
-    """For each `load`: the argument that is its table, and the distances that it may go."""
+def load_distances(formula: Formula) -> Iterator[tuple[int, Grid, int | None]]:
+    """For each `load`: the argument that is its table, and the distances that it may go.
+
+    Last comes `k`, if the distance is `min(something not negative, argument k)`.
+    """
     known: dict[int, Interval] = {}
     grids: dict[int, Grid] = {}
     for at, (primitive, dtype, args, literal) in enumerate(formula.instructions):
         if primitive == "load":
             table = formula.instructions[args[0]].literal
             assert isinstance(table, int)
-            yield table, grids[args[1]]
+            yield table, grids[args[1]], _cap(formula, args[1], known)
         if not is_integer(dtype):
             continue
         if isinstance(literal, bytes) and not args:
@@ -75,3 +78,11 @@ def _grid(primitive: str, args: Sequence[Grid], interval: Interval) -> Grid:
     if primitive == "mul" and factors:
         return Grid(low, tuple((count, stride * factors[0]) for count, stride in axes))
     return Grid(low, ((high - low + 1, 1),) if high > low else ())
+
+
+def _cap(formula: Formula, distance: int, known: dict[int, Interval]) -> int | None:
+    primitive, _, args, _ = formula.instructions[distance]
+    if primitive != "min" or known[args[0]][0] < 0:
+        return None
+    cap = formula.instructions[args[1]].literal
+    return cap if isinstance(cap, int) else None

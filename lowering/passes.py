@@ -21,6 +21,7 @@ from ..targets.machine import Machine
 from ..targets.routes import ROUTES
 from .batching import split_batch
 from .memory_plan import plan_memory
+from .open_extents import assume_extents
 from .packing import pack_weights
 from .partition import partition
 from .scheduling import choose_schedules
@@ -137,6 +138,18 @@ class _OnFunctions(Lowering):
 
 
 @dataclass(frozen=True)
+class AssumeExtents(Lowering):
+    """Make open extents agree where they usually do, and fold the arithmetic on shapes."""
+
+    name = "assume-extents"
+
+    def run(self, module: ModuleOp) -> None:
+        for function in functions(module):
+            if not loop.is_lowered(function):
+                assume_extents(function)
+
+
+@dataclass(frozen=True)
 class SplitBatch(Lowering):
     """Take a large batch through the first layers a few samples at a time."""
 
@@ -225,13 +238,15 @@ class LowerToNpu(Lowering, Pipeline):
 
 @dataclass(frozen=True)
 class Lower(Lowering, Pipeline):
-    """Run every pass from `select-quantized-kernels` to `plan-memory`."""
+    """Run every pass from `assume-extents` to `plan-memory`."""
 
     name = "lower"
 
     def passes(self) -> Sequence[Pass]:
         return [
+            AssumeExtents(),
             LowerToNpu(),
+            AssumeExtents(),  # The new ops have inferred their types without the assumptions.
             SplitBatch(),
             LowerToLoops(),
             ChooseSchedule(),
@@ -244,7 +259,7 @@ class Lower(Lowering, Pipeline):
 
 PASSES: list[type[Pass]] = [
     *map(type, LowerToNpu().passes()),
-    *map(type, Lower().passes()),
+    *dict.fromkeys(map(type, Lower().passes())),
     Lower,
     *map(rule_pass, LOWERING_RULES),
 ]

@@ -1,13 +1,14 @@
-"""Cut from a graph the longest stretch whose shapes all follow from those that are known.
+"""Cut from a graph the longest stretch whose shapes all follow from those of its inputs.
 
 A segment ends at a boundary: an op whose result shapes depend on data, a loop, a branch whose
-condition is not known yet, or a foreign op. What comes after it is cut once it has run. So a
-branch is specialized only when it is taken, which matters: the other may be ill-typed.
+condition is data, or a foreign op. What comes after it is cut once it has run, with new symbols
+for the extents that it gave. So a branch is compiled only when it is taken, which matters: the
+other may be ill-typed.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -16,50 +17,78 @@ from xdsl.traits import IsTerminator
 
 from ..dialects import nn, npu
 from ..dialects.definition import discard, recording
-from ..dialects.function import make_function
+from ..dialects.function import make_function, set_assumed_zero
 from ..dialects.names import describe
+from ..dialects.nn.partial_values import Measuring, known_elements, may_hold_extents
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import (
     UNKNOWN,
     Tensor,
     Value,
+    dtype,
     extents,
+    shape,
     static_shape,
     to_attribute,
     type_of,
 )
 from ..errors import Error, blaming
+from ..kernels.arrays import BOOL, U8
+from ..kernels.extents import Extent, Extents, Symbolic, evaluate
 from ..limits import check_allocation
+from ..rewrites.assumptions import Condition, Solver
 from ..rewrites.matching import Miss
 from ..rewrites.refine import set_type
 from ..rewrites.remove.constants import folded
 
 Fact: TypeAlias = Tensor | TensorData
-"""What is known of a value at compile time: its static type, or its very elements."""
+"""What is known of a value at compile time: its type, or its very elements."""
 
 _MAX_GROWTH = 1 << 20
 """A fold may add this many bytes: masks and anchor grids are worth more here than in a file."""
+_MAX_ANCESTORS = 32
+
+
+class Facts(Protocol):
+    """What the values from before a segment are like."""
+
+    def of(self, value: Value) -> Fact: ...
+
+    def elements(self, value: Value) -> Extents | None:
+        """Of a small integer tensor, as numbers and new symbols; None if it stays data."""
+        ...
+
+    @property
+    def symbols(self) -> Mapping[str, int]:
+        """Their values in the run that asks. Without a run, this raises `Undecided`."""
+        ...
+
+
+class Undecided(Exception):
+    """Only a run can tell what to compile."""
 
 
 @dataclass(frozen=True)
 class Segment:
     module: ModuleOp
-    """One function with static shapes, from `inputs` to `outputs`."""
-    assumed: dict[Value, Fact]
-    """The facts that it was cut under."""
-    inputs: list[Value]
+    """One function, from `inputs` to `outputs`."""
+    inputs: list[tuple[Value, int | None]]
+    """With a number, the argument is empty, and its last extent is that element of the value."""
     outputs: list[Value]
     constants: dict[Value, TensorData]
     """Values that later ops need, and that turned out to be constant."""
+    decisions: list[Extent]
+    """Each is 0 wherever the branches on shapes go as they did here."""
     end: Operation
     """The boundary, or the terminator of the graph."""
+    resumes: bool
+    """Whether `end` starts the next segment, which takes some of its operands for symbols."""
     changed: bool
     """Whether it says more than the graph did, so that rules may find new work."""
 
 
-def cut_segment(start: Operation, fact_of: Callable[[Value], Fact]) -> Segment:
-    """The segment that begins with `start`, given the facts about every earlier value."""
-    return _Cutter(fact_of).cut(start)
+def cut_segment(start: Operation, facts: Facts) -> Segment:
+    return _Cutter(start, facts).cut()
 
 
 def branch_exit(op: Operation) -> nn.If | None:
@@ -79,29 +108,36 @@ def first_of(block: Block) -> Operation:
 
 
 class _Cutter:
-    def __init__(self, fact_of: Callable[[Value], Fact]) -> None:
-        self._fact_of, self._block = fact_of, Block()
+    def __init__(self, start: Operation, facts: Facts) -> None:
+        self._start = start
+        self._facts = facts
+        self._block = Block()
+        self._solver = Solver()
         self._copies: dict[Value, Value] = {}
-        self._assumed: dict[Value, Fact] = {}
+        self._inputs: list[tuple[Value, int | None]] = []
         self._defined: list[Value] = []
         self._passed: set[Operation] = set()
+        self._decisions: list[Extent] = []
         self._changed = False
+        self._resumes = False
 
-    def cut(self, op: Operation) -> Segment:
+    def cut(self) -> Segment:
+        op = self._start
         while (successor := self._absorb(op)) is not None:
             op = successor
         needed = [v for v in self._defined if any(u.operation not in self._passed for u in v.uses)]
         sources = {value: self._copies[value].owner for value in needed}
         constants = {v: op.value for v, op in sources.items() if isinstance(op, nn.Constant)}
         outputs = [value for value in needed if value not in constants]
-        inputs = [value for value, fact in self._assumed.items() if isinstance(fact, Tensor)]
-        names = (
-            [f"input{i}" for i in range(len(inputs))],
-            [f"output{i}" for i in range(len(outputs))],
+        function = make_function(
+            self._block,
+            [self._copies[value] for value in outputs],
+            [f"input{number}" for number in range(len(self._inputs))],
+            [f"output{number}" for number in range(len(outputs))],
         )
-        function = make_function(self._block, [self._copies[v] for v in outputs], *names)
-        module = ModuleOp([function])
-        return Segment(module, self._assumed, inputs, outputs, constants, op, self._changed)
+        set_assumed_zero(function, [a - b for a, b in self._solver.equations()])
+        ending = self._decisions, op, self._resumes, self._changed
+        return Segment(ModuleOp([function]), self._inputs, outputs, constants, *ending)
 
     def _absorb(self, op: Operation) -> Operation | None:
         """Take `op` into the segment and return the op that runs next; None at a boundary."""
@@ -128,7 +164,14 @@ class _Cutter:
         return following(op)
 
     def _enter(self, op: nn.If) -> Operation | None:
-        condition = nn.constant_value(self._copy(op.condition))
+        copy = self._copy(op.condition)
+        condition = nn.constant_value(copy)
+        truth = (known_elements(copy) or (None,))[0] if static_shape(copy) in ((), (1,)) else None
+        if condition is None and truth is not None:
+            number = evaluate(truth, self._facts.symbols) if isinstance(truth, Symbolic) else truth
+            self._decisions.append(truth - number)
+            self._solver.equate(Condition(truth, number, op))
+            condition = np.array(number, BOOL)
         if condition is None:
             return None
         with blaming(describe(op)):
@@ -138,20 +181,33 @@ class _Cutter:
         return first_of(taken.block)
 
     def _specialize(self, op: nn.NN) -> list[Value] | None:
+        if op is self._start:
+            self._bind_sizes(op)
         copy = op.clone({value: self._copy(value) for value in op.operands})
-        types = copy.inferred_types()
-        for result, type in zip(copy.results, types, strict=True):
-            self._changed |= type != type_of(result)
+        for result, old, type in zip(
+            copy.results, op.results, self._solver.infer(copy), strict=True
+        ):
+            self._changed |= type != type_of(old)
             set_type(result, type)
             check_allocation(type.static_shape or (), type.dtype.itemsize)
         if not isinstance(copy, npu.Kernel) and (constants := self._fold(copy)):
             discard([copy])
             return constants
-        if any(static_shape(result) is None for result in copy.results):
+        if any(None in (shape(result) or ()) or shape(result) is None for result in copy.results):
+            self._resumes = op is not self._start and bool(_sizes_from_data(copy))
             discard([copy])
             return None
         self._block.add_op(copy)
         return list(copy.results)
+
+    def _bind_sizes(self, op: nn.NN) -> None:
+        """If data decides the shape of the result, take the operands that hold it for symbols."""
+        trial = op.clone({value: self._copy(value) for value in op.operands})
+        is_open = any(type.shape is None or None in type.shape for type in trial.inferred_types())
+        wanted = [op.operands[position] for position in _sizes_from_data(trial)] if is_open else []
+        discard([trial])
+        for value in dict.fromkeys(wanted):
+            self._copies[value] = self._as_symbols(value) or self._copies[value]
 
     def _fold(self, op: nn.NN) -> list[Value] | None:
         with recording() as constants:
@@ -174,29 +230,75 @@ class _Cutter:
         """Sequences and strings pass only between foreign ops, and through branches."""
         if value in self._copies or isinstance(value.owner, nn.Constant):
             return True
-        return self._fact_of(value) != Tensor(UNKNOWN, None)
+        return self._facts.of(value) != Tensor(UNKNOWN, None)
 
     def _copy(self, value: Value) -> Value:
         if value in self._copies:
             return self._copies[value]
-        if isinstance(value.owner, nn.Constant):
-            fact = value.owner.value
+        fact = value.owner.value if isinstance(value.owner, nn.Constant) else self._facts.of(value)
+        self._changed |= not isinstance(value.owner, nn.Constant) and fact != type_of(value)
+        if isinstance(fact, TensorData):
+            self._block.add_op(constant := nn.Constant(fact))
+            copy = constant.out
         else:
-            fact = self._assumed[value] = self._fact_of(value)
-            self._changed |= fact != type_of(value)
-        if isinstance(fact, Tensor):
-            copy = self._block.insert_arg(to_attribute(fact), len(self._block.args))
-        else:
-            with recording() as constant:
-                copy = nn.Constant(fact).out
-            self._block.add_ops(constant)
+            copy = self._as_symbols(value) if _is_measured(value) else None
+            copy = copy or self._argument(value, None, fact)
         self._copies[value] = copy
         return copy
 
+    def _argument(self, value: Value, element: int | None, type: Tensor) -> Value:
+        self._inputs.append((value, element))
+        self._solver.admit(type.shape or ())
+        self._changed |= type.static_shape is None
+        return self._block.insert_arg(to_attribute(type), len(self._block.args))
+
+    def _as_symbols(self, value: Value) -> Value | None:
+        type = self._facts.of(value)
+        elements = self._facts.elements(value)
+        if elements is None or not isinstance(type, Tensor) or type.static_shape is None:
+            return None
+        for position, element in enumerate(elements):
+            if isinstance(element, Symbolic):
+                self._argument(value, position, Tensor(U8, (0, element)))
+        with recording() as built:
+            whole = nn.dims(elements)
+            if len(type.static_shape) != 1:
+                whole = nn.Reshape(whole, nn.ints(type.static_shape), allowzero=True).out
+            whole = nn.cast(whole, type.dtype)
+        self._block.add_ops(built)
+        self._changed = True
+        return whole
+
+
+def _sizes_from_data(op: nn.NN) -> list[int]:
+    """The positions of the operands that may say how large the result is, and are not known."""
+    first = 0 if isinstance(op, nn.Range | nn.ConstantOfShape) else 1
+    return [
+        position
+        for position, value in list(enumerate(op.operands))[first:]
+        if may_hold_extents(value)
+        and dtype(value) != BOOL
+        and None in (known_elements(value) or ())
+    ]
+
+
+def _is_measured(value: Value) -> bool:
+    """Whether `value` is worked out from the shapes of tensors, and from nothing else."""
+    sources = [value]
+    for source in sources:  # Grows as it goes.
+        op = source.owner
+        if not isinstance(op, nn.NN) or op.regions or len(sources) > _MAX_ANCESTORS:
+            return False
+        if isinstance(op, nn.Opaque) or not may_hold_extents(source):
+            return False
+        if not isinstance(op, Measuring):
+            sources += op.operands
+    return True
+
 
 def _folded_shape(op: nn.NN) -> list[Value] | None:
-    """Shape and Size read only their operand's type, which is static here."""
-    if not isinstance(op, nn.Shape | nn.Size):
+    """Shape and Size read only their operand's type."""
+    if not isinstance(op, nn.Shape | nn.Size) or static_shape(op.operands[0]) is None:
         return None
     type = type_of(op.operands[0])
     stand_in = np.broadcast_to(np.zeros((), type.dtype), extents(op.operands[0]))

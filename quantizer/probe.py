@@ -33,9 +33,9 @@ class Probe:
 
     def __init__(self, function: FuncOp, observed: Sequence[Value], runs: int) -> None:
         # On demand: npuc-opt lists the quantizer's passes without loading LLVM.
+        from ..engines.leg_compiler import runner_for
         from ..engines.native.host import host_cpu, usable_cpus
         from ..engines.native.instructions import instruction_set
-        from ..engines.runner import Runner
 
         copy, twins = copy_of(function)
         erase_notes(copy, *NOTES)
@@ -50,7 +50,7 @@ class Probe:
         compiled = runs >= _RUNS_THAT_REPAY_COMPILING
         engine, threads = ("native", usable_cpus()) if compiled else ("numpy", 1)
         machine = instruction_set(host_cpu()).machine(threads, engine)
-        self._runner = Runner(body, machine, Context(target=load_target("cpu")))
+        self._runner = runner_for(copy, machine, Context(target=load_target("cpu")))
 
     def run(self, inputs: Sequence[Array]) -> list[Array]:
         return self._runner.run(inputs, Trace())

@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 from ..dialects import nn
 from ..dialects.function import update_signature
 from ..dialects.nn.premises import guarded
+from ..dialects.tensor_op import TensorOp
 from ..dialects.tensor_types import Dim, Tensor, shape
 from ..kernels.extents import (
     Atom,
@@ -50,7 +51,8 @@ def assume_usual_extents(function: FuncOp, earlier: Iterable[Condition] = ()) ->
     argument. The types hold for any feed that fits the arguments and meets the conditions, which
     include the `earlier` ones. Raises `ShapeError` if the assumptions contradict each other.
     """
-    solver = _Solver(dim for argument in function.args for dim in shape(argument) or ())
+    solver = Solver()
+    solver.admit(dim for argument in function.args for dim in shape(argument) or ())
     for condition in earlier:
         solver.equate(condition)
     for _ in range(_MAX_ROUNDS):
@@ -64,7 +66,7 @@ def assume_usual_extents(function: FuncOp, earlier: Iterable[Condition] = ()) ->
     return solver.conditions()
 
 
-def _retype(op: Operation, solver: "_Solver") -> None:
+def _retype(op: Operation, solver: "Solver") -> None:
     if not _always_runs(op):
         retype_results(op, lambda stated, inferred: inferred.refined(stated))
         return
@@ -74,7 +76,7 @@ def _retype(op: Operation, solver: "_Solver") -> None:
         solver.equate(Condition(a, b, op))
 
 
-def _merged(solver: "_Solver", op: Operation, stated: Tensor, inferred: Tensor) -> Tensor:
+def _merged(solver: "Solver", op: Operation, stated: Tensor, inferred: Tensor) -> Tensor:
     dims = inferred.shape and tuple(solver.settled(dim, op) for dim in inferred.shape)
     return Tensor(inferred.dtype, dims).refined(stated)
 
@@ -86,19 +88,39 @@ def _always_runs(op: Operation) -> bool:
     return isinstance(parent, FuncOp)
 
 
-class _Solver:
-    def __init__(self, input_dims: Iterable[Dim]) -> None:
+class Solver:
+    def __init__(self) -> None:
         self.meanings: dict[Atom, Extent] = {}
         """What each solved symbol stands for, and the side that each decided min or max takes."""
-        atoms = (dim.atom for dim in input_dims if isinstance(dim, Symbolic))
-        symbols = dict.fromkeys(atom for atom in atoms if atom and atom.kind == "symbol")
-        self._positions = {atom: position for position, atom in enumerate(symbols)}
+        self._positions: dict[Atom, int] = {}
         self._floors: dict[str, int] = {}
         """The least value of a symbol that is worth compiling for, where that is more than 1."""
         self._choices: list[Condition] = []
         self._unsolved: list[Condition] = []
         self._seen: set[tuple[Extent, Extent]] = set()
         self._resolved: dict[Extent, Extent] = {}
+
+    def admit(self, input_dims: Iterable[Dim]) -> None:
+        """The symbols among these may be solved for."""
+        for atom in (dim.atom for dim in input_dims if isinstance(dim, Symbolic)):
+            if atom and atom.kind == "symbol":
+                self._positions.setdefault(atom, len(self._positions))
+
+    def infer(self, op: TensorOp) -> list[Tensor]:
+        """The result types of `op`, once what it relies on is assumed."""
+        with guarded() as premises:
+            types = op.inferred_types()
+        for a, b in premises:
+            self.equate(Condition(a, b, op))
+        return [
+            Tensor(element, dims and tuple(self.settled(dim, op) for dim in dims))
+            for element, dims in types
+        ]
+
+    def equations(self) -> list[tuple[Extent, Extent]]:
+        """All that is assumed: what each solved symbol is, and then the conditions."""
+        solved = [(atom.extent, self.resolved(atom.extent)) for atom in self._positions]
+        return [*solved, *((a, b) for a, b, _ in self.conditions())]
 
     def resolved(self, extent: Extent) -> Extent:
         """`extent`, given all that is assumed so far."""

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from ..dialects import nn, npu
 from ..dialects.attributes import declare
 from ..dialects.names import escape, unescape
-from ..dialects.tensor_types import Value, extents, static_shape, type_of
+from ..dialects.tensor_types import Value, extents, type_of
 from ..kernels.arrays import F16, Ints
 from ..kernels.reduce import reduced_image
 from .target import Target
@@ -24,12 +24,12 @@ class Unsupported(Exception):
 
 
 def require_kernel_operands(op: Operation) -> None:
-    """What every kernel needs: static, non-empty tensors of the types that CPUs compute in."""
+    """What every kernel needs: known extents, no empty tensor, and types that CPUs compute in."""
     for value in (*op.operands, *op.results):
-        type, dims = type_of(value), static_shape(value)
-        if dims is None:
-            raise Unsupported(f"the shape {type} is not static")
-        if 0 in dims:
+        type = type_of(value)
+        if type.shape is None or None in type.shape:
+            raise Unsupported(f"the shape {type} is not known")
+        if 0 in type.shape:
             raise Unsupported(f"{type} is empty")
         if type.dtype.kind not in "biuf" or type.dtype.isbuiltin != 1:
             raise Unsupported(f"no kernel takes {type.dtype.name}")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dialects import nn
-from ..dialects.tensor_types import Value, dtype, extents
+from ..dialects.tensor_types import Value, dtype, extents, static_shape
 from ..kernels.arrays import F32, is_float
 from ..kernels.extents import ceil_div
 from ..kernels.winograd import INTEGER_GAIN
@@ -15,7 +15,13 @@ _MACS_PER_CYCLE, _BYTES_PER_CYCLE = 16, 5
 def winograd_outputs(op: nn.Conv, weights: Value) -> int | None:
     """The m of the quickest F(m, 3) for `op` with these weights; None if direct is as good."""
     w, window = nn.constant_value(weights), op.window
-    if w is None or window is None or op.group > 1 or dtype(op.x).itemsize != 4:
+    if (
+        w is None
+        or window is None
+        or static_shape(op.out) is None
+        or op.group > 1
+        or dtype(op.x).itemsize != 4
+    ):
         return None
     if (window.kernel, window.strides, window.dilations) != ((3, 3), (1, 1), (1, 1)):
         return None

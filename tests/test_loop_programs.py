@@ -167,7 +167,7 @@ def test_functions_of_float16(compiled, engine):
 def test_open_extents(compiled, engine, schedule):
     written = f"schedule = #loop.schedule<{schedule}>" if schedule else ""
     body = f"{STEP} {{ loop.map ins(%x, %x) outs(%y) {written} body {ADD} }}"
-    program = compiled(body, 'memref<?xf32, #loop.extents<["n"]>>', engine=engine, threads=2)
+    program = compiled(body, 'memref<?xf32, #nn.extents<["n"]>>', engine=engine, threads=2)
     for n in (37, 0, 1, 148):
         x = X.ravel()[:n]
         np.testing.assert_array_equal(program.run({"x": x})["y"], 2 * x, strict=True)
@@ -181,7 +181,7 @@ def test_open_extents_are_verified_at_each_shape(compiled, engine):
       %to = loop.view %y[0] : {ROW}
       loop.copy ins(%from) outs(%to)
     }}"""
-    program = compiled(body, 'memref<?xf32, #loop.extents<["n"]>>', engine=engine)
+    program = compiled(body, 'memref<?xf32, #nn.extents<["n"]>>', engine=engine)
     np.testing.assert_array_equal(program.run({"x": X[0]})["y"], X[0], strict=True)
     with pytest.raises(npuc.Error, match="cannot take these shapes"):
         program.run({"x": X[0, :36]})

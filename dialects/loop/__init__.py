@@ -4,11 +4,11 @@ from xdsl.ir import Dialect
 
 from ..definition import ops_of
 from .axes import Axis, merged
-from .buffers import Alloc, Constant, ReadOnly, ViewOp
+from .buffers import Alloc, Constant, Iota, ReadOnly, Sizes, ViewOp
 from .builder import Builder, building_before, erase_unused, replacing
 from .compressed import Compressed, CompressedDot, CompressedMatMul
 from .counters import For, Loop, Parallel, Rowwise, trip_count
-from .layout import ExtentsAttr, Layout, layout_of, memref, static
+from .layout import Layout, layout_of, memref, static
 from .scalar_region import is_expressible
 from .schedule import Schedule, ScheduleAttr
 from .statement import Assert, Call, Computation, Step, Yield
@@ -16,4 +16,4 @@ from .tiles import Accumulating, Copy, Depthwise, Map, MatMul, Product, Reduce, 
 from .verifier import is_lowered, verify_at, verify_function
 from .view import View
 
-DIALECT = Dialect("loop", ops_of("loop"), [ExtentsAttr, ScheduleAttr])
+DIALECT = Dialect("loop", ops_of("loop"), [ScheduleAttr])

@@ -11,14 +11,15 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from ...kernels.arrays import DType
+from ...kernels.arrays import I64, DType
 from ...kernels.extents import Extent, Extents
 from ..definition import FieldOp, Values, op
+from ..extents_attr import parse_extent, spelled
 from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import Value
 from .counters import trip_count
-from .layout import Layout, decode, layout_of, memref, parse_extent, spelled, static
+from .layout import Layout, decode, layout_of, memref, static
 
 
 def defined_value(parser: Parser, name: UnresolvedOperand) -> Value:
@@ -102,6 +103,26 @@ class Constant(ReadOnly):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         return cls(TensorData(TensorData.parse_parameter(parser)))
+
+
+@op("loop.sizes")
+class Sizes(ReadOnly):
+    """The values of `extents`, as int64."""
+
+    extents: Extents
+
+    def result_attributes(self) -> Sequence[Attribute]:
+        return [memref(Layout.dense(I64, (len(self.extents),)))]
+
+
+@op("loop.iota")
+class Iota(ReadOnly):
+    """The whole numbers below `count`, as int64."""
+
+    count: Extent
+
+    def result_attributes(self) -> Sequence[Attribute]:
+        return [memref(Layout.dense(I64, (self.count,)))]
 
 
 @op("loop.view")

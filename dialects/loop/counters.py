@@ -11,9 +11,9 @@ from xdsl.traits import NoTerminator
 from ...errors import ShapeError
 from ...kernels.extents import Extent, Extents
 from ..definition import FieldOp, op
+from ..extents_attr import parse_extents, spelled_list
 from ..tensor_op import check
 from ..tensor_types import Value
-from .layout import parse_extents, spelled_list
 from .schedule import UNSCHEDULED, Schedule
 
 

@@ -10,9 +10,10 @@ from xdsl.printer import Printer
 
 from ...kernels.arrays import Ints
 from ...kernels.extents import Extents
+from ..extents_attr import parse_extents, spelled_list
 from ..properties import CODECS, Codec
 from ..tensor_op import check
-from .layout import parse_extents, spelled_list, static
+from .layout import static
 
 _MAX_BLOCK = 2048
 _MAX_UNROLL = 64

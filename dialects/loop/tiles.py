@@ -15,7 +15,7 @@ from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
 from ...kernels.arrays import I8, I16, DType, Ints, accumulator_type, is_float
-from ...kernels.extents import Extent, Extents
+from ...kernels.extents import Extent, Extents, at_most
 from ...kernels.intervals import load_distances
 from ...kernels.reduce import COMBINERS
 from ...kernels.scalar import Formula, argument
@@ -23,7 +23,7 @@ from ..definition import Values, op
 from ..tensor_op import check
 from ..tensor_types import Value
 from .axes import Axis
-from .buffers import check_inside
+from .buffers import Sizes, check_inside
 from .layout import layout_of
 from .scalar_region import Load, from_region, has_arithmetic
 from .schedule import UNSCHEDULED, Schedule
@@ -33,6 +33,16 @@ from .view import View
 
 def rank(value: Value) -> int:
     return len(layout_of(value).shape)
+
+
+def _size_in(operand: Value | None) -> Extent | None:
+    """The extent that every element of `operand` is, unless it is negative."""
+    view = None if operand is None else View.of(operand)
+    if view is None or not isinstance(sizes := view.buffer.owner, Sizes):
+        return None
+    is_one = isinstance(view.offset, int) and all(n == 1 or not step for n, step in view.moves)
+    size = sizes.extents[view.offset] if is_one and isinstance(view.offset, int) else -1
+    return size if at_most(0, size) else None
 
 
 def reductions(count: int) -> Ints:
@@ -97,13 +107,15 @@ class TileOp(Computation):
         if not any(isinstance(inner, Load) for region in self.regions for inner in region.ops):
             return []
         found: list[tuple[Value, View]] = []
-        for number, distances in load_distances(self.formula):
+        for number, distances, cap in load_distances(self.formula):
             table = self.arguments[number]
-            check(table is not None and distances.least >= 0, "a load may leave its buffer")
+            limit = None if cap is None else _size_in(self.arguments[cap])
+            least, axes = distances if limit is None else (0, [(limit + 1, 1)])
+            check(table is not None and least >= 0, "a load may leave its buffer")
             assert table is not None
             view = View.of(table)
-            nearest = replace(view, offset=view.offset + distances.least)
-            found.append((table, nearest.with_axes([*view.axes, *distances.axes])))
+            nearest = replace(view, offset=view.offset + least)
+            found.append((table, nearest.with_axes([*view.axes, *axes])))
         return found
 
     def check_results(self) -> None:

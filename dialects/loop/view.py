@@ -76,7 +76,7 @@ class View:
         axes.insert(target % self.rank, axes.pop(source))
         return self.with_axes(axes)
 
-    def slice(self, axis: int, start: Extent, extent: Extent, step: int = 1) -> View:
+    def slice(self, axis: int, start: Extent, extent: Extent, step: Extent = 1) -> View:
         """`extent` elements along `axis`. The range may reach into padding around the view."""
         axes, stride = self.axes, self.strides[axis]
         axes[axis] = (extent, stride * step)
@@ -116,8 +116,8 @@ class View:
                 runs[-1] = (runs[-1][0] * extent, stride)
             elif extent != 1:
                 runs.append((extent, stride))
-        if len(runs) == 1:  # Then it matters not how the number of elements is spelled.
-            runs = [(prod(shape), runs[0][1])]
+        if len(runs) <= 1:  # Then it matters not how the number of elements is spelled.
+            runs = [(prod(shape), runs[0][1] if runs else 1)] if prod(shape) != 1 else []
         axes: list[tuple[Extent, Extent]] = []
         left = stride = 1
         for extent in reversed(shape):

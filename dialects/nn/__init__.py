@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from ..definition import ops_of
+from ..extents_attr import ExtentsAttr
 from ..tensor_data import TensorData
 from ..tensor_types import ForeignType
 from .activations import (
@@ -112,6 +113,7 @@ from .normalization import (
     RMSNorm,
 )
 from .opaque import Opaque
+from .open_dims import Dims, dim, dims
 from .partial_values import known_dims, known_ints
 from .pooling import (
     AveragePool,
@@ -147,4 +149,4 @@ from .softmax import Hardmax, LogSoftmax, Softmax
 from .spectral import DFT, STFT, BlackmanWindow, HammingWindow, HannWindow, MelWeightMatrix
 from .views import Flatten, Identity, Reshape, Reshaping, Squeeze, Transpose, Unsqueeze
 
-DIALECT = Dialect("nn", ops_of("nn"), [TensorData, ForeignType])
+DIALECT = Dialect("nn", ops_of("nn"), [TensorData, ExtentsAttr, ForeignType])

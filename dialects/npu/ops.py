@@ -1,7 +1,7 @@
 """The kernels. Images are channels-last: `[N, *spatial, C]`."""
 
 from dataclasses import KW_ONLY
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -189,6 +189,9 @@ class Pool(Windowed):
 @op("npu.matmul")
 class MatMul(Kernel):
     """`a[..., M, K] @ b[..., K, N]`, whose batch axes broadcast."""
+
+    longest_open_sum: ClassVar[int] = 1 << 15
+    """What an open K is assumed not to exceed, so that products of bytes fit in int32."""
 
     a: Value
     b: Value

@@ -60,7 +60,8 @@ class Code:
         carried = [] if carried is None else carried
         end = self.register(count)
         entry, body, done = builder.block, builder.append_basic_block(), ir.Block(builder.function)
-        if isinstance(count, int):
+        may_skip = not isinstance(count, int) or count < 1
+        if not may_skip:
             builder.branch(body)
         else:
             builder.cbranch(builder.icmp_signed(">", end, index(0)), body, done)
@@ -77,7 +78,7 @@ class Code:
         builder.cbranch(builder.icmp_unsigned("!=", following, end), body, done)
         builder.function.blocks.append(done)
         builder.position_at_end(done)
-        if not isinstance(count, int):  # It may not have run at all.
+        if may_skip:
             for number, first in enumerate(initial[1:]):
                 either = builder.phi(first.type)
                 either.add_incoming(first, entry)

@@ -84,8 +84,9 @@ class Cursor:
         is_long = at_least(extent, size)
         with code.loop(ceil_div(extent, size) * is_long) as block:
             yield self.moved(axis, code.least(code.scaled(block, size), extent - size)), size
-        with code.loop(extent * (1 - is_long)) as position:
-            yield self.moved(axis, position), 1
+        if is_long != 1:
+            with code.loop(extent * (1 - is_long)) as position:
+                yield self.moved(axis, position), 1
 
     def row_blocks(
         self, axes: Sequence[Axis], height: int, carried: list[Register] | None = None

@@ -16,7 +16,7 @@ from ...kernels.arrays import CACHE_LINE, I64, U8, Array
 from ...kernels.extents import evaluate
 from ...limits import check_allocation
 from ..build import flags_of, plan_step
-from ..memory import ARENA, FIRST_INPUT, PRIVATE, Place
+from ..memory import ARENA, FIRST_INPUT, IOTA, NUMBERS, PRIVATE, Place
 from ..plan import Step
 from ..program_layout import ProgramLayout, describe_step
 from ..work import work_of
@@ -54,7 +54,9 @@ def build_standalone(function: FuncOp, cpu: Cpu) -> Standalone:
         if why := obstacle(step, isa):
             raise interpreted(describe_step(step), why)
     flags = flags_of(layout.steps, layout)
-    if layout.shapes().sources:
+    if layout.shapes().sources or any(
+        slot in (NUMBERS, IOTA) for slot, _ in layout.places.values()
+    ):
         raise Error("a build needs static shapes")
     numbers = np.array(layout.calculator.constants, I64)
     shared, private = layout.memory.arena_bytes(numbers)

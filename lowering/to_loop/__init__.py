@@ -10,13 +10,13 @@ from ...dialects.nn.control_flow import yielded
 from ...dialects.tensor_types import Value, extents
 from ...errors import Error
 from ...targets.machine import Machine
-from . import compressed, conv_transpose, gather, kernels, movement, rows
+from . import compressed, conv_transpose, filling, gather, kernels, movement, rows
 from .emitter import Emitter
 from .winograd import lower_winograd
 
 _LOWERINGS = {
     kind: lowering
-    for module in (compressed, conv_transpose, gather, kernels, movement, rows)
+    for module in (compressed, conv_transpose, filling, gather, kernels, movement, rows)
     for kind, lowering in module.LOWERINGS.items()
 }
 

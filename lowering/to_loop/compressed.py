@@ -6,12 +6,13 @@ from ...dialects import loop, nn, npu
 from ...dialects.loop import View
 from ...dialects.npu.compressed import axis_order
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype
 from ...kernels.arrays import F32, I8, I32, U8, Array
 from ...kernels.compressed import LARGEST_CODE, activation_code, in_planes, pack
+from ...kernels.extents import Extent, Extents, at_most
 from ...kernels.scalar import Formula, argument, constant
 from .emitter import Emitter
-from .kernels import extras, reduce_into
+from .kernels import extras, reduce_into, with_rows_joined
 from .movement import Lowerings
 from .rows import mapped, statistic
 
@@ -20,10 +21,10 @@ _LONGEST_GROUP = 256
 """A kernel takes the zero point out after each group's sum, which costs a long sum its digits."""
 
 
-def _lengthened(emitter: Emitter, view: View, axis: int, extent: int) -> View:
+def _lengthened(emitter: Emitter, view: View, axis: int, extent: Extent) -> View:
     """`view` with exactly `extent` elements along `axis`; any new ones are zero."""
     present = view.shape[axis]
-    if present >= extent:
+    if at_most(extent, present):
         return view.slice(axis, 0, extent)
     longer = emitter.scratch(view.dtype, view.slice(axis, 0, extent).shape)
     emitter.copy(longer.slice(axis, 0, present), view)
@@ -67,12 +68,12 @@ def _in_short_groups(codes: View, fields: int) -> View:
     """One long group as several equal ones, which share its parameters."""
     groups, words, _ = codes.shape
     lengths = [n for n in range(16 // fields, _LONGEST_GROUP // fields + 1) if words % n == 0]
-    if groups > 1 or not lengths:
+    if groups != 1 or not lengths:
         return codes
     return codes.pick(0, 0).split(0, words // lengths[-1], lengths[-1])
 
 
-def _parameter(value: Value | None, order: str, shape: tuple[int, int], emitter: Emitter) -> View:
+def _parameter(value: Value | None, order: str, shape: Extents, emitter: Emitter) -> View:
     view = (
         emitter.constant(TensorData.of(np.zeros((), U8))) if value is None else emitter.view(value)
     )
@@ -109,7 +110,7 @@ def _in_integers(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
     source = op.codes.owner
     assert isinstance(source, nn.Constant)
     size, planes = op.activation_block, 8 // op.bits
-    groups, words = -(-extents(op.a)[-1] // size), size // planes // 4
+    groups, words = -(-op.depth // size), size // planes // 4
     recipe = op.codes_order, op.bits, op.packed, groups * size
     data = source.value.derive(
         (*recipe, "planes"), lambda array: in_planes(_words(array, *recipe), op.bits)
@@ -139,6 +140,8 @@ def _compressed_matmul(op: npu.CompressedMatMul, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         inputs, signed = factors(op, emitter), dtype(op.codes).kind == "i"
         out, more = emitter.destination(op.out), extras(op, emitter)
+        if kind is loop.CompressedMatMul:
+            out, inputs[0], *more = with_rows_joined([out, inputs[0], *more], out.rank - 1)
         emitter.accumulate(kind, out, inputs, more, op.formula, bits=op.bits, signed=signed)
 
 

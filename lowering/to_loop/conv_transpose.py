@@ -3,13 +3,16 @@
 Unlike inserting zeros between the pixels, this multiplies nothing that is known to be zero.
 """
 
+from collections.abc import Sequence
 from itertools import product
 from math import gcd
 from typing import NamedTuple
 
 from ...dialects import npu
 from ...dialects.loop import View
-from ...dialects.tensor_types import dtype, extents
+from ...dialects.nn.cuts import Cut
+from ...dialects.tensor_types import dtype, exact_shape
+from ...kernels.extents import Extent, bounds, ceil_div
 from ...kernels.scalar import Formula, argument, constant
 from ...kernels.windows import Window
 from .emitter import Emitter
@@ -21,47 +24,51 @@ from .placement import Halo
 class _Phase(NamedTuple):
     """Along one axis: every `stride`-th output, and the taps that reach those."""
 
-    outputs: range
+    outputs: Cut
     taps: range
     sources: range
     """The input that each tap reads for the first of the outputs."""
 
 
-def _phases(window: Window, axis: int, extent: int) -> list[_Phase]:
+def _phases(window: Window, axis: int, extent: Extent) -> list[_Phase]:
     stride, dilation, before = window.strides[axis], window.dilations[axis], window.before[axis]
     common, phases = gcd(stride, dilation), list[_Phase]()
-    for first in range(min(stride, extent)):
+    for first in range(min(stride, extent) if isinstance(extent, int) else stride):
         reaching = (
             k for k in range(window.kernel[axis]) if (first + before - k * dilation) % stride == 0
         )
         taps = range(next(reaching, window.kernel[axis]), window.kernel[axis], stride // common)
         top, step = (first + before - taps.start * dilation) // stride, dilation // common
         phases.append(
-            _Phase(range(first, extent, stride), taps, range(top, top - len(taps) * step, -step))
+            _Phase(
+                Cut(first, ceil_div(extent - first, stride), stride),
+                taps,
+                range(top, top - len(taps) * step, -step),
+            )
         )
     return phases
 
 
-def _sliced(view: View, first_axis: int, ranges: list[range]) -> View:
+def _overhang(phases: list[_Phase], extent: Extent) -> int:
+    """How far past an input of that `extent` the taps reach."""
+    ends = (source + phase.outputs.length for phase in phases for source in phase.sources)
+    return int(max([0, *(bounds(end - extent)[1] for end in ends)]))
+
+
+def _sliced(view: View, first_axis: int, ranges: Sequence[range | Cut]) -> View:
     for axis, taken in enumerate(ranges, first_axis):
-        view = view.slice(axis, taken.start, len(taken), taken.step)
+        length = len(taken) if isinstance(taken, range) else taken.length
+        view = view.slice(axis, taken.start, length, taken.step)
     return view
 
 
 def _conv_transpose(op: npu.ConvTranspose, emitter: Emitter) -> None:
-    axes = [_phases(op.window, axis, n) for axis, n in enumerate(extents(op.out)[1:-1])]
+    axes = [_phases(op.window, axis, n) for axis, n in enumerate(exact_shape(op.out)[1:-1])]
     with emitter.step(op, op.route):
         source, w = emitter.view(op.x), with_dense_rows(emitter, emitter.view(op.w))
-        read = [
-            [0, *(s + last for p in phases for s in p.sources for last in (0, len(p.outputs) - 1))]
-            for phases in axes
-        ]
-        after = (
-            max(0, max(cells) + 1 - n) for cells, n in zip(read, source.shape[1:], strict=False)
-        )
-        x = emitter.padded(
-            source.dtype, source.shape, Halo(tuple(-min(c) for c in read), tuple(after), 0)
-        )
+        before = [max([0, *(-s for p in phases for s in p.sources)]) for phases in axes]
+        after = [_overhang(phases, n) for phases, n in zip(axes, source.shape[1:], strict=False)]
+        x = emitter.padded(source.dtype, source.shape, Halo(tuple(before), tuple(after), 0))
         emitter.copy(x, source)
         results = [emitter.destination(op.out), *extras(op, emitter)]
         for phases in product(*axes):

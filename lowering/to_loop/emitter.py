@@ -2,18 +2,20 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region
 
 from ...dialects import loop, nn, npu
-from ...dialects.function import returned, update_signature
+from ...dialects.function import assumed_zero, returned, set_assumed_zero, update_signature
 from ...dialects.loop import Builder, Layout, View
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype, extents
-from ...kernels.arrays import DType, Ints
-from ...kernels.scalar import Formula, constant
+from ...dialects.tensor_types import Value, dtype, exact_shape
+from ...kernels.arrays import I64, DType
+from ...kernels.extents import Extent, Extents, at_most, minimum
+from ...kernels.scalar import Formula, Scalar, argument, constant
 from ...targets.machine import Machine
 from ...targets.routes import refusal
 from ..partition import region_number
@@ -24,7 +26,7 @@ class Emitter(Builder):
     def __init__(self, function: FuncOp, machine: Machine) -> None:
         self._function = function
         self.machine = machine
-        dense = [Layout.dense(dtype(arg), extents(arg)) for arg in function.args]
+        dense = [Layout.dense(dtype(arg), exact_shape(arg)) for arg in function.args]
         super().__init__(Block(arg_types=map(loop.memref, dense)))
         self._steps = self.block
         """Where steps go, and the buffers that they share."""
@@ -45,7 +47,7 @@ class Emitter(Builder):
         """`value` is there already, as `view`."""
         if self._views.get(value) != view:
             self.halos.pop(value, None)
-        self._views[value] = view
+        self._views[value] = replace(view, shape=exact_shape(value))
 
     def suggest(self, value: Value, view: View) -> None:
         """`value` is to be at `view`, unless it has a place or turns out to need none."""
@@ -67,11 +69,11 @@ class Emitter(Builder):
         if host and (view := host.locate(self._views[host.value])):
             if host.shares_halo and host.value in self.halos:
                 self.halos[value] = self.halos[host.value]
-            return view
+            return replace(view, shape=exact_shape(value))
         if halo := self._placement.halo(value):
             self.halos[value] = halo
-            return self.padded(dtype(value), extents(value), halo)
-        return self.buffer(dtype(value), extents(value))
+            return self.padded(dtype(value), exact_shape(value), halo)
+        return self.buffer(dtype(value), exact_shape(value))
 
     def constant(self, data: TensorData) -> View:
         """A view of `data`, which is not copied if it is a transposed view of dense memory."""
@@ -83,12 +85,31 @@ class Emitter(Builder):
         self._steps.add_op(constant := loop.Constant(data))
         return View.of(constant.results[0]).permute(np.argsort(order).tolist())
 
-    def buffer(self, element: DType, shape: Ints) -> View:
+    def sizes(self, extents: Sequence[Extent]) -> View:
+        """An int64 vector of `extents`."""
+        self._steps.add_op(sizes := loop.Sizes(tuple(extents)))
+        return View.of(sizes.results[0])
+
+    def number(self, extent: Extent, element: DType, inputs: list[View], first: int = 0) -> Scalar:
+        """`extent` in a formula whose arguments from `first` on are `inputs`, which may grow."""
+        if isinstance(extent, int):
+            return constant(extent, element)
+        inputs.append(self.sizes([extent]).pick(0, 0))
+        return argument(first + len(inputs) - 1, I64).astype(element)
+
+    def assume_order(self, low: Extent, high: Extent) -> bool:
+        """Whether `low <= high` may hold. Unless that is proved, each run will check it."""
+        if at_most(high + 1, low):
+            return False
+        set_assumed_zero(self._function, [*assumed_zero(self._function), minimum(high - low, 0)])
+        return True
+
+    def buffer(self, element: DType, shape: Extents) -> View:
         """A new buffer that later steps may use."""
         with self.inside(self._steps):
             return self.scratch(element, shape)
 
-    def padded(self, element: DType, shape: Ints, halo: Halo) -> View:
+    def padded(self, element: DType, shape: Extents, halo: Halo) -> View:
         """The inside of a new image buffer, whose border the current step fills."""
         before, after = (0, *halo.before, 0), (0, *halo.after, 0)
         view = self.buffer(element, tuple(map(sum, zip(shape, before, after, strict=True))))

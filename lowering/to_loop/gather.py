@@ -2,32 +2,35 @@
 
 from functools import reduce
 from operator import add
+from typing import TypeAlias
 
 from ...dialects import loop, nn, npu
 from ...dialects.loop import View
 from ...dialects.names import describe
-from ...dialects.tensor_types import dtype
+from ...dialects.tensor_types import dtype, exact_shape
 from ...kernels.arrays import I64, U8
+from ...kernels.extents import Extent, maximum
 from ...kernels.scalar import Formula, Scalar, argument, clamp, load, select
 from ...targets.routes import Unsupported, require_kernel_operands
+from ..register_blocks import typical
 from .emitter import Emitter
 from .kernels import extras
 from .movement import Lowerings, call
 
+_Axes: TypeAlias = list[tuple[Extent, Extent]]
+
 
 def _gather(op: npu.Gather, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        x, indices, axis = emitter.view(op.x), emitter.view(op.indices), op.axis
-        x = emitter.dense_copy(x) if x.strides[axis] < 0 else x
-        extent, stride = x.axes[axis]
-        if nn.constant_value(op.indices) is None:
-            _check_range(op, indices, extent, emitter)
+        x, indices, axis = _forwards(emitter, emitter.view(op.x)), emitter.view(op.indices), op.axis
         table = x.with_axes([*x.axes[:axis], *[(1, 0)] * indices.rank, *x.axes[axis + 1 :]])
-        indices = indices.with_axes([*indices.axes, *[(1, 0)] * (x.rank - axis - 1)])
-        element = load(argument(0, x.dtype), _position(argument(1, indices.dtype), extent) * stride)
-        more = [argument(2 + i, dtype(extra)) for i, extra in enumerate(op.extras)]
+        if nn.constant_value(op.indices) is None or not isinstance(x.shape[axis], int):
+            _check_range(op, indices, x.shape[axis], emitter)
+        inputs = [table, indices.with_axes([*indices.axes, *[(1, 0)] * (x.rank - axis - 1)])]
+        element = _loaded(inputs, [x.axes[axis]], emitter)
+        more = [argument(len(inputs) + i, dtype(extra)) for i, extra in enumerate(op.extras)]
         formula = Formula.of(*op.formula(element, *more))
-        emitter.map([emitter.destination(op.out)], [table, indices, *extras(op, emitter)], formula)
+        emitter.map([emitter.destination(op.out)], [*inputs, *extras(op, emitter)], formula)
 
 
 def _gather_elements(op: nn.GatherElements, emitter: Emitter) -> None:
@@ -42,7 +45,7 @@ def _gather_elements(op: nn.GatherElements, emitter: Emitter) -> None:
 
 
 def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
-    if not _has_kernel(op):
+    if not _has_kernel(op) or not isinstance(depth := exact_shape(op.indices)[-1], int):
         return call(op, emitter)
     with emitter.step(op, "gather"):
         x, tuples, batches = (
@@ -50,12 +53,12 @@ def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
             emitter.view(op.indices),
             op.batch_dims,
         )
-        *places, depth = tuples.axes
-        end = batches + depth[0]
+        *places, _ = tuples.axes
+        end = batches + depth
         table = x.with_axes([*x.axes[:batches], *[(1, 0)] * len(places[batches:]), *x.axes[end:]])
         coordinates = [
             tuples.pick(-1, i).with_axes([*places, *[(1, 0)] * (x.rank - end)])
-            for i in range(depth[0])
+            for i in range(depth)
         ]
         _read(op, table, coordinates, x.axes[batches:end], emitter)
 
@@ -69,36 +72,42 @@ def _has_kernel(op: nn.NN) -> bool:
 
 
 def _forwards(emitter: Emitter, x: View) -> View:
-    return emitter.dense_copy(x) if min(x.strides) < 0 else x
+    return emitter.dense_copy(x) if min(map(typical, x.strides)) < 0 else x
 
 
-def _read(
-    op: nn.NN, table: View, coordinates: list[View], axes: list[tuple[int, int]], emitter: Emitter
-) -> None:
-    """Store what lies beyond each cell of `table` by a coordinate along each of `axes`."""
-    distances: list[Scalar] = []
-    for number, (indices, (extent, stride)) in enumerate(zip(coordinates, axes, strict=True), 1):
+def _read(op: nn.NN, table: View, coordinates: list[View], axes: _Axes, emitter: Emitter) -> None:
+    for indices, (extent, _) in zip(coordinates, axes, strict=True):
         _check_range(op, indices, extent, emitter)
-        distances.append(_position(argument(number, indices.dtype), extent) * stride)
-    element = load(argument(0, table.dtype), reduce(add, distances))
-    emitter.map([emitter.destination(op.out)], [table, *coordinates], Formula.of(element))
+    inputs = [table, *coordinates]
+    element = _loaded(inputs, axes, emitter)
+    emitter.map([emitter.destination(op.out)], inputs, Formula.of(element))
 
 
-def _position(index: Scalar, extent: int) -> Scalar:
-    index = index.astype(I64)
-    return clamp(select(index < 0, index + extent, index), 0, extent - 1)
+def _loaded(inputs: list[View], axes: _Axes, emitter: Emitter) -> Scalar:
+    """What lies beyond a cell of the table, the first input, by the others along each of `axes`."""
+    distances: list[Scalar] = []
+    for number, (extent, stride) in enumerate(axes, 1):
+        index = argument(number, inputs[number].dtype).astype(I64)
+        wrapped = select(index < 0, index + emitter.number(extent, I64, inputs), index)
+        position = clamp(wrapped, 0, emitter.number(extent - 1, I64, inputs))
+        distances.append(position * emitter.number(stride, I64, inputs))
+    distance = reduce(add, distances)
+    if not isinstance(reach := sum((extent - 1) * stride for extent, stride in axes), int):
+        emitter.assume_order(0, reach)
+        distance = clamp(distance, 0, emitter.number(maximum(reach, 0), I64, inputs))
+    return load(argument(0, inputs[0].dtype), distance)
 
 
-def _check_range(op: nn.NN, indices: View, extent: int, emitter: Emitter) -> None:
+def _check_range(op: nn.NN, indices: View, extent: Extent, emitter: Emitter) -> None:
     problem = f"{describe(op)}: an index is out of range for an axis of {extent}"
-    index, outside = argument(0, indices.dtype).astype(I64), emitter.scratch(U8, indices.shape)
-    emitter.map(
-        [outside], [indices], Formula.of(((index < -extent) | (index >= extent)).astype(U8))
-    )
+    inputs = [indices]
+    index = argument(0, indices.dtype).astype(I64)
+    end = emitter.number(extent, I64, inputs)
+    outside = emitter.scratch(U8, indices.shape)
+    emitter.map([outside], inputs, Formula.of(((index < -end) | (index >= end)).astype(U8)))
     failed = emitter.buffer(U8, ())
-    emitter.accumulate(
-        loop.Reduce, failed, [outside], [], Formula.of(argument(0, U8)), combiner="max"
-    )
+    same = Formula.of(argument(0, U8))
+    emitter.accumulate(loop.Reduce, failed, [outside], [], same, combiner="max")
     emitter.add(loop.Assert(emitter.value(failed), problem))
 
 

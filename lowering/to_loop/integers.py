@@ -13,8 +13,9 @@ import numpy as np
 
 from ...dialects import nn, npu
 from ...dialects.loop import View
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import F32, I8, I16, I32, U8, Array, DType
+from ...kernels.extents import Extent, ceil_div, evaluate
 from ...kernels.scalar import Formula, Scalar, argument, constant
 from .emitter import Emitter
 from .placement import Halo
@@ -41,7 +42,7 @@ def _known_zero_point(op: npu.Product) -> int | None:
 
 
 def _converted(
-    inputs: list[View], element: Scalar, channels: int, halo: Halo | None, emitter: Emitter
+    inputs: list[View], element: Scalar, channels: Extent, halo: Halo | None, emitter: Emitter
 ) -> View:
     """`element` of `inputs` in a new buffer, with padding, and with its last axis filled up."""
     *rows, present = inputs[0].shape
@@ -52,12 +53,12 @@ def _converted(
         else emitter.scratch(element.dtype, shape)
     )
     emitter.map([out.slice(-1, 0, present)], inputs, Formula.of(element))
-    if channels > present:
+    if channels != present:
         emitter.map([out.slice(-1, present, channels - present)], [], Formula.of(fill))
     return out
 
 
-def centred(op: npu.Product, channels: int, halo: Halo | None, emitter: Emitter) -> View:
+def centred(op: npu.Product, channels: Extent, halo: Halo | None, emitter: Emitter) -> View:
     x = op.operands[0]
     inputs, element = [emitter.view(x)], argument(0, dtype(x)).astype(I16)
     if (known := _known_zero_point(op)) is not None:
@@ -73,11 +74,15 @@ def _derived(w: Value, key: object, make: Callable[[Array], Array], emitter: Emi
     return emitter.constant(w.owner.value.derive(key, make))
 
 
-def _weights(w: Value, element: DType, depth: int, emitter: Emitter) -> View:
+def _weights(w: Value, element: DType, depth: Extent, emitter: Emitter) -> View:
     """`w[..., K, N]` as `element`, with zeros up to `depth` on its inner axis."""
     source = emitter.view(w)
     if isinstance(w.owner, nn.Constant):
-        widths = [*[(0, 0)] * (source.rank - 2), (0, depth - source.shape[-2]), (0, 0)]
+        widths = [
+            *[(0, 0)] * (source.rank - 2),
+            (0, evaluate(depth - source.shape[-2], {})),
+            (0, 0),
+        ]
         return _derived(w, (element, depth), lambda a: np.pad(a.astype(element), widths), emitter)
     rows = _converted(
         [source.move_axis(-2, -1)], argument(0, source.dtype).astype(element), depth, None, emitter
@@ -89,28 +94,31 @@ def _less_zero_point(
     op: npu.Product, w: Value, zero: int, summed: int, accumulator: DType, emitter: Emitter
 ) -> tuple[list[View], Formula]:
     """`Σ (x - zero) w` is `Σ x w - zero Σ w`, over the first `summed` axes of the weights."""
-    extras = [emitter.view(extra).broadcast_to(extents(op.out)) for extra in op.extras]
+    extras = [emitter.view(extra).broadcast_to(exact_shape(op.out)) for extra in op.extras]
     elements = [argument(1 + i, view.dtype) for i, view in enumerate(extras)]
     total = argument(0, accumulator).astype(I32)
     if zero:
         axes = tuple(range(summed))
         sums = _derived(w, ("sum", zero), lambda a: a.sum(axes, I32) * I32.type(zero), emitter)
         total = total - argument(1 + len(extras), I32)
-        extras.append(sums.broadcast_to(extents(op.out)))
+        extras.append(sums.broadcast_to(exact_shape(op.out)))
     return extras, Formula.of(*op.formula(total, *elements))
 
 
 def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
     x, w = op.operands[:2]
-    is_conv, depth = isinstance(op, npu.Conv), extents(w)[-2]
-    groups, halo = extents(x)[-1] // depth, Halo.needed_by(op) if isinstance(op, npu.Conv) else None
+    is_conv, depth = isinstance(op, npu.Conv), exact_shape(w)[-2]
+    groups, halo = (
+        exact_shape(x)[-1] // depth,
+        Halo.needed_by(op) if isinstance(op, npu.Conv) else None,
+    )
     zero, fixed = _known_zero_point(op), isinstance(w.owner, nn.Constant)
     bytewise = emitter.machine.dot_run == 4 and zero is not None and fixed and dtype(w) == I8
-    bytewise = bytewise and dtype(x).itemsize == 1 and (is_conv or len(extents(w)) == 2)
+    bytewise = bytewise and dtype(x).itemsize == 1 and (is_conv or len(exact_shape(w)) == 2)
     run = 4 if bytewise else min(emitter.machine.dot_run, 2)
-    run = 1 if groups > 1 and depth % run else run
-    depth = -(-depth // run) * run
+    run = 1 if groups != 1 and depth % run else run
+    depth = ceil_div(depth, run) * run
     if bytewise and zero is not None:
         shift = 128 if dtype(x) == U8 else 0
         signed, zero = (argument(0, dtype(x)) ^ shift).astype(I8), zero - shift
@@ -118,7 +126,7 @@ def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
         codes = _converted([emitter.view(x)], signed, depth * groups, padding, emitter)
     else:
         codes, zero = centred(op, depth * groups, halo, emitter), 0
-    rest = _less_zero_point(op, w, zero, len(extents(w)) - 1, I32, emitter)
+    rest = _less_zero_point(op, w, zero, len(exact_shape(w)) - 1, I32, emitter)
     return Factors(codes, _weights(w, codes.dtype, depth, emitter), *rest, run)
 
 
@@ -128,7 +136,7 @@ def depthwise_factors(
     """Few enough products add up exactly in float32, whose multiply-add is the quickest."""
     zero, taps = _known_zero_point(op), prod(op.kernel_shape)
     if zero is None or not isinstance(op.w.owner, nn.Constant) or taps * 255**2 > 2**24:
-        x = centred(op, extents(op.x)[-1], Halo.needed_by(op), emitter)
+        x = centred(op, exact_shape(op.x)[-1], Halo.needed_by(op), emitter)
         return Factors(x, emitter.view(op.w), *_less_zero_point(op, op.w, 0, 0, I32, emitter))
     w = _derived(op.w, F32, lambda array: array.astype(F32), emitter)
     return Factors(padded(), w, *_less_zero_point(op, op.w, zero, w.rank - 1, F32, emitter))

@@ -1,12 +1,14 @@
 """Each `npu` kernel as tile ops on whole tensors."""
 
+from dataclasses import replace
 from functools import partial
 from math import prod
 
 from ...dialects import loop, npu
 from ...dialects.loop import View
-from ...dialects.tensor_types import extents
+from ...dialects.tensor_types import exact_shape
 from ...kernels.arrays import Ints, is_float
+from ...kernels.extents import evaluate
 from ...kernels.scalar import Formula, argument
 from ..register_blocks import typical
 from .emitter import Emitter
@@ -18,7 +20,7 @@ _LONG_SUM = 16384
 
 
 def extras(op: npu.Kernel, emitter: Emitter) -> list[View]:
-    return [emitter.view(extra).broadcast_to(extents(op.out)) for extra in op.extras]
+    return [emitter.view(extra).broadcast_to(exact_shape(op.out)) for extra in op.extras]
 
 
 def with_dense_rows(emitter: Emitter, view: View) -> View:
@@ -26,6 +28,14 @@ def with_dense_rows(emitter: Emitter, view: View) -> View:
     if view.strides[-1] == 1 or view.shape[-1] == 1 or isinstance(view.buffer.owner, loop.Constant):
         return view
     return emitter.dense_copy(view)
+
+
+def with_rows_joined(views: list[View], axes: int) -> list[View]:
+    """Open leading `axes` as one, if all the views allow it, so that tiles can span them."""
+    rows = prod(views[0].shape[:axes])
+    joined = [view.reshape((rows, *view.shape[axes:])) for view in views]
+    kept = [view for view in joined if view is not None]
+    return views if isinstance(rows, int) or len(kept) < len(views) else kept
 
 
 def padded_input(op: npu.Windowed, emitter: Emitter) -> View:
@@ -38,6 +48,12 @@ def padded_input(op: npu.Windowed, emitter: Emitter) -> View:
     inside = emitter.padded(x.dtype, x.shape, needed)
     emitter.copy(inside, x)
     return inside
+
+
+def _patches(op: npu.Windowed, x: View) -> View:
+    """With the result's own spelling of the extents that are assumed to be equal."""
+    patches, pixels = x.patches(op.window), exact_shape(op.out)[:-1]
+    return replace(patches, shape=(*pixels, *patches.shape[len(pixels) :]))
 
 
 def grouped_matmul(
@@ -82,7 +98,7 @@ def reduce_into(
         combiner == "add"
         and is_float(x.dtype)
         and x.dtype.itemsize >= 4
-        and prod(x.shape[out.rank :]) > _LONG_SUM
+        and typical(prod(x.shape[out.rank :])) > _LONG_SUM
     ):
         x = _partial_sums(emitter, x)
     emitter.accumulate(loop.Reduce, out, [x], more, epilogue, combiner=combiner)
@@ -91,10 +107,13 @@ def reduce_into(
 def _partial_sums(emitter: Emitter, x: View) -> View:
     """Sum the last axis, or blocks of it: one long running sum would drift by its rounding."""
     extent = x.shape[-1]
-    block = next(size for size in range(min(extent, _LONG_SUM // 8), 0, -1) if extent % size == 0)
+    if isinstance(extent, int):
+        block = next(n for n in range(min(extent, _LONG_SUM // 8), 0, -1) if extent % n == 0)
+    else:
+        block = extent
     if block == 1:
         return x
-    blocks = x.split(-1, extent // block, block)
+    blocks = x.split(-1, 1 if block == extent else extent // block, block)
     partial = emitter.scratch(x.dtype, blocks.shape[:-1])
     emitter.accumulate(
         loop.Reduce, partial, [blocks], [], Formula.of(argument(0, x.dtype)), combiner="add"
@@ -109,7 +128,7 @@ def _conv(op: npu.Conv, emitter: Emitter) -> None:
         else:
             x, w = padded_input(op, emitter), with_dense_rows(emitter, emitter.view(op.w))
             more, epilogue, run = extras(op, emitter), op.formula, 1
-        patches = x.patches(op.window)
+        patches = _patches(op, x)
         if op.route == "gemm" and prod(op.kernel_shape) > 1:
             patches = emitter.dense_copy(patches)
         grouped_matmul(
@@ -126,8 +145,9 @@ def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
         else:
             x, w = padded_input(op, emitter), with_dense_rows(emitter, emitter.view(op.w))
             more, epilogue = extras(op, emitter), op.formula
-        out, patches = emitter.destination(op.out), x.patches(op.window)
-        channels, filters = x.shape[-1], w.shape[-1] // x.shape[-1]
+        out, patches = emitter.destination(op.out), _patches(op, x)
+        channels = x.shape[-1]
+        filters = evaluate(w.shape[-1] // channels, {})
         for one in range(filters):
             own, weights, *rest = (v.slice(-1, one, channels, filters) for v in (out, w, *more))
             emitter.accumulate(loop.Depthwise, own, [patches, weights], rest, epilogue)
@@ -136,7 +156,7 @@ def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
 def _pool(op: npu.Pool, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         x, out = padded_input(op, emitter), emitter.destination(op.out)
-        patches = x.patches(op.window).move_axis(-1, out.rank - 1)
+        patches = _patches(op, x).move_axis(-1, out.rank - 1)
         emitter.accumulate(
             loop.Reduce, out, [patches], extras(op, emitter), op.formula, combiner=op.combiner
         )
@@ -146,13 +166,16 @@ def _matmul(op: npu.MatMul, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
         if is_narrow(op):
             a, b, more, epilogue, run = dense_factors(op, emitter)
+            emitter.assume_order(exact_shape(op.a)[-1], op.longest_open_sum)
         else:
             a, b = emitter.view(op.a), with_dense_rows(emitter, emitter.view(op.b))
             more, epilogue, run = extras(op, emitter), op.formula, 1
         out = emitter.destination(op.out)
-        a = a.broadcast_to((*out.shape[:-1], a.shape[-1]))
-        if b.rank > 2:
-            b = b.broadcast_to((*out.shape[:-2], *b.shape[-2:]))
+        depth = b.shape[-2]
+        a = a.broadcast_to((*out.shape[:-1], depth))
+        b = b.broadcast_to((*(out.shape[:-2] if b.rank > 2 else ()), depth, out.shape[-1]))
+        if b.rank == 2:
+            out, a, *more = with_rows_joined([out, a, *more], out.rank - 1)
         grouped_matmul(emitter, [out, *more], a, b, 1, epilogue, run)
 
 

@@ -8,8 +8,10 @@ from xdsl.ir import Block, Operation, Region
 
 from ...dialects import loop, nn, npu
 from ...dialects.loop import View
+from ...dialects.nn.cuts import Cut
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype, exact_shape
+from ...kernels.extents import Extent
 from .emitter import Emitter
 from .placement import keeps_pixels
 
@@ -18,7 +20,7 @@ Lowerings: TypeAlias = dict[type[Operation], Callable[[Any, Emitter], None]]
 
 def _reshape(op: nn.Reshaping, emitter: Emitter) -> None:
     source = emitter.view(op.x)
-    view = source.reshape(extents(op.out))
+    view = source.reshape(exact_shape(op.out))
     if view is not None:
         return emitter.alias(op.out, view)
     with emitter.step(op, "copy"):
@@ -36,38 +38,43 @@ def _transpose(op: nn.Transpose, emitter: Emitter) -> None:
     emitter.alias(op.out, source.permute(op.order(source.rank)))
 
 
-def _narrowed(value: Value, source: Value, ranges: Sequence[range], emitter: Emitter) -> None:
+def _narrowed(value: Value, source: Value, cuts: Sequence[Cut], emitter: Emitter) -> None:
     view = emitter.view(source)
-    for axis, taken in enumerate(ranges):
-        view = view.slice(axis, taken.start if taken else 0, len(taken), taken.step)
+    for axis, (start, length, step) in enumerate(cuts):
+        view = view.slice(axis, start if length else 0, length, step)
     emitter.alias(value, view)
     if source in emitter.halos and keeps_pixels(value.owner):
         emitter.halos[value] = emitter.halos[source]
 
 
 def _slice(op: nn.Slice, emitter: Emitter) -> None:
-    if op.ranges is None:
+    if (cuts := op.cuts) is None:
         return call(op, emitter)
-    _narrowed(op.out, op.x, op.ranges, emitter)
+    _narrowed(op.out, op.x, cuts, emitter)
 
 
 def _split(op: nn.Split, emitter: Emitter) -> None:
-    ranges, start = [range(extent) for extent in extents(op.x)], 0
+    cuts = [Cut(0, extent, 1) for extent in exact_shape(op.x)]
+    start: Extent = 0
     for piece in op.results:
-        ranges[op.axis] = range(start, start := start + extents(piece)[op.axis])
-        _narrowed(piece, op.x, ranges, emitter)
+        cuts[op.axis] = Cut(start, exact_shape(piece)[op.axis], 1)
+        _narrowed(piece, op.x, cuts, emitter)
+        start += cuts[op.axis].length
 
 
 def _pick(op: nn.Gather, emitter: Emitter) -> None:
     index, source = nn.constant_value(op.indices), emitter.view(op.x)
     extent = source.shape[op.axis]
-    if index is None or index.ndim or not -extent <= index < extent:
+    if index is None or index.ndim:
         return call(op, emitter)
-    emitter.alias(op.out, source.pick(op.axis, int(index) % extent))
+    needed = -int(index) if index < 0 else int(index) + 1
+    if not emitter.assume_order(needed, extent):
+        return call(op, emitter)
+    emitter.alias(op.out, source.pick(op.axis, int(index) + (extent if index < 0 else 0)))
 
 
 def _expand(op: nn.Expand, emitter: Emitter) -> None:
-    emitter.alias(op.out, emitter.view(op.x).broadcast_to(extents(op.out)))
+    emitter.alias(op.out, emitter.view(op.x).broadcast_to(exact_shape(op.out)))
 
 
 def _concat(op: nn.Concat, emitter: Emitter) -> None:
@@ -80,7 +87,7 @@ def _concat(op: nn.Concat, emitter: Emitter) -> None:
 
 
 def _tile(op: nn.Tile, emitter: Emitter) -> None:
-    if 0 in extents(op.out):
+    if 0 in exact_shape(op.out):
         return call(op, emitter)
     with emitter.step(op, "copy"):
         out, source = emitter.destination(op.out), emitter.view(op.x)
@@ -93,8 +100,10 @@ def _tile(op: nn.Tile, emitter: Emitter) -> None:
 
 
 def _pad(op: nn.Pad, emitter: Emitter) -> None:
-    widths = op.widths
-    if widths is None or op.mode != "constant" or min(map(min, widths), default=0) < 0:
+    widths = [(a, b) for a, b in op.borders or () if a is not None and b is not None]
+    if op.mode != "constant" or len(widths) < len(exact_shape(op.x)):
+        return call(op, emitter)
+    if not all(emitter.assume_order(0, width) for pair in widths for width in pair):
         return call(op, emitter)
     with emitter.step(op, "copy"):
         inside, source = emitter.destination(op.out), emitter.view(op.x)
@@ -126,7 +135,7 @@ def deliver(value: Value, emitter: Emitter, taken: set[Value]) -> Value:
         cause = value.owner if moved else nn.Identity(value)
         assert isinstance(cause, Operation)
         with emitter.step(cause, "copy"):
-            source, view = view, emitter.buffer(dtype(value), extents(value))
+            source, view = view, emitter.buffer(dtype(value), exact_shape(value))
             emitter.copy(view, source)
     taken.add(view.buffer)
     return view.buffer
@@ -135,7 +144,7 @@ def deliver(value: Value, emitter: Emitter, taken: set[Value]) -> Value:
 def _is_whole(view: View) -> bool:
     whole = View.of(view.buffer)
     strides = zip(view.shape, view.strides, whole.strides, strict=False)
-    return view.shape == whole.shape and all(n <= 1 or a == b for n, a, b in strides)
+    return view.shape == whole.shape and all(n in (0, 1) or a == b for n, a, b in strides)
 
 
 LOWERINGS: Lowerings = {

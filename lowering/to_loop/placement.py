@@ -13,8 +13,9 @@ from xdsl.ir import Use
 
 from ...dialects import nn, npu
 from ...dialects.loop import View
-from ...dialects.tensor_types import Value, extents
+from ...dialects.tensor_types import Value, exact_shape, extents
 from ...kernels.arrays import Ints
+from ...kernels.extents import Extents
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Placement:
     def host(self, value: Value) -> Host | None:
         if value in self._results:
             return None
-        user, dims = value.get_user_of_unique_use(), extents(value)
+        user, dims = value.get_user_of_unique_use(), exact_shape(value)
         if isinstance(user, nn.Reshaping) and user.x is value:
             return Host(user.out, lambda view: view.reshape(dims))
         if isinstance(user, nn.Transpose) and _keeps_inner_axis(
@@ -79,7 +80,7 @@ class Placement:
 def _slot(use: Use) -> Host:
     concat = use.operation
     assert isinstance(concat, nn.Concat)
-    *earlier, own = (extents(piece)[concat.axis] for piece in concat.inputs[: use.index + 1])
+    *earlier, own = (exact_shape(piece)[concat.axis] for piece in concat.inputs[: use.index + 1])
     return Host(
         concat.out, lambda view: view.slice(concat.axis, sum(earlier), own), keeps_pixels(concat)
     )
@@ -110,13 +111,16 @@ def _reads_in_place(op: npu.Windowed) -> bool:
 def keeps_pixels(op: object) -> bool:
     """Whether `op` only joins or selects channels of a channels-last image."""
     if isinstance(op, nn.Concat | nn.Split):
-        return op.axis in (-1, len(extents(op.out)) - 1)
-    if isinstance(op, nn.Slice) and (ranges := op.ranges):
-        return ranges[:-1] == [*map(range, extents(op.x)[:-1])] and ranges[-1].step == 1
+        return op.axis in (-1, len(exact_shape(op.out)) - 1)
+    if isinstance(op, nn.Slice) and (cuts := op.cuts):
+        return (
+            cuts[:-1] == [(0, extent, 1) for extent in exact_shape(op.x)[:-1]]
+            and cuts[-1].step == 1
+        )
     return False
 
 
-def _keeps_inner_axis(dims: Ints, perm: Ints) -> bool:
+def _keeps_inner_axis(dims: Extents, perm: Ints) -> bool:
     """Whether rows stay rows. A kernel that had to scatter its rows would be slow."""
-    moved = [axis for axis in perm if dims[axis] > 1]
+    moved = [axis for axis in perm if dims[axis] != 1]
     return not moved or moved[-1] == max(moved)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...dialects import nn, quant
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import F32, F64, I8, I32, integer_range
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
@@ -48,7 +48,7 @@ def quant_bias_int32(op: nn.Add | nn.Sub, context: Context) -> Value:
     require_integer_only(context)
     source = producer(op.a, quant.Dequantize, only_use=True)
     require(is_accumulator(op.a), "it is not an accumulator")
-    require(extents(op.out) == extents(op.a), "the bias broadcasts the accumulator")
+    require(exact_shape(op.out) == exact_shape(op.a), "the bias broadcasts the accumulator")
     bias, step = constant_result(op.b), constant_result(source.spread(source.scale))
     if bias is None or step is None:
         raise Miss("the bias or the scale is not a constant")
@@ -68,7 +68,7 @@ def quant_channel_scale(op: nn.Mul, context: Context) -> Value:
     require_integer_only(context)
     source = producer(op.a, quant.Dequantize, only_use=True)
     require(is_accumulator(op.a), "it is not an accumulator")
-    require(extents(op.out) == extents(op.a), "the factor broadcasts the accumulator")
+    require(exact_shape(op.out) == exact_shape(op.a), "the factor broadcasts the accumulator")
     step = real_constant(source.spread(source.scale))
     scale = step * real_constant(op.b)
     varying = [axis - scale.ndim for axis, extent in enumerate(scale.shape) if extent > 1]
@@ -92,7 +92,7 @@ def quant_integer_clamp(op: quant.Quantize, context: Context) -> Value:
     for bound in clamp.operands[1:]:
         known_array(bound, "a bound")
     extremes = np.array([-np.inf, np.inf], dtype(clamp.x)).reshape(
-        *[1] * (len(extents(op.x)) - 1), 2
+        *[1] * (len(exact_shape(op.x)) - 1), 2
     )
     low, high = evaluate([op.out], {clamp.x: extremes})[0].flat
     codes = op.replacing(x=clamp.x).out

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from ...dialects import nn, quant
 from ...dialects.nn.elementwise import Unary
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype, extents, rank, static_shape
+from ...dialects.tensor_types import Value, dtype, exact_shape, rank
 from ...kernels.arrays import I8, U8, Array
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
@@ -63,7 +63,7 @@ def quant_drop_around_movement(
         require(len(op.results) == 1, "the indices are wanted too")
         require(known_array(source.scale, "the scale").item() > 0, "the scale reverses the order")
     if isinstance(op, nn.GlobalMaxPool):  # Its own kernel takes no bytes.
-        axes = range(2, len(extents(op.x)))
+        axes = range(2, len(exact_shape(op.x)))
         require(axes, "it has no spatial axes")
         return [source.replacing(x=nn.ReduceMax(source.x, nn.ints(axes)).out).out]
     if isinstance(op, nn.Resize):
@@ -159,7 +159,7 @@ def quant_activation_table(op: quant.Quantize, context: Context) -> Value:
     """DQ, any unary steps, Q -> one table of 256 entries"""
     require(op.code_type in (I8, U8), "the result is not 8-bit")
     codes, chain = unary_chain(op, _is_code)
-    require(static_shape(codes) == static_shape(op.out) and rank(codes), "the chain broadcasts")
+    require(exact_shape(codes) == exact_shape(op.out) and rank(codes), "the chain broadcasts")
     cheap = all(isinstance(step, quant.Linear | nn.Relu | nn.Clip) for step in chain)
     require(context.target.quantized or not cheap, "arithmetic is quicker than a table")
     every_byte = np.arange(256, dtype=U8).view(dtype(codes))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...dialects import nn, npu, quant
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype, exact_shape, extents
 from ...kernels.arrays import F32, I8, U8, is_float, is_unsigned, number_info
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
@@ -58,8 +58,8 @@ def _compressed(
     )
     if found.ragged_axis is not None:
         require(found.ragged_axis == inner[-1], "the weights are sliced")
-        unused = prod(dims[axis] for axis in inner) - extents(a)[-1]
-        a = nn.Pad(a, nn.ints([*[0] * (2 * len(extents(a)) - 1), unused])).out
+        unused = prod(dims[axis] for axis in inner) - exact_shape(a)[-1]
+        a = nn.Pad(a, nn.dims([*[0] * (2 * len(exact_shape(a)) - 1), unused])).out
     letters = dict(zip(inner, "GS" if len(inner) > 1 else "K", strict=True)) | {columns[0]: "N"}
     grouped = letters | {inner[0]: "G"} if found.block else letters
     scale, scale_order = _lettered(found.scale, grouped, len(dims))
@@ -146,7 +146,7 @@ def _compressed_linear(op: nn.MatMul | nn.Gemm, context: Context, *, at_run_time
     found, axes = trace(op.b)
     varies = not follows_from_constants(op.b)
     require(varies == at_run_time, f"the weights are {'not ' * varies}constant")
-    require(len(axes) == 2 and extents(op.a), "the weights are not one matrix")
+    require(len(axes) == 2 and exact_shape(op.a), "the weights are not one matrix")
     if isinstance(op, nn.MatMul):
         return _compressed(op.a, found, axes[0], axes[1], npu.Epilogue(F32))
     a = transposed(op.a, (1, 0)) if op.transA else op.a
@@ -165,7 +165,7 @@ def quant_compressed_conv(op: nn.Conv, context: Context) -> Value:
     require(not isinstance(op.w.owner, nn.Constant), "the weights are not compressed")
     supported(matmul_route, op, context.disabled)
     found, (columns, inner, *taps) = trace(op.w)
-    pointwise = op.group == 1 and not any(taps) and extents(op.x)[2:] == extents(op.out)[2:]
+    pointwise = op.group == 1 and not any(taps) and exact_shape(op.x)[2:] == exact_shape(op.out)[2:]
     require(
         pointwise and op.window and not any(op.window.pads), "it is not a pointwise convolution"
     )

@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from ...dialects import nn, npu, quant
 from ...dialects.loop import is_expressible
-from ...dialects.tensor_types import Value, dtype, extents, static_shape
+from ...dialects.tensor_types import Value, dtype, exact_shape, type_of
 from ...kernels.arrays import I8, I32
 from ...kernels.scalar import Formula, argument
 from ...rewrites.matching import Miss, require
@@ -34,9 +34,9 @@ class _Group:
     @property
     def has_residual(self) -> bool:
         """Whether it reads a whole run-time tensor besides the kernel's result."""
-        inside, dims = {*self.members, self.kernel}, extents(self.members[-1].out)
+        inside, dims = {*self.members, self.kernel}, exact_shape(self.members[-1].out)
         return any(
-            x.owner not in inside and extents(x) == dims and nn.constant_value(x) is None
+            x.owner not in inside and exact_shape(x) == dims and nn.constant_value(x) is None
             for member in self.members
             for x in member.operands
         )
@@ -124,7 +124,9 @@ def _grow(
                 or value in stops
             ):
                 continue
-            if static_shape(value) != extents(last.out) or _used_more(value, uses_inside[value]):
+            if type_of(value).shape != exact_shape(last.out) or _used_more(
+                value, uses_inside[value]
+            ):
                 continue
             if _on_npu(source, context) != on_npu:
                 continue
@@ -202,4 +204,6 @@ def fuse_elementwise_chain(op: nn.Elementwise, context: Context) -> Value:
     """elementwise ops -> npu.elementwise"""
     group = _group_ending_at(op, context)
     fields = group.epilogue(None).finish()
-    return npu.Elementwise(shape=extents(op.out), route="map", reason=group.reason, **fields).out
+    return npu.Elementwise(
+        shape=exact_shape(op.out), route="map", reason=group.reason, **fields
+    ).out

@@ -1,17 +1,24 @@
 """Everything that reads at computed positions becomes `npu.gather`."""
 
 from functools import reduce
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from ...dialects import nn, npu
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.loop import static
+from ...dialects.tensor_types import Value, dtype, exact_shape, extents, static_shape
 from ...kernels.arrays import I64, Array, is_float
 from ...rewrites.matching import Miss, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import gather_route, require_kernel_operands
-from .support import supported
+from .support import reshaped, supported, transposed
+
+_REPEATING = {
+    ("asymmetric", "floor"),
+    *product(("half_pixel", "pytorch_half_pixel"), ("round_prefer_floor", "round_prefer_ceil")),
+}
 
 
 def _gathered(x: Value, indices: Array, axis: int) -> Value:
@@ -26,14 +33,36 @@ def _two_rows(x: Value) -> Value:
 def replace_gather_route(op: nn.Gather, context: Context) -> Value:
     """Gather -> npu.gather"""
     supported(require_kernel_operands, op)
-    axis, known = op.axis % len(extents(op.x)), nn.constant_value(op.indices)
+    axis, known = op.axis % len(exact_shape(op.x)), nn.constant_value(op.indices)
     if known is not None:
-        extent = extents(op.x)[axis]
-        require(known.min() >= -extent and known.max() < extent, "an index is out of range")
+        extent = exact_shape(op.x)[axis]
+        fits = not isinstance(extent, int) or (known.min() >= -extent and known.max() < extent)
+        require(fits, "an index is out of range")
         require(known.ndim > 0, "one slice is only a view")
     route = gather_route(op, context.target)
     fields = npu.Epilogue(dtype(op.x)).finish()
     return npu.Gather(op.x, op.indices, axis=axis, route=route, **fields).out
+
+
+def _repeated(op: nn.Resize) -> Value:
+    """Open extents have no table of taps, but whole factors may only repeat each cell."""
+    sizes = list(zip(exact_shape(op.x), exact_shape(op.out), strict=True))
+    factors = None if any(new % old for old, new in sizes) else static(b // a for a, b in sizes)
+    picks = op.coordinate_transformation_mode, op.nearest_mode
+    if factors is None or op.mode != "nearest" or picks not in _REPEATING:
+        raise Miss("it does not just repeat cells, and its extents are open")
+    scales = nn.constant_value(op.scales)
+    require(
+        op.sizes is not None or (scales is not None and not (scales % 1).any()), "its scales vary"
+    )
+    require(op.keep_aspect_ratio_policy == "stretch", "it keeps the aspect ratio")
+    source = op.x.owner if isinstance(op.x.owner, nn.Transpose) else None
+    order = source.order(len(factors)) if source else tuple(range(len(factors)))
+    x = source.x if source else op.x  # In the layout that it was made in.
+    axes = [(extent, factors[order.index(axis)]) for axis, extent in enumerate(exact_shape(x))]
+    spaced = reshaped(x, [n for extent, _ in axes for n in (extent, 1)])
+    copies = nn.Expand(spaced, nn.dims([n for axis in axes for n in axis])).out
+    return transposed(reshaped(copies, [extent * factor for extent, factor in axes]), order)
 
 
 def _linear_resize(x: Value) -> nn.NN:
@@ -43,6 +72,8 @@ def _linear_resize(x: Value) -> nn.NN:
 @rule(_linear_resize, (1, 2, 3, 4), stage="lowering")
 def replace_resize_with_gather(op: nn.Resize) -> Value:
     """Resize -> for each axis, a weighted sum of gathers"""
+    if static_shape(op.x) is None:
+        return _repeated(op)
     taps = op.taps()
     if taps is None:
         raise Miss("its taps are not known")

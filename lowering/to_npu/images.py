@@ -7,10 +7,12 @@ from typing import TypedDict
 import numpy as np
 
 from ...dialects import nn, npu
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.loop import static
+from ...dialects.tensor_types import Value, dtype, exact_shape, extents, tensor
 from ...kernels.arrays import F32, Ints
+from ...kernels.reduce import identity
 from ...kernels.windows import Window
-from ...rewrites.matching import known_array, require
+from ...rewrites.matching import Miss, known_array, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import (
     ConvRoute,
@@ -28,7 +30,8 @@ class _Geometry(TypedDict):
 
 
 def geometry(window: Window | None) -> _Geometry:
-    assert window is not None
+    if window is None:
+        raise Miss("its padding depends on an open extent")
     return {"strides": window.strides, "dilations": window.dilations, "pads": window.pads}
 
 
@@ -56,6 +59,23 @@ def conv_kernel(
         build = partial(npu.Conv, x, w, groups=op.group, winograd=route.winograd)
     fields = geometry(op.window)
     return channels_first(build(zero_point, route=route.name, **fields, **epilogue.finish()).out)
+
+
+def _same_strided(x: Value, w: Value) -> nn.NN:
+    return nn.Conv(x, w, strides=(2, 2), auto_pad="SAME_UPPER")
+
+
+@rule(_same_strided, tensor(F32, (1, 3, "H", "W")), (4, 3, 3, 3), stage="lowering")
+def replace_open_padding(op: nn.Conv | nn.MaxPool) -> Value:
+    """A window whose padding depends on an open extent -> Pad, a window without padding"""
+    require(op.window is None and len(op.results) == 1, "its padding is known")
+    kernel = extents(op.w)[2:] if isinstance(op, nn.Conv) else op.kernel_shape
+    before, after = op.same_padding(kernel, exact_shape(op.x)[2:])
+    pads = [0, 0, *before, 0, 0, *after]
+    fill = 0 if isinstance(op, nn.Conv) else identity("max", dtype(op.x))
+    widths = nn.dims([pad for pad in pads if pad is not None])
+    padded = nn.Pad(op.x, widths, nn.constant_like(op.x, fill)).out
+    return op.replacing(x=padded, auto_pad="VALID").out
 
 
 def _depthwise(x: Value, w: Value) -> nn.NN:
@@ -96,6 +116,23 @@ def layout_convtranspose_channels_last(op: nn.ConvTranspose) -> Value:
     )
 
 
+def _cells_averaged(op: nn.AveragePool) -> Value:
+    """By each window, channels last."""
+    spatial = exact_shape(op.x)[2:]
+    if (known := static(spatial)) is not None:
+        cells = op.divisors(known)
+        return nn.constant_like(op.x, cells[..., None] if np.ptp(cells) else cells.max())
+    fields = geometry(op.window)
+    if not any(fields["pads"]) or (op.count_include_pad and not op.ceil_mode):
+        return nn.constant_like(op.x, prod(op.kernel_shape))
+    require(not op.count_include_pad, "only some of its padding counts")
+    ones = nn.Expand(nn.constant_like(op.x, 1), nn.dims([1, *spatial, 1])).out
+    sums = npu.Epilogue(dtype(op.x)).finish()
+    return npu.Pool(
+        ones, kernel=op.kernel_shape, combiner="add", route="window", **fields, **sums
+    ).out
+
+
 def _padded_average(x: Value) -> nn.NN:
     return nn.AveragePool(x, kernel_shape=(3, 3), pads=(1, 1, 1, 1))
 
@@ -107,11 +144,8 @@ def layout_pool_channels_last(op: nn.MaxPool | nn.AveragePool) -> Value:
     average = isinstance(op, nn.AveragePool)
     supported(require_wide_accumulator if average else require_kernel_operands, op)
     epilogue = npu.Epilogue(dtype(op.x))
-    if average:
-        cells = op.divisors(extents(op.x)[2:])
-        epilogue.then(
-            nn.Div, nn.constant_like(op.x, cells[..., None] if np.ptp(cells) else cells.max())
-        )
+    if isinstance(op, nn.AveragePool):
+        epilogue.then(nn.Div, _cells_averaged(op))
     pool = npu.Pool(
         channels_last(op.x),
         kernel=op.kernel_shape,
@@ -127,10 +161,10 @@ def layout_pool_channels_last(op: nn.MaxPool | nn.AveragePool) -> Value:
 def layout_global_pool_channels_last(op: nn.GlobalAveragePool | nn.GlobalMaxPool) -> Value:
     """Global pooling -> T, npu.reduce, T"""
     supported(require_wide_accumulator, op)
-    average, spatial = isinstance(op, nn.GlobalAveragePool), extents(op.x)[2:]
+    average, spatial = isinstance(op, nn.GlobalAveragePool), exact_shape(op.x)[2:]
     epilogue = npu.Epilogue(dtype(op.x))
     if average:
-        epilogue.then(nn.Div, nn.constant_like(op.x, prod(spatial)))
+        epilogue.then(nn.Div, nn.dim(prod(spatial), dtype(op.x)))
     axes, combiner = tuple(range(1, len(spatial) + 1)), "add" if average else "max"
     x = channels_last(op.x)
     return channels_first(
@@ -148,7 +182,7 @@ def replace_batchnorm_route(op: nn.BatchNorm) -> Value:
     supported(require_wide_accumulator, op)
     variance = known_array(op.variance, "the variance").astype(np.float64)
     require(len(set(map(dtype, op.operands))) == 1, "the statistics have another type")
-    column = (variance.size, *[1] * (len(extents(op.x)) - 2))
+    column = (variance.size, *[1] * (len(exact_shape(op.x)) - 2))
     deviation = nn.constant_like(op.x, np.sqrt(variance + op.epsilon))
     gain = reshaped(nn.Div(op.scale, deviation).out, column)
     centred = nn.Sub(op.x, reshaped(op.mean, column)).out

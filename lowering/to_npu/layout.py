@@ -9,11 +9,12 @@ from math import prod
 import numpy as np
 
 from ...dialects import nn, npu
-from ...dialects.tensor_types import Value, extents, rank
+from ...dialects.tensor_types import Value, exact_shape, extents, rank
 from ...kernels.arrays import Ints
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import rule
 from ...targets.routes import require_kernel_operands
+from ..register_blocks import typical
 from .support import reshaped, supported, transposed
 
 
@@ -23,13 +24,13 @@ def _incoming_perm(operands: Sequence[Value], result: Value, *, broadcasts: bool
     Moving any other would only trade it for its inverse on another operand, without end.
     """
     varying = [x for x in operands if nn.constant_value(x) is None] or operands
-    largest = max(prod(extents(x)) for x in varying)
-    main = [x for x in varying if prod(extents(x)) == largest or not broadcasts]
+    largest = max(typical(prod(exact_shape(x))) for x in varying)
+    main = [x for x in varying if typical(prod(exact_shape(x))) == largest or not broadcasts]
     transposes = [
         x.owner for x in main if isinstance(x.owner, nn.Transpose) and rank(x) == rank(result)
     ]
     require(transposes, "no main operand is transposed")
-    perms = {t: t.order(len(extents(result))) for t in transposes}
+    perms = {t: t.order(len(exact_shape(result))) for t in transposes}
     if len(transposes) == len(main) and len(set(perms.values())) == 1:
         return perms[transposes[0]]
     require(not any(map(_in_kernel_layout, main)), "an operand is in a kernel's layout already")
@@ -49,7 +50,7 @@ def _in_kernel_layout(value: Value, depth: int = 6) -> bool:
 
 def _before(value: Value, perm: Ints) -> Value:
     """What `value` would be before a transpose by `perm`."""
-    dims = extents(value)
+    dims = exact_shape(value)
     if isinstance(source := value.owner, nn.Transpose) and source.order(len(dims)) == perm:
         return source.x
     if prod(dims) == 1:
@@ -93,12 +94,15 @@ def layout_propagate_axis_op(op: nn.Split | nn.Slice | nn.Gather | nn.Pad) -> li
     """op(T(x)) -> T(op(x)), on the axes that T had moved"""
     transpose = producer(op.x, nn.Transpose)
     supported(require_kernel_operands, op)
-    x, perm = transpose.x, transpose.order(len(extents(op.x)))
+    x, perm = transpose.x, transpose.order(len(exact_shape(op.x)))
     if isinstance(op, nn.Split | nn.Gather):
         require(rank(op.out) == len(perm), "it changes the rank")
         moved = op.replacing(x=x, axis=perm[op.axis])
     else:
-        require(all(nn.constant_value(v) is not None for v in op.operands[1:]), "its bounds vary")
+        require(
+            all(isinstance(v.owner, nn.Constant | nn.Dims) for v in op.operands[1:]),
+            "its bounds vary",
+        )
         axes = nn.constant_ints(op.axes)
         if axes is None:
             axes = range(extents(op.starts)[0] if isinstance(op, nn.Slice) else len(perm))

@@ -1,7 +1,7 @@
 """Matrix products become `npu.matmul`."""
 
 from ...dialects import nn, npu
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import is_float
 from ...rewrites.matching import require
 from ...rewrites.rule import Context, rule
@@ -13,10 +13,10 @@ from .support import reshaped, supported, transposed
 def replace_matmul_route(op: nn.MatMul, context: Context) -> Value:
     """MatMul -> npu.matmul, a vector standing in as one row or column"""
     route = supported(matmul_route, op, context.disabled)
-    a = op.a if len(extents(op.a)) > 1 else reshaped(op.a, (1, *extents(op.a)))
-    b = op.b if len(extents(op.b)) > 1 else reshaped(op.b, (*extents(op.b), 1))
+    a = op.a if len(exact_shape(op.a)) > 1 else reshaped(op.a, (1, *exact_shape(op.a)))
+    b = op.b if len(exact_shape(op.b)) > 1 else reshaped(op.b, (*exact_shape(op.b), 1))
     product = npu.MatMul(a, b, route=route, **npu.Epilogue.of_sums(dtype(a)).finish())
-    return reshaped(product.out, extents(op.out))
+    return reshaped(product.out, exact_shape(op.out))
 
 
 def _scaled_gemm(a: Value, b: Value, c: Value) -> nn.NN:

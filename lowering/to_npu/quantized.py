@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from ...dialects import nn, npu, quant
-from ...dialects.tensor_types import Value, dtype, extents, static_shape
+from ...dialects.tensor_types import Value, dtype, exact_shape, extents
 from ...kernels.arrays import F16, F32, F64, I8, I16, I32, U8, Array, Ints, integer_range
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
@@ -66,7 +66,9 @@ def _factor(value: Value, what: str, channel_axis: int | None = None) -> _Factor
         return _Factor(source.x, zero_point, None)
     require(dtype(value) == dtype(source.scale) == F32, f"{what} are not scaled in float32")
     if not source.is_per_tensor:
-        along_outputs = not source.block_size and source.axis % len(extents(value)) == channel_axis
+        along_outputs = (
+            not source.block_size and source.axis % len(exact_shape(value)) == channel_axis
+        )
         require(along_outputs, f"the scale of {what} varies within a sum")
     spread = None if zero_point is None else source.spread(zero_point)
     return _Factor(source.x, spread, reshaped(source.scale, (prod(extents(source.scale)),)))
@@ -152,8 +154,14 @@ def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
     epilogue, scale, bias = _dequantized(x, w, prod(extents(op.w)[1:]), op, op.bias)
     y = conv_kernel(op, x.codes, weights, route, epilogue, _scalar_zero_point(x))
     y = y if scale is None else quant.Dequantize(y, scale, axis=1).out
-    column = (extents(op.w)[0], *[1] * (len(extents(y)) - 2))
+    column = (extents(op.w)[0], *[1] * (len(exact_shape(y)) - 2))
     return y if bias is None else nn.Add(y, reshaped(bias, column)).out
+
+
+def _depth(a: Value) -> int:
+    """The most terms that a sum along the last axis may have."""
+    depth = exact_shape(a)[-1]
+    return depth if isinstance(depth, int) else npu.MatMul.longest_open_sum
 
 
 def _quantized_matmul(x: Value) -> nn.NN:
@@ -165,8 +173,8 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     """MatMul(DQ(a), DQ(b)) -> DQ(an int8 matmul); Gemm likewise"""
     x, gemm = _factor(op.a, "the activations"), op if isinstance(op, nn.Gemm) else None
     route = supported(matmul_route, op, context.disabled)
-    require(min(len(extents(op.a)), len(extents(op.b))) >= 2, "an operand is a vector")
-    axis = 0 if gemm and gemm.transB else len(extents(op.b)) - 1
+    require(min(len(exact_shape(op.a)), len(exact_shape(op.b))) >= 2, "an operand is a vector")
+    axis = 0 if gemm and gemm.transB else len(exact_shape(op.b)) - 1
     w = _factor(op.b, "the weights", axis)
     bias = None
     if gemm:
@@ -176,7 +184,7 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     supported(require_integer_kernel, op, context.target)
     a = transposed(x.codes, (1, 0)) if gemm and gemm.transA else x.codes
     b = transposed(w.centred(), (1, 0)) if gemm and gemm.transB else w.centred()
-    epilogue, scale, bias = _dequantized(x, w, extents(a)[-1], op, bias)
+    epilogue, scale, bias = _dequantized(x, w, _depth(a), op, bias)
     y = npu.MatMul(a, b, _scalar_zero_point(x), route=route, **epilogue.finish()).out
     y = y if scale is None else quant.Dequantize(y, scale, axis=-1).out
     return y if bias is None else nn.Add(y, bias).out
@@ -218,7 +226,7 @@ def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Conte
     """AveragePool(DQ(x)) -> DQ(a sum of codes) / cells"""
     x = _factor(op.x, "the activations")
     supported(require_integer_kernel, op, context.target)
-    require(x.scale is not None and static_shape(op.x), "it is not quantized")
+    require(x.scale is not None, "it is not quantized")
     assert x.scale is not None
     spatial = extents(op.x)[2:]
     if isinstance(op, nn.AveragePool):
@@ -255,7 +263,7 @@ def quant_integer_reduce(op: nn.ReduceSum | nn.ReduceMean, context: Context) -> 
     scale = (
         nn.Div(x.scale, nn.constant(cells, F32)).out if isinstance(op, nn.ReduceMean) else x.scale
     )
-    return quant.Dequantize(reshaped(total, extents(op.out)), scale).out
+    return quant.Dequantize(reshaped(total, exact_shape(op.out)), scale).out
 
 
 def _sum_of_codes(

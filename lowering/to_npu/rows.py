@@ -3,7 +3,7 @@
 from math import prod
 
 from ...dialects import nn, npu
-from ...dialects.tensor_types import Value, dtype, extents
+from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import is_float
 from ...rewrites.matching import require
 from ...rewrites.rule import rule
@@ -27,16 +27,16 @@ def replace_reduce_route(
     require(axes, "no axis is known to be reduced")
     if isinstance(op, nn.ReduceMean):
         require(is_float(dtype(op.x)), "a sum of integers might overflow")
-        epilogue.then(nn.Div, nn.constant_like(op.x, prod(extents(op.x)[axis] for axis in axes)))
+        epilogue.then(nn.Div, nn.dim(prod(exact_shape(op.x)[axis] for axis in axes), dtype(op.x)))
     kernel = npu.Reduce(op.x, axes=axes, combiner=op.combiner, route="reduce", **epilogue.finish())
-    return reshaped(kernel.out, extents(op.out))
+    return reshaped(kernel.out, exact_shape(op.out))
 
 
 @rule(nn.Softmax, (3, 4), stage="lowering")
 def replace_softmax_route(op: nn.Softmax) -> Value:
     """Softmax -> npu.softmax"""
     supported(require_wide_accumulator, op)
-    axis = op.axis % len(extents(op.x))
+    axis = op.axis % len(exact_shape(op.x))
     return npu.Softmax(op.x, axis=axis, route="rows", **npu.Epilogue(dtype(op.x)).finish()).out
 
 
@@ -50,7 +50,7 @@ def replace_norm_route(op: nn.LayerNorm | nn.RMSNorm) -> Value:
     epilogue.then(nn.Mul, op.scale)
     if isinstance(op, nn.LayerNorm) and op.bias is not None:
         epilogue.then(nn.Add, op.bias)
-    axis, fields = op.axis % len(extents(op.x)), epilogue.finish()
+    axis, fields = op.axis % len(exact_shape(op.x)), epilogue.finish()
     return npu.Normalize(
         op.x, axis=axis, epsilon=op.epsilon, centred=centred, route="rows", **fields
     ).out

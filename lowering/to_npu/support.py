@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import ParamSpec, TypeVar
 
 from ...dialects import nn
-from ...dialects.tensor_types import Value, extents
+from ...dialects.loop import static
+from ...dialects.tensor_types import Value, exact_shape
 from ...kernels.arrays import Array
+from ...kernels.extents import Extent
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss
 from ...targets.routes import Unsupported
@@ -34,21 +36,24 @@ def transposed(value: Value, perm: Sequence[int]) -> Value:
     return nn.Transpose(value, perm).out
 
 
-def reshaped(value: Value, shape: Sequence[int]) -> Value:
+def reshaped(value: Value, shape: Sequence[Extent]) -> Value:
     shape = tuple(shape)
-    if extents(value) == shape:
+    if exact_shape(value) == shape:
         return value
+    known = static(shape)
+    if known is None:
+        return nn.Reshape(value, nn.dims(shape), allowzero=True).out
     if isinstance(source := value.owner, nn.Constant):
-        return nn.Constant(source.value.derive(("reshape", shape), lambda a: a.reshape(shape))).out
-    return nn.Reshape(value, nn.ints(shape)).out
+        return nn.Constant(source.value.derive(("reshape", known), lambda a: a.reshape(known))).out
+    return nn.Reshape(value, nn.ints(known)).out
 
 
 def channels_last(x: Value) -> Value:
-    return transposed(x, (0, *range(2, len(extents(x))), 1))
+    return transposed(x, (0, *range(2, len(exact_shape(x))), 1))
 
 
 def channels_first(x: Value) -> Value:
-    last = len(extents(x)) - 1
+    last = len(exact_shape(x)) - 1
     return transposed(x, (0, last, *range(1, last)))
 
 

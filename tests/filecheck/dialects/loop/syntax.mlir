@@ -103,13 +103,13 @@ func.func @compressed_rows(%y: memref<2x8xf32>, %a: memref<2x3x4x2xf32>, %words:
 // CHECK-LABEL: @open_extents(
 // CHECK: loop.for (%i) in ["n // 2"] {
 // CHECK-NEXT: %to = loop.view %y[0 + %i * 2] : memref<2xf32, strided<[1], offset: ?>>
-// CHECK-NEXT: %ends = loop.view %x[0] : memref<2xf32, strided<[?], offset: ?>, #loop.extents<["n - 1"]>>
+// CHECK-NEXT: %ends = loop.view %x[0] : memref<2xf32, strided<[?], offset: ?>, #nn.extents<["n - 1"]>>
 // CHECK-NEXT: loop.copy ins(%ends) outs(%to)
-func.func @open_extents(%y: memref<?xf32, #loop.extents<["n"]>>, %x: memref<?xf32, #loop.extents<["n"]>>) {
+func.func @open_extents(%y: memref<?xf32, #nn.extents<["n"]>>, %x: memref<?xf32, #nn.extents<["n"]>>) {
   loop.step kernel = "k" route = "r" precision = "float32" body {
     loop.for (%i) in ["n // 2"] {
       %to = loop.view %y[0 + %i * 2] : memref<2xf32, strided<[1], offset: ?>>
-      %ends = loop.view %x[0] : memref<2xf32, strided<[?], offset: ?>, #loop.extents<["n - 1"]>>
+      %ends = loop.view %x[0] : memref<2xf32, strided<[?], offset: ?>, #nn.extents<["n - 1"]>>
       loop.copy %to, %ends  // A bare list has the outputs first.
     }
   }
