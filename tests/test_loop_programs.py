@@ -189,6 +189,21 @@ def test_open_extents_are_verified_at_each_shape(compiled, engine):
         program.run({"x": X.ravel()[:38]})
 
 
+def test_a_call_checks_a_shape_that_depends_on_data(compiled):
+    body = f"""{STEP} {{
+      %shape = loop.view %x[0] : memref<2xi64, strided<[1], offset: ?>>
+      loop.call ins(%x, %shape) outs(%y) body {{
+      ^bb0(%a: tensor<2x2xi64>, %s: tensor<2xi64>):
+        %b = nn.reshape %a, %s : (tensor<2x2xi64>, tensor<2xi64>) -> tensor<2x2xi64>
+        loop.yield %b
+      }}
+    }}"""
+    program = compiled(body, "memref<2x2xi64>")
+    assert program.run({"x": np.int64([[2, 2], [5, 6]])})["y"].tolist() == [[2, 2], [5, 6]]
+    with pytest.raises(npuc.Error, match=r"the result is int64\[1, 4\], not int64\[2, 2\]"):
+        program.run({"x": np.int64([[1, 4], [5, 6]])})
+
+
 def test_an_input_is_never_written(compiled):
     with pytest.raises(npuc.Error, match="writes to an input"):
         compiled(f"{STEP} {{ loop.copy ins(%x) outs(%y) loop.copy ins(%y) outs(%x) }}")

@@ -11,7 +11,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 
 from ...kernels.arrays import BOOL, U8
 from ..definition import FieldOp, Values, op
-from ..nn import NN
+from ..nn import NN, ControlFlow, Opaque
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, type_of
 from .buffers import defined_value
@@ -144,6 +144,8 @@ class Call(Computation):
     def check_results(self) -> None:
         block = self.body.block
         check(len(block.ops) == 2 and isinstance(block.first_op, NN), "expected one nn op")
+        is_plain = not isinstance(self.callee, ControlFlow | Opaque)
+        check(is_plain, f"{self.callee.name} has no NumPy meaning of its own")
         check(tuple(self.callee.operands) == tuple(block.args), "it must take each argument once")
         end = block.last_op
         yielded = tuple(end.operands) if isinstance(end, Yield) else None

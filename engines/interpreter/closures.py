@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation
 
 from ...dialects import loop
 from ...dialects.loop import View
-from ...dialects.tensor_types import Value
+from ...dialects.tensor_types import Tensor, Value
 from ...errors import Error
 from ...kernels.arrays import U8, Array
 from ..executable import Run
@@ -128,9 +128,9 @@ def _call(op: loop.Call) -> Callable[..., None]:
 
     def run(*arrays: Array) -> None:
         for out, result in zip(arrays, callee.evaluate(arrays[written:]), strict=False):
-            assert (out.shape, out.dtype) == (result.shape, result.dtype), (
-                f"{callee.name} misinfers"
-            )
+            if (out.shape, out.dtype) != (result.shape, result.dtype):
+                got, declared = (Tensor(x.dtype, x.shape) for x in (result, out))
+                raise Error(f"{callee.name}: the result is {got}, not {declared}")
             out[...] = result
 
     return run

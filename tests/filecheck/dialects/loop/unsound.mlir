@@ -400,3 +400,23 @@ func.func @main(%y: memref<4xf32>, %x: memref<4xf32>) {
   }
   func.return
 }
+
+// -----
+
+// CHECK: loop.call: nn.if has no NumPy meaning of its own
+func.func @main(%y: memref<f32>, %c: memref<i1>) {
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.call ins(%c) outs(%y) body {
+    ^bb0(%condition: tensor<i1>):
+      %chosen = "nn.if"(%condition) ({
+        %one = nn.constant <1.0 : tensor<f32>>
+        nn.yield %one : (tensor<f32>) -> ()
+      }, {
+        %two = nn.constant <2.0 : tensor<f32>>
+        nn.yield %two : (tensor<f32>) -> ()
+      }) : (tensor<i1>) -> tensor<f32>
+      loop.yield %chosen
+    }
+  }
+  func.return
+}
