@@ -78,11 +78,11 @@ def test_options_may_be_any_collections(path, compilations):
     assert len(compilations) == 1
 
 
-def test_another_shape_misses_once(path, compilations):
+def test_another_shape_needs_no_other_program(path, compilations):
     checked(path, save(path, declared=["N", 40]))
     for _ in range(2):
         checked(path, {"x0": Builder().normal(5, 40)})
-    assert len(compilations) == 2
+    assert len(compilations) == 1
 
 
 @pytest.mark.parametrize("external", [False, True])

@@ -12,10 +12,12 @@ from npu_cases import model_of
 from npuc.tools.opt import main as npuc_opt
 
 STAGES = [
+    "assume-extents",
     "select-quantized-kernels",
     "select-kernels",
     "fuse-epilogues",
     "partition",
+    "assume-extents",
     "split-batch",
     "lower-to-loops",
     "choose-schedule",
@@ -34,10 +36,14 @@ def floats():
     return g.model(g.Softmax(g.Gemm(g.Flatten(g.GlobalAveragePool(y)), g.normal(4, 3)))), g.feeds
 
 
-def compressed():
+def compressed(declared=None):
     g = Builder()
     weights = g.DequantizeLinear(g.ints((32, 20), -127, 128, np.int8), g.positive(20), axis=1)
-    return g.model(g.Tanh(g.MatMul(g.input(9, 32), weights))), g.feeds
+    return g.model(g.Tanh(g.MatMul(g.input(9, 32, declared=declared), weights))), g.feeds
+
+
+def open_rows():
+    return compressed(["rows", 32])
 
 
 def int8():
@@ -63,6 +69,7 @@ def without_names(path):
         (floats, "cpu", "l2_bytes=128 threads=2", ["npu.batched", 'route = "igemm"']),
         (int8, "cpu", "dot_run=4", ['precision = "int8"', "loop.depthwise"]),
         (compressed, "cpu", "disable=fuse-epilogues", ["loop.compressed_matmul", '"nn.tanh"']),
+        (open_rows, "cpu", "threads=2", ["memref<?x32xf32"]),
         (int8, "ethos-u55", "", ['device = "npu"']),
     ],
 )
@@ -71,9 +78,9 @@ def test_stage_by_stage_equals_the_whole(tmp_path, build, target, options, marks
     onnx.save(model, tmp_path / "m.onnx")
     files = [opt(tmp_path / "m.onnx", f"optimize-graph{{target={target}}}", tmp_path / "m.mlir")]
     options = f"{{target={target} {options}}}".replace(" }", "}")
-    for stage in (stage for stage in STAGES if stage not in options):
-        given = options if stage == STAGES[0] else ""  # The module carries them on.
-        files.append(opt(files[-1], stage + given, tmp_path / f"{stage}.mlir"))
+    for number, stage in enumerate(stage for stage in STAGES if stage not in options):
+        given = "" if number else options  # The module carries them on.
+        files.append(opt(files[-1], stage + given, tmp_path / f"{number}.mlir"))
     whole = opt(
         tmp_path / "m.onnx",
         f"optimize-graph{{target={target}}},lower{options}",

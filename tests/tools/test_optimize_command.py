@@ -101,7 +101,7 @@ def test_rules_can_be_given_as_objects(caplog):
 
     assert "replace-tanh" not in npuc.optimize(network(), rules=[replace_tanh]).applied
     assert "does not fire on its own example" in caplog.text
-    with pytest.raises(npuc.Error, match="expected a function with @rule"):
+    with pytest.raises(npuc.Error, match="expected a @rule, a RewritePattern"):
         npuc.optimize(network(), rules=[len])
 
 
