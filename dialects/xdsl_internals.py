@@ -51,6 +51,43 @@ def kept_on(source: _Source, key: str, derive: Callable[[_Source], _Derived]) ->
     return stored[key]
 
 
+def kept_with_operands(op: Operation, key: str, derive: Callable[[], _Derived]) -> _Derived:
+    """`derive()`, computed again only when an operand of `op` has been replaced."""
+    stored = vars(op)
+    kept = stored.get(key)
+    if kept is None or kept[0] is not stored["_operands"]:
+        kept = stored[key] = (stored["_operands"], derive())
+    return kept[1]
+
+
+class DeferredRegion(Region):
+    """A region of one isolated block, which `build` makes only if somebody looks inside."""
+
+    def __init__(self, build: Callable[[], Block]) -> None:
+        self.build: Callable[[], Block] | None = build
+
+    def clone(self) -> Region:
+        return super().clone() if self.build is None else DeferredRegion(self.build)
+
+    def drop_all_references(self) -> None:
+        self.build = None
+        super().drop_all_references()
+
+    def _built(self, end: str) -> Block | None:
+        if self.build is not None:
+            build, self.build = self.build, None
+            self.add_block(build())
+        return vars(self).get(end)
+
+    if not TYPE_CHECKING:
+        _first_block = property(
+            lambda self: self._built("first"), lambda self, block: vars(self).update(first=block)
+        )
+        _last_block = property(
+            lambda self: self._built("last"), lambda self, block: vars(self).update(last=block)
+        )
+
+
 def matched_classes(match_and_rewrite: Callable[..., None]) -> tuple[type[Operation], ...]:
     """The ops that a pattern is for, if `op_type_rewrite_pattern` has noted them."""
     noted = getclosurevars(match_and_rewrite).nonlocals.get("expected_type", Operation)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -222,8 +223,16 @@ class Formula:
                 values.append(Scalar(primitive, dtype, tuple(values[i] for i in args), literal))
         return [values[i] for i in self.results]
 
-    def uses(self, primitive: str) -> bool:
-        return any(instruction.primitive == primitive for instruction in self.instructions)
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.instructions, self.results))
+
+    @cached_property
+    def primitives(self) -> frozenset[str]:
+        return frozenset(instruction.primitive for instruction in self.instructions)
 
     @property
     def is_identity(self) -> bool:

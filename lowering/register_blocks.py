@@ -1,5 +1,6 @@
 """What the code for one tile keeps in registers, writes out in a row and fetches ahead."""
 
+from functools import lru_cache
 from math import prod
 
 from ..dialects import loop
@@ -13,6 +14,7 @@ _SHORT_FORMULA = 32
 _MOST_TAPS = 11
 
 
+@lru_cache(maxsize=4096)
 def typical(extent: Extent) -> int:
     """A stand-in for an extent that may vary, where a choice affects only speed."""
     if isinstance(extent, int):

@@ -4,7 +4,8 @@ Those dialects have signless integers, so signedness moves between the types and
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from ..definition import FieldOp, op
 from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import ELEMENT_TYPES, Value, element_dtype
+from ..xdsl_internals import DeferredRegion
 from .statement import Yield
 
 
@@ -114,7 +116,27 @@ def is_expressible(formula: Formula) -> bool:
     )
 
 
+@dataclass(frozen=True)
+class _Spelling:
+    formula: Formula
+    arguments: tuple[DType, ...]
+
+    def __call__(self) -> Block:
+        return _to_block(self.formula, self.arguments)
+
+
 def to_region(formula: Formula, arguments: Sequence[DType]) -> Region:
+    """Its ops are made when they are first looked at, which a compile never does."""
+    return DeferredRegion(_Spelling(formula, tuple(arguments)))
+
+
+def has_loads(region: Region) -> bool:
+    if isinstance(region, DeferredRegion) and isinstance(region.build, _Spelling):
+        return "load" in region.build.formula.primitives
+    return any(isinstance(inner, Load) for inner in region.ops)
+
+
+def _to_block(formula: Formula, arguments: Sequence[DType]) -> Block:
     block = Block(arg_types=[scalar_type(dtype) for dtype in arguments])
     values: list[Value] = []
     for instruction in formula.instructions:
@@ -122,7 +144,7 @@ def to_region(formula: Formula, arguments: Sequence[DType]) -> Region:
         source = formula.instructions[instruction.args[-1]].dtype if args else BOOL
         values.append(_write(block, instruction, args, source))
     block.add_op(Yield([values[i] for i in formula.results]))
-    return Region(block)
+    return block
 
 
 def _write(block: Block, instruction: Instruction, args: list[Value], source: DType) -> Value:
@@ -174,7 +196,20 @@ def _cast(source: DType, target: DType) -> _Build:
 
 
 def from_region(region: Region, arguments: Sequence[DType], results: Sequence[DType]) -> Formula:
-    block, end = region.block, region.block.last_op
+    if isinstance(region, DeferredRegion) and isinstance(region.build, _Spelling):
+        return _read_back(region.build, tuple(arguments), tuple(results))
+    return _from_block(region.block, arguments, results)
+
+
+@lru_cache(maxsize=1024)
+def _read_back(
+    spelling: _Spelling, arguments: tuple[DType, ...], results: tuple[DType, ...]
+) -> Formula:
+    return _from_block(spelling(), arguments, results)
+
+
+def _from_block(block: Block, arguments: Sequence[DType], results: Sequence[DType]) -> Formula:
+    end = block.last_op
     expected = tuple(map(scalar_type, arguments))
     check(tuple(block.arg_types) == expected, "the region's arguments do not match the operands")
     if not isinstance(end, Yield) or tuple(end.operand_types) != tuple(map(scalar_type, results)):

@@ -14,6 +14,7 @@ from ..definition import FieldOp, Values, op
 from ..nn import NN, ControlFlow, Opaque
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, type_of
+from ..xdsl_internals import raw_operands
 from .buffers import defined_value
 from .layout import layout_of
 
@@ -56,11 +57,12 @@ class Computation(Statement):
 
     @property
     def outs(self) -> Values:
-        return self.operands[:1]
+        return raw_operands(self)[:1]
 
     @property
     def ins(self) -> Values:
-        return self.operands[len(self.outs) : len(self.operands) - len(self.extra_inputs)]
+        operands = raw_operands(self)
+        return operands[len(self.outs) : len(operands) - len(self.extra_inputs)]
 
     @property
     def extra_inputs(self) -> Values:

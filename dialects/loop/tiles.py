@@ -22,10 +22,11 @@ from ...kernels.scalar import Formula, argument
 from ..definition import Values, op
 from ..tensor_op import check
 from ..tensor_types import Value
+from ..xdsl_internals import kept_with_operands, raw_operands
 from .axes import Axis
 from .buffers import Sizes, check_inside
 from .layout import layout_of
-from .scalar_region import Load, from_region, has_arithmetic
+from .scalar_region import from_region, has_arithmetic, has_loads
 from .schedule import UNSCHEDULED, Schedule
 from .statement import Computation
 from .view import View
@@ -85,6 +86,9 @@ class TileOp(Computation):
 
     def axes(self) -> tuple[list[Axis], list[Axis]]:
         """The output's axes, and those that are summed over."""
+        return kept_with_operands(self, "_npuc_axes", self._axes)
+
+    def _axes(self) -> tuple[list[Axis], list[Axis]]:
         extents: dict[int, Extent] = {}
         strides: list[dict[int, Extent]] = []
         for operand, labels in zip(self.operands, self.labels(), strict=True):
@@ -104,7 +108,7 @@ class TileOp(Computation):
 
     def tables(self) -> list[tuple[Value, View]]:
         """Each operand that the formula loads from, and all that those loads may reach."""
-        if not any(isinstance(inner, Load) for region in self.regions for inner in region.ops):
+        if not any(map(has_loads, self.regions)):
             return []
         found: list[tuple[Value, View]] = []
         for number, distances, cap in load_distances(self.formula):
@@ -153,8 +157,8 @@ class Map(TileOp):
 
     @property
     def outs(self) -> Values:
-        check(0 < self.outputs <= len(self.operands), "an output is missing")
-        return self.operands[: self.outputs]
+        check(0 < self.outputs <= len(raw_operands(self)), "an output is missing")
+        return raw_operands(self)[: self.outputs]
 
     @property
     def formula(self) -> Formula:

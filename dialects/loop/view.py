@@ -10,6 +10,7 @@ from ...kernels.arrays import DType
 from ...kernels.extents import Extent, Extents
 from ...kernels.windows import Window
 from ..tensor_types import Value
+from ..xdsl_internals import kept_with_operands
 from .buffers import ViewOp
 from .counters import trip_count
 from .layout import Layout, layout_of
@@ -26,9 +27,14 @@ class View:
 
     @classmethod
     def of(cls, value: Value) -> View:
+        if isinstance(op := value.owner, ViewOp):
+            return kept_with_operands(op, "_npuc_view", lambda: cls._read(op))
         _, shape, strides = layout_of(value)
-        if not isinstance(op := value.owner, ViewOp):
-            return cls(value, shape, strides)
+        return cls(value, shape, strides)
+
+    @classmethod
+    def _read(cls, op: ViewOp) -> View:
+        _, shape, strides = layout_of(op.results[0])
         steps = tuple(zip(op.counters, op.steps, strict=True))
         return cls(op.buffer, shape, strides, op.offset, steps)
 
@@ -65,7 +71,7 @@ class View:
 
     def with_axes(self, axes: Sequence[tuple[Extent, Extent]]) -> View:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())
-        return replace(self, shape=shape, strides=strides)
+        return View(self.buffer, shape, strides, self.offset, self.steps)
 
     def permute(self, order: Sequence[int]) -> View:
         axes = self.axes
@@ -93,6 +99,8 @@ class View:
         return replace(self, steps=(*self.steps, (counter, step))) if step else self
 
     def broadcast_to(self, shape: Extents) -> View:
+        if shape == self.shape:
+            return self
         own = [(1, 0)] * (len(shape) - self.rank) + self.axes
         pairs = zip(shape, own, strict=True)
         return self.with_axes([(n, 0 if m == 1 != n else stride) for n, (m, stride) in pairs])
