@@ -3,12 +3,13 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import reduce
-from typing import NewType
+from typing import NewType, TypeAlias
 
 from ..kernels.extents import Atom, Extent
 
 Cell = NewType("Cell", int)
 """Where in the calculator's results a number is."""
+Bindings: TypeAlias = tuple[tuple[str, Cell], ...]
 
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
@@ -47,21 +48,26 @@ class Calculator:
         self.instructions += [("add", self._new(), source, zero) for source in sources]
         return first
 
-    def cell(self, extent: Extent) -> Cell:
-        if extent not in self._cells:
+    def cell(self, extent: Extent, given: Bindings = ()) -> Cell:
+        """Its symbols stand for the cells that are `given`, or else for the inputs' extents."""
+        key = extent if isinstance(extent, int) else (extent, given)
+        if key not in self._cells:
             if isinstance(extent, int):
-                self._cells[extent] = self._new(extent)
+                self._cells[key] = self._new(extent)
             else:
-                self._cells[extent] = self._fold("add", (self._term(*t) for t in extent.terms))
-        return self._cells[extent]
+                terms = (self._term(factor, atoms, given) for factor, atoms in extent.terms)
+                self._cells[key] = self._fold("add", terms)
+        return self._cells[key]
 
-    def _term(self, factor: int, atoms: tuple[Atom, ...]) -> Cell:
+    def _term(self, factor: int, atoms: tuple[Atom, ...], given: Bindings) -> Cell:
         scale = [] if factor == 1 and atoms else [self.cell(factor)]
-        return self._fold("mul", [*map(self._atom, atoms), *scale])
+        return self._fold("mul", [*(self._atom(atom, given) for atom in atoms), *scale])
 
-    def _atom(self, atom: Atom) -> Cell:
+    def _atom(self, atom: Atom, given: Bindings) -> Cell:
         if atom.kind != "symbol":
-            return self._fold(atom.kind, self.cells(atom.operands))
+            return self._fold(atom.kind, [self.cell(operand, given) for operand in atom.operands])
+        if given:
+            return dict(given)[atom.name]
         if atom.name not in self.symbols:
             self.symbols[atom.name] = self._new()
         return self.symbols[atom.name]

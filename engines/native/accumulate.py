@@ -6,16 +6,19 @@ from itertools import product
 from math import prod
 
 from ...dialects import loop
-from ...dialects.loop import Axis, merged
+from ...dialects.loop import Axis
 from ...kernels.arrays import CACHE_LINE, U8, DType
-from ...kernels.extents import Extent, evaluate, symbols_of
+from ...kernels.extents import Extent, Symbolic, evaluate, symbols_of
 from ...kernels.reduce import identity
 from . import arithmetic
 from .code import Code
 from .cursor import Cursor, moved_together, runs_of
 from .elementwise import finish
 from .llvm import Register, lanes_of
+from .special_functions import expanded
 from .tile import Operand, Tile
+
+_SHORT_EPILOGUE = 8
 
 
 def start_value(code: Code, tile: Tile, lanes: int) -> Register:
@@ -56,8 +59,13 @@ class Prefetcher:
 class Accumulators:
     """For some rows, each a few vectors wide."""
 
-    def __init__(self, rows: Sequence[Cursor], columns: Axis, width: int) -> None:
+    def __init__(
+        self, rows: Sequence[Cursor], columns: Axis, width: int, along: Axis | None = None
+    ) -> None:
         self.rows = rows
+        self.along = along
+        """The axis on which the rows are neighbours, if they are."""
+        self.width = width
         self.columns = columns
         self.code = rows[0].code
         self.tile = rows[0].tile
@@ -70,7 +78,7 @@ class Accumulators:
 
     def emit(self, ahead: Prefetcher | None = None) -> None:
         state = [*self.start_values(), *(ahead.position if ahead else ())]
-        for rows, written_out in self._terms(self.rows, merged(self.tile.reduction), state):
+        for rows, written_out in self._terms(self.rows, self.tile.reduction, state):
             self._add_terms(rows, written_out, state)
             if ahead:
                 state[-1] = ahead.fetch(self.code, state[-1])
@@ -79,7 +87,25 @@ class Accumulators:
         self.finish(state)
 
     def finish(self, totals: Sequence[Register]) -> None:
-        """Run the epilogue. Bytes are stored from two vectors at once, which fills a register."""
+        """Open rows take code for several heights, so there a long epilogue is written once."""
+        is_long = len(expanded(self.tile.formula).instructions) > _SHORT_EPILOGUE
+        is_open = any(isinstance(axis.extent, Symbolic) for axis in self.tile.parallel)
+        if not (is_long and is_open and self.along and len(self.rows) > 1):
+            return self._finish_each(totals)
+        code, dtype = self.code, self.tile.accumulator
+        spilled = code.stack_array(dtype, len(self.rows) * self.width)
+        for (row, first, lanes), total in zip(self.cells, totals, strict=True):
+            code.store(
+                total, code.address(spilled, row * self.width + first, dtype), dtype, lanes, 1
+            )
+        with code.loop(len(self.rows)) as row:
+            line = code.address(spilled, code.scaled(row, self.width), dtype)
+            sums = [code.load(code.address(line, at, dtype), dtype, n, 1) for at, n in self.vectors]
+            one = Accumulators([self.rows[0].moved(self.along, row)], self.columns, self.width)
+            one.finish(sums)
+
+    def _finish_each(self, totals: Sequence[Register]) -> None:
+        """Bytes are stored from two vectors at once, which fills a register."""
         narrow = self.tile.outs[0].dtype.itemsize < self.tile.accumulator.itemsize
         pending = list(zip(self.cells, totals, strict=True))
         while pending:

@@ -23,8 +23,8 @@ class Code:
     ) -> None:
         self.builder: Any = ir.IRBuilder(function.append_basic_block())
         self.isa = isa
-        self.extents: list[Symbolic] = []
-        """What the table must hold."""
+        self.extents: list[tuple[int, Symbolic]] = []
+        """What the table must hold, each with the scope of its parameters."""
         self._table = table
         self._first_extent = first_extent
         self._loaded: dict[Symbolic, Register] = {}
@@ -40,10 +40,10 @@ class Code:
                 self._loaded[position] = self.builder.load(entry, typ=self.isa.index)
         return self._loaded[position]
 
-    def table_of(self, extents: Sequence[Symbolic]) -> Register:
+    def table_of(self, extents: Sequence[Symbolic], scope: int = 0) -> Register:
         """The address of a stretch of the table that holds `extents`."""
         start = self._first_extent + len(self.extents)
-        self.extents += extents
+        self.extents += [(scope, extent) for extent in extents]
         return self.entry(self._table, start) if extents else POINTER(None)
 
     def entry(self, table: Register, number: int) -> Register:

@@ -31,8 +31,8 @@ _EMITTERS: dict[type[loop.TileOp], Callable[[Cursor], None]] = {
 
 class Routine(NamedTuple):
     function: Any
-    extents: Sequence[Symbolic]
-    """What it reads from its table of numbers."""
+    extents: Sequence[tuple[int, Symbolic]]
+    """What it reads from its table: formulas of the parameters of each scope."""
 
 
 class Generator:
@@ -47,7 +47,6 @@ class Generator:
         self.tasks: list[Any] = []
         self.isa = isa
         self._routines: dict[Tile | Task, Routine] = {}
-        self._bodies: dict[str, Any] = {}
 
     def task(self, task: Task) -> Routine:
         if task in self._routines:
@@ -63,10 +62,8 @@ class Generator:
         counters = code.unravel(iteration, task.nest.counts)
         for node in task.nest.body:
             self._emit(code, node, buffers, counters)
-        routine = self._routines[task] = self._finished(code)
-        if routine.function is function:
-            self.tasks.append(function)
-        return routine
+        self.tasks.append(function)
+        return self._finished(task, code)
 
     def _emit(
         self, code: Code, node: Node, buffers: list[Register], counters: list[Position]
@@ -85,7 +82,9 @@ class Generator:
                     pointer = code.address(pointer, code.scaled(counter, step) if step else 0, U8)
                 pointers.append(pointer)
             function, extents = self._tile(node.tile, len(pointers))
-            code.builder.call(function, [*pointers, code.table_of(extents)])
+            code.builder.call(
+                function, [*pointers, code.table_of([e for _, e in extents], node.scope)]
+            )
 
     def _tile(self, tile: Tile, parameters: int) -> Routine:
         if tile in self._routines:
@@ -99,8 +98,7 @@ class Generator:
         pointers = [function.args[operand.pointer] for operand in tile.operands]
         offsets = [operand.offset for operand in tile.operands]
         _EMITTERS[tile.kind](Cursor(code, tile, pointers, offsets))
-        self._routines[tile] = self._finished(code)
-        return self._routines[tile]
+        return self._finished(tile, code)
 
     def _function(self, name: str, parameters: Sequence[Any]) -> Any:
         type = ir.FunctionType(ir.VoidType(), parameters)
@@ -108,14 +106,7 @@ class Generator:
         function.attributes.add("nounwind")
         return function
 
-    def _finished(self, code: Code) -> Routine:
-        """Routines that differ only in the extents that they read share their code."""
+    def _finished(self, source: Tile | Task, code: Code) -> Routine:
         code.builder.ret_void()
-        function = code.builder.function
-        if code.extents:
-            lines = [str(function.ftype)]
-            function.descr_body(lines)
-            if (twin := self._bodies.setdefault("".join(lines), function)) is not function:
-                del self.module.globals[function.name]
-                function = twin
-        return Routine(function, code.extents)
+        self._routines[source] = Routine(code.builder.function, code.extents)
+        return self._routines[source]

@@ -8,11 +8,13 @@ import numpy as np
 from ...dialects import loop
 from ...dialects.loop.dependence import accesses, nested
 from ...kernels.arrays import I64
+from ..calculator import Bindings, Cell
 from ..program_layout import ProgramLayout, Visit
 from .codegen import Generator
 from .host import host_cpu
 from .instructions import InstructionSet, instruction_set
 from .jit import Library, cached_object
+from .parameters import parameter_name
 from .phases import Phase, phases_of
 from .stage import NO_SLOT, NativeStage, Tables
 
@@ -89,5 +91,10 @@ def _tabulate(
             rows.append((task, cell(phase.tasks), len(entries), phase.waits, number))
             places = [layout.place_of(buffer.at(counters)) for buffer in phase.buffers]
             entries += [(slot, cell(offset)) for slot, offset in places]
-            entries += [(NO_SLOT, cell(extent)) for extent in extents]
+            scopes = [_named(layout.calculator.cells(given)) for given in phase.arguments]
+            entries += [(NO_SLOT, cell(extent, scopes[scope])) for scope, extent in extents]
     return Tables(np.array(rows, I64).reshape(-1, 5), np.array(entries, I64).reshape(-1, 2))
+
+
+def _named(arguments: Sequence[Cell]) -> Bindings:
+    return tuple((parameter_name(number), cell) for number, cell in enumerate(arguments))

@@ -7,7 +7,7 @@ of the group's activations.
 
 from collections.abc import Iterator
 
-from ...dialects.loop import Axis, merged, static
+from ...dialects.loop import Axis, static
 from ...kernels.arrays import CACHE_LINE, F32, I32, U32, DType
 from . import arithmetic
 from .accumulate import Accumulators, across_lanes
@@ -25,7 +25,7 @@ def register_blocks(start: Cursor) -> Iterator[tuple[list[Cursor], Axis, int]]:
     height, width = start.tile.schedule.block
     *leading, columns = start.tile.parallel
     for panel, count in start.output_blocks(columns, width):
-        for rows in panel.row_blocks(merged(leading) or [start.tile.unit_axis], height):
+        for rows in panel.row_blocks(leading or [start.tile.unit_axis], height):
             yield rows, columns, count
 
 

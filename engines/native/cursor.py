@@ -78,15 +78,14 @@ class Cursor:
     def output_blocks(self, axis: Axis, size: int) -> Iterator[tuple[Cursor, int]]:
         """The same along an output's axis. Where it is open, the last block backs up to fit."""
         code, extent = self.code, axis.extent
-        if isinstance(extent, int) or size == 1 or not self.tile.is_repeatable:
+        if isinstance(extent % size, int) or not self.tile.is_repeatable:
             yield from self.blocks(axis, size)
             return
         is_long = at_least(extent, size)
         with code.loop(ceil_div(extent, size) * is_long) as block:
             yield self.moved(axis, code.least(code.scaled(block, size), extent - size)), size
-        if is_long != 1:
-            with code.loop(extent * (1 - is_long)) as position:
-                yield self.moved(axis, position), 1
+        with code.loop(extent * (1 - is_long)) as position:
+            yield self.moved(axis, position), 1
 
     def row_blocks(
         self, axes: Sequence[Axis], height: int, carried: list[Register] | None = None

@@ -1,6 +1,6 @@
 """Code for scalar regions: maps, copies and every epilogue."""
 
-from ...dialects.loop import Axis, merged
+from ...dialects.loop import Axis
 from . import arithmetic
 from .cursor import Cursor
 from .llvm import Register, lanes_of
@@ -10,7 +10,7 @@ from .tile import Operand
 
 def emit_map(start: Cursor) -> None:
     (lanes,) = start.tile.schedule.block
-    *outer, inner = merged(start.tile.parallel) or [start.tile.unit_axis]
+    *outer, inner = start.tile.parallel or [start.tile.unit_axis]
     for row in start.nest(outer):
         for at, count in row.output_blocks(inner, lanes):
             finish(at, inner, count)

@@ -30,7 +30,9 @@ def emit_matmul(start: Cursor) -> None:
             carried = ahead.position if ahead else []
             for line in panel.nest(outer, carried):
                 for block in line.row_blocks(blocked, height, carried):
-                    Accumulators(block, columns, count).emit(ahead)
+                    Accumulators(block, columns, count, None if blocked[1:] else blocked[0]).emit(
+                        ahead
+                    )
 
 
 def _prefetcher(panel: Cursor, blocks: Extent) -> Prefetcher | None:

@@ -14,6 +14,7 @@ from ...dialects.tensor_types import Value
 from ...errors import Error
 from ...kernels.extents import Extent, Extents
 from ..memory import PRIVATE, Place
+from .parameters import Parameters
 from .tile import Tile, describe_tile
 
 
@@ -28,6 +29,8 @@ class Address(NamedTuple):
 class TileCall(NamedTuple):
     tile: Tile
     addresses: tuple[Address, ...]
+    scope: int
+    """Which of the phase's lists of arguments is the tile's."""
 
 
 class Nest(NamedTuple):
@@ -52,12 +55,11 @@ class Phase:
     task: Task
     buffers: list[View]
     """Each moves with the loops around the step as its views do."""
+    arguments: list[Extents]
+    """For the parameters of the task itself, and then for those of each tile."""
+    tasks: Extent
     waits: bool
     """Whether it needs all earlier phases to have finished."""
-
-    @property
-    def tasks(self) -> Extent:
-        return prod(self.task.nest.counts)
 
 
 def phases_of(step: loop.Step, places: Mapping[Value, Place]) -> Iterator[Phase]:
@@ -69,31 +71,44 @@ def phases_of(step: loop.Step, places: Mapping[Value, Place]) -> Iterator[Phase]
         touched = accesses(op)
         waits = running is None or depends(touched, running)
         running = touched if running is None or waits else running + touched
-        buffers: dict[View, int] = {}
-        node = _node(op, [], buffers)
-        is_shared = isinstance(node, Nest) and isinstance(op, loop.Parallel)
+        reader = _Reader()
+        node = reader.node(op, [])
+        is_shared = isinstance(op, loop.Parallel)
         nest = node if is_shared and isinstance(node, Nest) else Nest((), (node,))
-        private = tuple(places[start.buffer].slot == PRIVATE for start in buffers)
-        yield Phase(Task(nest, private), list(buffers), waits)
+        private = tuple(places[start.buffer].slot == PRIVATE for start in reader.buffers)
+        arguments = [reader.parameters.arguments, *reader.tile_arguments]
+        tasks = prod(op.counts) if isinstance(op, loop.Parallel) else 1
+        yield Phase(Task(nest, private), list(reader.buffers), arguments, tasks, waits)
 
 
-def _node(op: Operation, counters: list[Value], buffers: dict[View, int]) -> Node:
-    if isinstance(op, loop.Loop | loop.Rowwise):
-        inner = [*counters, *op.body.block.args]
-        body = (_node(o, inner, buffers) for o in op.body.ops if not _only_defines(o))
-        return Nest(op.counts if isinstance(op, loop.Loop) else (), tuple(body))
-    if not isinstance(op, loop.TileOp) or not op.schedule.block:
-        raise Error(f"{op.name} cannot be compiled here, or has no schedule")
-    tile, views = describe_tile(op)
-    return TileCall(tile, tuple(_address(view, counters, buffers) for view in views))
+class _Reader:
+    """Turns the ops of one phase into plain values."""
+
+    def __init__(self) -> None:
+        self.buffers: dict[View, int] = {}
+        self.parameters = Parameters()
+        self.tile_arguments: list[Extents] = []
+
+    def node(self, op: Operation, counters: list[Value]) -> Node:
+        if isinstance(op, loop.Loop | loop.Rowwise):
+            inner = [*counters, *op.body.block.args]
+            counts = (*map(self.parameters.of, op.counts),) if isinstance(op, loop.Loop) else ()
+            body = (self.node(each, inner) for each in op.body.ops if not _only_defines(each))
+            return Nest(counts, tuple(body))
+        if not isinstance(op, loop.TileOp) or not op.schedule.block:
+            raise Error(f"{op.name} cannot be compiled here, or has no schedule")
+        tile, views, arguments = describe_tile(op)
+        self.tile_arguments.append(arguments)
+        addresses = tuple(self._address(view, counters) for view in views)
+        return TileCall(tile, addresses, len(self.tile_arguments))
+
+    def _address(self, view: View, counters: list[Value]) -> Address:
+        size, number = view.dtype.itemsize, self.parameters.of
+        around = tuple(step for step in view.steps if step[0] not in counters)
+        buffer = self.buffers.setdefault(View(view.buffer, (), (), steps=around), len(self.buffers))
+        steps = tuple(number(view.step_for(counter)) * size for counter in counters)
+        return Address(buffer, number(view.offset) * size, steps)
 
 
 def _only_defines(op: Operation) -> bool:
     return isinstance(op, loop.Alloc | loop.ReadOnly | loop.ViewOp)
-
-
-def _address(view: View, counters: list[Value], buffers: dict[View, int]) -> Address:
-    size = view.dtype.itemsize
-    around = tuple(step for step in view.steps if step[0] not in counters)
-    buffer = buffers.setdefault(View(view.buffer, (), (), steps=around), len(buffers))
-    return Address(buffer, view.offset * size, tuple(size * view.step_for(c) for c in counters))

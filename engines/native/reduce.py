@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...dialects.loop import Axis, merged
+from ...dialects.loop import Axis
 from . import arithmetic
 from .accumulate import Accumulators, across_lanes, combine, start_value
 from .cursor import Cursor, runs_of
@@ -11,11 +11,11 @@ from .elementwise import finish
 
 def emit_depthwise(start: Cursor) -> None:
     *outer, channels = start.tile.parallel
-    _emit_sliding(start, merged(outer), channels)
+    _emit_sliding(start, outer, channels)
 
 
 def emit_reduce(start: Cursor) -> None:
-    *outer, columns = merged(start.tile.parallel) or [start.tile.unit_axis]
+    *outer, columns = start.tile.parallel or [start.tile.unit_axis]
     if len(start.tile.schedule.block) == 2:
         return _emit_sliding(start, outer, columns)
     for row in start.nest([*outer, columns]):
@@ -30,7 +30,7 @@ def _emit_sliding(start: Cursor, leading: Sequence[Axis], columns: Axis) -> None
         for rows in line.row_blocks([pixels], height):
             for top, count in rows[0].output_blocks(columns, width):
                 block = [top.moved(pixels, row) for row in range(len(rows))]
-                Accumulators(block, columns, count).emit()
+                Accumulators(block, columns, count, pixels).emit()
 
 
 def _emit_across(row: Cursor, columns: Axis) -> None:
@@ -38,7 +38,7 @@ def _emit_across(row: Cursor, columns: Axis) -> None:
     code, tile = row.code, row.tile
     (x,) = tile.ins
     (lanes,) = tile.schedule.block
-    *looped, along = merged(tile.reduction) or [tile.unit_axis]
+    *looped, along = tile.reduction or [tile.unit_axis]
     widths = list(dict.fromkeys(run.size for run in runs_of(along.extent, lanes)))
     partial = [start_value(code, tile, width) for width in widths]
     for line in row.nest(looped, partial):

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...dialects import loop
-from ...dialects.loop import Axis, Schedule, View
+from ...dialects.loop import Axis, Schedule, View, merged
 from ...kernels.arrays import I32, DType
-from ...kernels.extents import Extent
+from ...kernels.extents import Extent, Extents
 from ...kernels.scalar import Formula
+from .parameters import Parameters
 
 
 class Operand(NamedTuple):
@@ -16,7 +17,7 @@ class Operand(NamedTuple):
     """Its place among the strides of an axis."""
     dtype: DType
     pointer: int
-    """Which of the function's parameters it is reached from."""
+    """Which of the function's pointers it is reached from."""
     offset: Extent
 
     def stride(self, axis: Axis) -> Extent:
@@ -56,10 +57,10 @@ class Tile:
         return all(read.pointer not in written for read in self.ins + self.extras)
 
 
-def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View]]:
-    """The tile, and the views whose starts are its parameters.
+def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View], Extents]:
+    """The tile, the views whose starts are its pointers, and what its parameters stand for.
 
-    Views that move together through one buffer share a parameter, which saves registers.
+    Views that move together through one buffer share a pointer, which saves registers.
     """
     anchors: dict[object, tuple[int, View]] = {}
     operands: list[Operand] = []
@@ -87,7 +88,33 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View]]:
         tile = replace(tile, bits=op.bits, signed=op.signed)
     elif isinstance(op, loop.MatMul) and op.is_dot_product:
         tile = _in_words(tile)
-    return tile, [view for _, view in anchors.values()]
+    parameters = Parameters()
+    views = [view for _, view in anchors.values()]
+    return _with_parameters(tile, parameters), views, parameters.arguments
+
+
+def _with_parameters(tile: Tile, parameters: Parameters) -> Tile:
+    """Axes are merged first, since that takes their formulas."""
+
+    def axes(given: Iterable[Axis]) -> tuple[Axis, ...]:
+        return tuple(
+            Axis(parameters.of(n), (*map(parameters.of, strides),)) for n, strides in given
+        )
+
+    def operands(given: Iterable[Operand]) -> tuple[Operand, ...]:
+        return tuple(own._replace(offset=parameters.of(own.offset)) for own in given)
+
+    columns = tile.parallel[-1:] if issubclass(tile.kind, loop.Product) else ()
+    leading = merged(tile.parallel[: len(tile.parallel) - len(columns)])
+    keeps_axes = issubclass(tile.kind, loop.Compressed)
+    return replace(
+        tile,
+        parallel=axes([*leading, *columns]),
+        reduction=axes(tile.reduction if keeps_axes else merged(tile.reduction)),
+        outs=operands(tile.outs),
+        ins=operands(tile.ins),
+        extras=operands(tile.extras),
+    )
 
 
 def _in_words(tile: Tile) -> Tile:
