@@ -19,6 +19,7 @@ from ..engines.runner import Runner
 from ..errors import Error
 from ..lowering.memory_plan import is_planned
 from ..lowering.passes import ChooseSchedule, PlanMemory, TileLoops
+from ..lowering.segments import may_have_boundaries
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
@@ -27,6 +28,7 @@ from ..targets.files import TargetSource, load_target
 from ..targets.machine import Machine
 from .feeds import Signature
 from .graph import Graph
+from .open_dims import infer_afresh, separate_open_dims
 from .options import disabled_names
 
 
@@ -49,22 +51,34 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
     signature = signature_of(function)
     if is_lowered(function):
         return Compiled(signature, _as_written(graph.module, machine), applied)
-    set_context(graph.module, context)
-    applied += run_passes(graph.module, [OptimizeGraph()])
+    has_open_dims = separate_open_dims(function)
+    # Rules do more, and sooner, once extents agree. One segment can leave all the work till then.
+    if not has_open_dims or may_have_boundaries(function):
+        if has_open_dims:
+            infer_afresh(function)
+        set_context(graph.module, context)
+        applied += run_passes(graph.module, [OptimizeGraph()])
     return Compiled(signature, runner_for(function, machine, context), applied)
 
 
 def _as_written(module: ModuleOp, machine: Machine) -> Runner:
     """`loop` IR as one leg, which is all that there is to try."""
-    finish_lowering(module, machine)
     function = main_function(module)
+    is_open = any(declared_type(argument).static_shape is None for argument in function.args)
+    versions = [function.clone(), function] if is_open else []
+    finish_lowering(module, machine)
     executable = build_executable(function, machine)
-    if executable.shapes.sources:
-        executable.verify = partial(verify_at, function)
+    if versions:
+        executable.verify = partial(_verify_all, versions)
     inputs = range(len(function.args))
     outputs = range(len(inputs), len(inputs) + len(executable.memory.outputs))
     leg = Leg([], {}, None, [(x, None) for x in inputs], executable, outputs, {}, Return(outputs))
     return Runner(Body(inputs, Junction(legs=tuple([leg] for _ in Generality))))
+
+
+def _verify_all(functions: Iterable[FuncOp], symbols: dict[str, int]) -> None:
+    for function in functions:
+        verify_at(function, symbols)
 
 
 def finish_lowering(module: ModuleOp, machine: Machine) -> None:

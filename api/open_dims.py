@@ -14,8 +14,11 @@ from ..kernels.extents import symbol
 from ..rewrites.refine import map_dims, refine_types, set_type
 
 
-def separate_open_dims(function: FuncOp) -> None:
-    """Give each open dim of the inputs a symbol of its own, and infer all types from those."""
+def separate_open_dims(function: FuncOp) -> bool:
+    """Give each open dim of the inputs a symbol of its own, and forget all other names.
+
+    Returns whether there were any.
+    """
     declared = [type_of(argument) for argument in function.args]
     uses = Counter[str]()
 
@@ -31,10 +34,14 @@ def separate_open_dims(function: FuncOp) -> None:
 
     had_names = map_dims(function, lambda _: None)
     if not had_names and all(type.static_shape is not None for type in declared):
-        return
+        return False
     for argument, (element, dims) in zip(function.args, declared, strict=True):
         if dims is not None:
             set_type(argument, tensor(element, map(separate, dims)))
+    return True
+
+
+def infer_afresh(function: FuncOp) -> None:
     refine_types(function, _inferred_first)
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ..engines import cache
+from ..engines.collector import without_collector
 from ..engines.native.host import host_cpu, usable_cpus
 from ..engines.native.stored import fetch_program, store_program
 from ..engines.plan import Step
@@ -138,14 +139,13 @@ class _Options:
         is_onnx = path.suffix.lower() == ".onnx" and path.is_file()
         return self.engine == "native" and shipped and is_onnx and cache.capacity() > 0
 
+    @without_collector()
     def compile(self, source: Source, content: bytes | None = None) -> Compiled:
         """`content`, if given, is what the file `source` held when it was read."""
         from ..dialects.function import main_function
-        from ..dialects.loop import is_lowered
         from ..engines.native.instructions import instruction_set
         from . import compiler
         from .graph import Graph, load
-        from .open_dims import separate_open_dims
 
         context = compiler.context_for(
             self.target, self.disable, round_activations=self.round_activations
@@ -158,8 +158,6 @@ class _Options:
         del source  # Its weights go as soon as the rules have replaced them.
         function = main_function(graph.module)
         declared = compiler.signature_of(function)
-        if not is_lowered(function):
-            separate_open_dims(function)
         machine = instruction_set(host_cpu()).machine(self.threads, self.engine)
         compiled = compiler.compile_graph(graph, machine, context)
         return compiled._replace(signature=declared)

@@ -37,6 +37,7 @@ from ..targets.machine import Machine
 from .boundaries import Boundary, boundary_step
 from .build import build_executable
 from .calculator import Calculator
+from .collector import without_collector
 from .executable import KEPT_SHAPES, Executable
 from .legs import (
     Body,
@@ -176,6 +177,7 @@ class _Compiler:
     def _junction(self, start: Operation) -> Junction:
         return self._junctions.setdefault(start, Junction(partial(self.leg, start)))
 
+    @without_collector()
     def leg(self, start: Operation, generality: Generality, frame: Frame | None) -> Leg:
         seen = _Observer(self._numbers, generality, frame)
         leg = Leg([], seen.constants, None, [])

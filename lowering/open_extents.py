@@ -37,17 +37,21 @@ def _fold_shape_arithmetic(block: Block, solved: dict[str, Extent]) -> None:
         if isinstance(op, nn.Dims):
             _replace(op.out, [substitute(extent, solved) for extent in op.extents])
         elif isinstance(op, nn.NN) and not isinstance(op, nn.Constant):
-            for value in filter(_is_shape, op.results):
-                elements = known_elements(value) or (None,)
-                if None not in elements:
-                    _replace(value, [extent for extent in elements if extent is not None])
+            for value in op.results:
+                if (extents := extents_in(value)) is not None:
+                    _replace(value, extents)
     for op in reversed(list(block.ops)):
         if is_dead(op):
             block.erase_op(op)
 
 
-def _is_shape(value: Value) -> bool:
-    return may_hold_extents(value) and dtype(value) == I64 and rank(value) in (0, 1)
+def extents_in(value: Value) -> list[Extent] | None:
+    """The elements of an int64 scalar or short vector, if they all follow from shapes."""
+    if dtype(value) != I64 or rank(value) not in (0, 1) or not may_hold_extents(value):
+        return None
+    elements = known_elements(value)
+    known = [extent for extent in elements or () if extent is not None]
+    return known if elements is not None and len(known) == len(elements) else None
 
 
 def _replace(value: Value, extents: list[Extent]) -> None:

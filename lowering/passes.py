@@ -168,9 +168,6 @@ class LowerToLoops(_OnFunctions):
 
     def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
         lower_to_loops(function, machine)
-        for op in list(function.body.ops):
-            if isinstance(op, loop.Constant):  # A kernel may read only a form made from it.
-                loop.erase_unused(op.results[0])
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,12 @@ other may be ill-typed.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from math import prod
+from typing import Protocol, TypeAlias, cast
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.traits import IsTerminator
 
@@ -20,13 +22,14 @@ from ..dialects.definition import discard, recording
 from ..dialects.function import make_function, set_assumed_zero
 from ..dialects.names import describe
 from ..dialects.nn.partial_values import Measuring, known_elements, may_hold_extents
+from ..dialects.nn.premises import guarded
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import (
     UNKNOWN,
     Tensor,
     Value,
     dtype,
-    extents,
+    rank,
     shape,
     static_shape,
     to_attribute,
@@ -40,13 +43,17 @@ from ..rewrites.assumptions import Condition, Solver
 from ..rewrites.matching import Miss
 from ..rewrites.refine import set_type
 from ..rewrites.remove.constants import folded
+from .open_extents import extents_in
 
 Fact: TypeAlias = Tensor | TensorData
 """What is known of a value at compile time: its type, or its very elements."""
 
 _MAX_GROWTH = 1 << 20
 """A fold may add this many bytes: masks and anchor grids are worth more here than in a file."""
+_MAX_SHARED = 8
+"""Equal constants of up to this many elements become one."""
 _MAX_ANCESTORS = 32
+_BOUNDARIES = (nn.ControlFlow, nn.Opaque, nn.NonZero, nn.NonMaxSuppression, nn.Unique, nn.Compress)
 
 
 class Facts(Protocol):
@@ -91,6 +98,11 @@ def cut_segment(start: Operation, facts: Facts) -> Segment:
     return _Cutter(start, facts).cut()
 
 
+def may_have_boundaries(function: FuncOp) -> bool:
+    """Going by the kinds of its ops. Others end a segment only where data gives them a size."""
+    return any(isinstance(op, _BOUNDARIES) for op in function.body.ops)
+
+
 def branch_exit(op: Operation) -> nn.If | None:
     """The `nn.if` whose branch `op` ends, if it ends one."""
     parent = op.parent_op()
@@ -115,6 +127,8 @@ class _Cutter:
         self._solver = Solver()
         self._copies: dict[Value, Value] = {}
         self._inputs: list[tuple[Value, int | None]] = []
+        self._sizes: dict[tuple[Extents, int | None], Value] = {}
+        self._constants: dict[object, Value] = {}
         self._defined: list[Value] = []
         self._passed: set[Operation] = set()
         self._decisions: list[Extent] = []
@@ -190,6 +204,9 @@ class _Cutter:
             self._changed |= type != type_of(old)
             set_type(result, type)
             check_allocation(type.static_shape or (), type.dtype.itemsize)
+        if len(copy.results) == 1 and (sizes := self._known_sizes(copy.out)):
+            discard([copy])
+            return [sizes]
         if not isinstance(copy, npu.Kernel) and (constants := self._fold(copy)):
             discard([copy])
             return constants
@@ -209,10 +226,25 @@ class _Cutter:
         for value in dict.fromkeys(wanted):
             self._copies[value] = self._as_symbols(value) or self._copies[value]
 
+    def _known_sizes(self, value: Value) -> Value | None:
+        """Exporters compute the same few shapes thousands of times. Each is made once here."""
+        with guarded() as premises:
+            extents = extents_in(value)
+        if extents is None:
+            return None
+        for a, b in premises:
+            self._solver.equate(Condition(a, b, self._start))
+        key = tuple(map(self._solver.resolved, extents)), rank(value)
+        if key not in self._sizes:
+            self._sizes[key] = nn.dims(key[0]) if rank(value) else nn.dim(key[0][0])
+            self._block.add_op(cast(Operation, self._sizes[key].owner))
+        self._changed = True
+        return self._sizes[key]
+
     def _fold(self, op: nn.NN) -> list[Value] | None:
         with recording() as constants:
             try:
-                results = _folded_shape(op) or folded(op, _MAX_GROWTH)
+                results = folded(op, _MAX_GROWTH)
             except Miss:
                 return None
         for constant in constants:
@@ -238,13 +270,20 @@ class _Cutter:
         fact = value.owner.value if isinstance(value.owner, nn.Constant) else self._facts.of(value)
         self._changed |= not isinstance(value.owner, nn.Constant) and fact != type_of(value)
         if isinstance(fact, TensorData):
-            self._block.add_op(constant := nn.Constant(fact))
-            copy = constant.out
+            copy = self._constant(fact)
         else:
             copy = self._as_symbols(value) if _is_measured(value) else None
             copy = copy or self._argument(value, None, fact)
         self._copies[value] = copy
         return copy
+
+    def _constant(self, data: TensorData) -> Value:
+        array = data.data if prod(data.type.static_shape or ()) <= _MAX_SHARED else None
+        key = object() if array is None else (array.dtype, array.shape, array.tobytes())
+        if key not in self._constants:
+            self._block.add_op(constant := nn.Constant(data))
+            self._constants[key] = constant.out
+        return self._constants[key]
 
     def _argument(self, value: Value, element: int | None, type: Tensor) -> Value:
         self._inputs.append((value, element))
@@ -294,12 +333,3 @@ def _is_measured(value: Value) -> bool:
         if not isinstance(op, Measuring):
             sources += op.operands
     return True
-
-
-def _folded_shape(op: nn.NN) -> list[Value] | None:
-    """Shape and Size read only their operand's type."""
-    if not isinstance(op, nn.Shape | nn.Size) or static_shape(op.operands[0]) is None:
-        return None
-    type = type_of(op.operands[0])
-    stand_in = np.broadcast_to(np.zeros((), type.dtype), extents(op.operands[0]))
-    return [nn.constant(result) for result in op.evaluate([stand_in])]

@@ -157,6 +157,9 @@ class Emitter(Builder):
     def finish(self, results: Sequence[Value]) -> None:
         """Swap the new body in."""
         self.add(ReturnOp(*results))
+        for op in list(self.block.ops):
+            if isinstance(op, loop.ReadOnly):  # A kernel may read only a form made from it.
+                loop.erase_unused(op.results[0])
         body = self._function.body
         body.erase_block(body.block, safe_erase=False)
         body.add_block(self.block)

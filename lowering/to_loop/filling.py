@@ -4,7 +4,7 @@ from ...dialects import loop, nn
 from ...dialects.loop import View
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import dtype, exact_shape
-from ...kernels.arrays import I64, is_integer
+from ...kernels.arrays import F32, F64, I32, I64, is_float
 from ...kernels.scalar import Formula, argument
 from .emitter import Emitter
 from .movement import Lowerings, call
@@ -22,13 +22,17 @@ def _constant_of_shape(op: nn.ConstantOfShape, emitter: Emitter) -> None:
 
 def _range(op: nn.Range, emitter: Emitter) -> None:
     element = dtype(op.out)
-    if not is_integer(element) or 0 in exact_shape(op.out):
+    if element not in (I32, I64, F32, F64) or 0 in exact_shape(op.out):
         return call(op, emitter)
     (count,) = exact_shape(op.out)
     with emitter.step(op, "map"):
         numbers = View.of(emitter.add(loop.Iota(count)).results[0])
         start, delta = (emitter.view(bound).with_axes([]) for bound in (op.start, op.delta))
-        value = argument(0, I64).astype(element) * argument(2, element) + argument(1, element)
+        wide = F64 if is_float(element) else I64
+        number, first, step = (
+            argument(at, own).astype(wide) for at, own in enumerate((I64, element, element))
+        )
+        value = (number * step + first).astype(element)
         emitter.map([emitter.destination(op.out)], [numbers, start, delta], Formula.of(value))
 
 

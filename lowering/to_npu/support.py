@@ -61,7 +61,11 @@ def follows_from_constants(value: Value) -> bool:
     """Whether a few ops, foldable or not, compute `value` from constants alone."""
     sources = [value.owner]
     for source in sources:  # Grows as it goes.
-        if not isinstance(source, nn.NN) or isinstance(source, nn.Opaque) or source.regions:
+        if (
+            not isinstance(source, nn.NN)
+            or isinstance(source, nn.Opaque | nn.Dims)
+            or source.regions
+        ):
             return False
         sources += (operand.owner for operand in source.operands)
         if len(sources) > 32:
