@@ -12,8 +12,7 @@ Fields of type `Value`, `Value | None` and `Values` are operands (`Values` at mo
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, MISSING, dataclass
 from functools import cached_property, reduce
@@ -40,7 +39,7 @@ from ..errors import Error, blaming
 from ..kernels.arrays import Ints
 from .properties import CODECS, Codec
 from .tensor_types import Value
-from .xdsl_internals import PlainOperation, raw_operands
+from .xdsl_internals import PlainOperation, initialize, raw_operands
 
 Values: TypeAlias = Sequence[Value]
 
@@ -67,15 +66,15 @@ class Field:
     default: Any
     keyword_only: bool
 
-    @property
+    @cached_property
     def is_operand(self) -> bool:
         return self.type == Value or self.is_variadic
 
-    @property
+    @cached_property
     def is_variadic(self) -> bool:
         return self.type == Values
 
-    @property
+    @cached_property
     def codec(self) -> Codec:
         return CODECS[self.type]
 
@@ -88,15 +87,16 @@ class Field:
 _built: ContextVar[list[Operation] | None] = ContextVar("built", default=None)
 
 
-@contextmanager
-def recording() -> Generator[list[Operation]]:
+class recording:
     """Collect the ops constructed in this block, in order, so that nobody has to list them."""
-    ops: list[Operation] = []
-    token = _built.set(ops)
-    try:
-        yield ops
-    finally:
-        _built.reset(token)
+
+    def __enter__(self) -> list[Operation]:
+        ops: list[Operation] = []
+        self._token = _built.set(ops)
+        return ops
+
+    def __exit__(self, *_: object) -> None:
+        _built.reset(self._token)
 
 
 def record(op: Operation) -> None:
@@ -120,6 +120,9 @@ class FieldOp(PlainOperation):
     operand_fields: ClassVar[tuple[Field, ...]] = ()
     property_fields: ClassVar[tuple[Field, ...]] = ()
     region_fields: ClassVar[tuple[Field, ...]] = ()
+    _positional: ClassVar[tuple[str, ...]] = ()
+    _defaults: ClassVar[dict[str, Any]] = {}
+    _fixed_operands: ClassVar[int] = 0
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         given = self._bind(args, keywords)
@@ -133,7 +136,7 @@ class FieldOp(PlainOperation):
                 if attr != f.default_attribute:  # So that equal ops have equal properties.
                     properties[f.name] = attr
         regions = [given[f.name] for f in self.region_fields]
-        Operation.__init__(self, operands=operands, properties=properties, regions=regions)
+        initialize(self, operands, properties, regions)
         try:
             types = self.result_attributes()
         except BaseException:
@@ -143,10 +146,8 @@ class FieldOp(PlainOperation):
         record(self)
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
-        positional = [f.name for f in self.fields.values() if not f.keyword_only]
-        given = {f.name: f.default for f in self.fields.values() if f.default is not MISSING}
-        given |= dict(zip(positional, args, strict=False)) | keywords
-        if len(args) > len(positional) or given.keys() != self.fields.keys():
+        given = {**self._defaults, **dict(zip(self._positional, args, strict=False)), **keywords}
+        if len(args) > len(self._positional) or given.keys() != self.fields.keys():
             raise TypeError(f"{type(self).__name__} takes {', '.join(self.fields)}")
         return given
 
@@ -165,8 +166,7 @@ class FieldOp(PlainOperation):
         if _OMITTED in self.properties:
             for position in _OMITTED_CODEC.decode(self.properties[_OMITTED]):
                 slots.insert(position, None)
-        fixed = sum(not f.is_variadic for f in self.operand_fields)
-        return slots + [None] * (fixed - len(slots))
+        return slots + [None] * (self._fixed_operands - len(slots))
 
     def replacing(self, **changes: Any) -> Self:
         """A new op with the same fields, but for `changes`."""
@@ -321,9 +321,11 @@ _T = TypeVar("_T")
 
 def _pack(slots: Sequence[_T | None]) -> tuple[list[_T], dict[str, Attribute]]:
     """The operands that are present, and the property that records any gaps between them."""
+    operands = [slot for slot in slots if slot is not None]
+    if len(operands) == len(slots):
+        return operands, {}
     present = [i for i, slot in enumerate(slots) if slot is not None]
     gaps = [i for i in range(max(present, default=0)) if slots[i] is None]
-    operands = [slot for slot in slots if slot is not None]
     return operands, {_OMITTED: _OMITTED_CODEC.encode(gaps)} if gaps else {}
 
 
@@ -387,7 +389,13 @@ def op(name: str, *, onnx: str | None = None) -> Callable[[type[_Op]], type[_Op]
         accessors = {f.name: _operand_accessor(i, f) for i, f in enumerate(cls.operand_fields)}
         accessors |= {f.name: _region_accessor(i) for i, f in enumerate(cls.region_fields)}
         accessors |= {f.name: _property_accessor(f) for f in cls.property_fields}
-        for key, value in (accessors | {"onnx": onnx}).items():
+        constants = {
+            "onnx": onnx,
+            "_positional": tuple(f.name for f in fields.values() if not f.keyword_only),
+            "_defaults": {f.name: f.default for f in fields.values() if f.default is not MISSING},
+            "_fixed_operands": sum(not f.is_variadic for f in cls.operand_fields),
+        }
+        for key, value in (accessors | constants).items():
             setattr(cls, key, value)
         OPS[name] = cls
         return cls

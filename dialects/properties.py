@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from operator import index
+from operator import index, methodcaller
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -31,6 +31,7 @@ from .literals import Literal, format_literal, literal_of, parse_literal
 from .names import escape, unescape
 from .tensor_data import TensorData
 from .tensor_types import ELEMENT_TYPES, element_dtype
+from .xdsl_internals import kept_on
 
 Floats: TypeAlias = tuple[float, ...]
 Strings: TypeAlias = tuple[str, ...]
@@ -115,20 +116,28 @@ def _integer(value: int) -> Attribute:
     return IntegerAttr(value, i64)
 
 
+def _numbers(attr: Any) -> Ints:
+    return kept_on(attr, "_npuc_numbers", methodcaller("get_values"))
+
+
 def _encode_extents(values: Sequence[Extent | str]) -> Attribute:
     """Numbers alone are stored as `Ints` are. A formula may be given as its spelling."""
-    extents = tuple(map(_extent, values))
+    return _extents_attr(tuple(map(_extent, values)))
+
+
+@lru_cache(maxsize=4096)
+def _extents_attr(extents: Extents) -> Attribute:
     is_open = any(isinstance(extent, Symbolic) for extent in extents)
     return ExtentsAttr(extents) if is_open else _dense(extents)
 
 
 def _decode_extents(attr: Any) -> Extents:
-    return attr.data if isinstance(attr, ExtentsAttr) else attr.get_values()
+    return attr.data if isinstance(attr, ExtentsAttr) else _numbers(attr)
 
 
 def _encode_extent(value: Extent | str | Extents) -> Attribute:
     (extent,) = map(_extent, value if isinstance(value, tuple) else [value])
-    return ExtentsAttr((extent,)) if isinstance(extent, Symbolic) else _integer(extent)
+    return _extents_attr((extent,)) if isinstance(extent, Symbolic) else _integer(extent)
 
 
 def _decode_extent(attr: Any) -> Extent:
@@ -151,7 +160,7 @@ CODECS: dict[object, Codec] = {
     str: _STRING,
     Ints: Codec(
         lambda values: _dense(tuple(map(index, values))),
-        lambda attr: attr.get_values(),
+        _numbers,
     ),
     Extent: Codec(_encode_extent, _decode_extent),
     Extents: Codec(_encode_extents, _decode_extents),

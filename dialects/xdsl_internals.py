@@ -1,16 +1,18 @@
 """Everything that reaches past xDSL's public interface. Check this file when xDSL is updated."""
 
-from collections.abc import Callable
+from abc import ABCMeta
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from inspect import getclosurevars
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
-from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues
+from xdsl.dialects.builtin import LocationAttr, UnknownLoc
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
 
 _Source = TypeVar("_Source")
 _Derived = TypeVar("_Derived")
+_NOWHERE = UnknownLoc()
 
 if TYPE_CHECKING:
 
@@ -32,10 +34,40 @@ if TYPE_CHECKING:
         _prev_op: Operation | None = field(init=False)
 
 else:
-    PlainOperation = Operation
+
+    class _Concrete(ABCMeta):
+        """Nothing is registered with an op class, so `isinstance` need not ask `abc`."""
+
+        __instancecheck__ = type.__instancecheck__
+        __subclasscheck__ = type.__subclasscheck__
+
+    class PlainOperation(Operation, metaclass=_Concrete):
+        pass
+
 
 raw_operands: Callable[[Operation], tuple[SSAValue, ...]] = attrgetter("_operands")
 """`op.operands`, without the view that xDSL builds on each access."""
+
+
+def initialize(
+    op: Operation,
+    operands: Sequence[SSAValue],
+    properties: dict[str, Attribute],
+    regions: Sequence[Region],
+) -> None:
+    """`Operation.__init__` for an op without results as yet, in a third of its time."""
+    uses = tuple([Use(op, index) for index in range(len(operands))])
+    for operand, use in zip(operands, uses, strict=True):
+        operand.add_use(use)
+    vars(op).update(
+        _operands=SSAValues(operands),
+        _operand_uses=uses,
+        properties=properties,
+        attributes={},
+        location=_NOWHERE,
+    )
+    for region in regions:
+        op.add_region(region)
 
 
 def retype(value: SSAValue, type: Attribute) -> None:

@@ -139,6 +139,8 @@ def _compressed_tile(op: loop.Compressed, schedule: Schedule, machine: Machine) 
     depth = typical(prod(a.shape[len(rows) :]))
     if machine.is_numpy:
         return (*rows, minimum(op.shape[-1], max(machine.l2_bytes // depth, 64)))
+    if static(rows) is None:  # Its panels are wide, so the rows need not stay in L2.
+        return _product_tile(op, rows, schedule, machine)
     height = max(machine.l2_bytes // 3 // (a.dtype.itemsize * depth), 4 * _MIN_PANEL_ROWS)
     return _product_tile(op, _leading_tile(rows, height), schedule, machine)
 

@@ -46,7 +46,7 @@ class Editor:
             except Miss as miss:
                 rejected = isinstance(miss, Rejection)
                 declines.append(Decline(rule.name, str(miss), guards_passed.get(), rejected))
-        return max(declines, key=Decline.nearness)
+        return max(declines, key=Decline.nearness) if declines[1:] else declines[0]
 
     def finish(self) -> None:
         """Give the new ops their locations."""

@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -78,26 +79,25 @@ class RefineTypes(Pass):
             refine_types(function)
 
 
+@dataclass(frozen=True)
+class _RulePass(Pass):
+    rule: ClassVar[Rule]
+
+    target: str | None = None
+    opset: int = ANY_OPSET
+    explain: bool = False
+
+    def run(self, module: ModuleOp) -> Counter[str]:
+        target = load_target(self.target or self.rule.target)
+        report = apply_alone(module, self.rule, Context(target=target, opset=self.opset))
+        if self.explain:
+            _explain(report, min_progress=0)
+        return report.applied
+
+
 def rule_pass(rule: Rule) -> type[Pass]:
     """The pass that applies `rule` alone. Its option `explain` prints every miss."""
-
-    @dataclass(frozen=True)
-    class RulePass(Pass):
-        __doc__ = rule.doc
-        name = rule.name
-
-        target: str | None = None
-        opset: int = ANY_OPSET
-        explain: bool = False
-
-        def run(self, module: ModuleOp) -> Counter[str]:
-            target = load_target(self.target or rule.target)
-            report = apply_alone(module, rule, Context(target=target, opset=self.opset))
-            if self.explain:
-                _explain(report, min_progress=0)
-            return report.applied
-
-    return RulePass
+    return type("RulePass", (_RulePass,), {"__doc__": rule.doc, "name": rule.name, "rule": rule})
 
 
 def _explain(report: Report, min_progress: int) -> None:

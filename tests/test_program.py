@@ -99,14 +99,16 @@ def test_threads_may_share_a_program(engine):
 
 
 @each_engine
-def test_symbolic_dims_are_fixed_by_each_run(engine):
+def test_open_dims_are_compiled_once(engine):
     model, _ = network(declared=["N", 3, "H", "W"])
     program = npuc.compile(model, engine=engine)
-    assert program.plan == []
+    steps = [(step.op, step.nodes, step.reason) for step in program.plan]
     for shape in [(1, 3, 8, 8), (3, 3, 5, 17), (0, 3, 4, 4), (1, 3, 8, 8)]:
         feeds = {"image": Builder().normal(*shape)}
         assert_matches(program.run(feeds), reference(model, feeds))
-    assert npuc.compile(model, engine=engine, input_shapes={"image": shape}).plan == program.plan
+    assert [(step.op, step.nodes, step.reason) for step in program.plan] == steps
+    fixed = npuc.compile(model, engine=engine, input_shapes={"image": shape})
+    assert [step.multiply_adds for step in fixed.plan] == [s.multiply_adds for s in program.plan]
 
 
 def test_a_shape_that_the_model_cannot_take_names_the_node():

@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY
 from math import prod
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, OpTraits
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
@@ -37,6 +36,8 @@ def check_inside(
 
     What depends on symbols is checked when a run starts.
     """
+    if not isinstance(size, int):
+        return
     numbers = static([offset, size, *(number for move in moves for number in move)])
     if numbers is None or any(count == 0 for count, _ in moves):
         return
@@ -144,12 +145,12 @@ class ViewOp(FieldOp):
 
     def result_attributes(self) -> Sequence[Attribute]:
         whole = layout_of(self.buffer)
+        counters = self.counters
         shape, strides, steps = self.shape, self.strides, self.steps
         check(not isinstance(self.buffer.owner, ViewOp), "a view is taken of a whole buffer")
         check(len(shape) == len(strides), "expected a stride for each axis")
-        check(len(steps) == len(self.counters), "expected a step for each counter")
-        check(all(c.type == IndexType() for c in self.counters), "counters must be indices")
-        counts = (*shape, *map(trip_count, self.counters))
+        check(len(steps) == len(counters), "expected a step for each counter")
+        counts = (*shape, *map(trip_count, counters))
         check_inside(self.offset, [*zip(counts, strides + steps, strict=True)], prod(whole.shape))
         return [memref(Layout(whole.dtype, shape, strides), view=True)]
 

@@ -3,7 +3,7 @@
 The verifier, the barriers between threads and the memory plan all ask here.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -25,6 +25,7 @@ Symbols: TypeAlias = Mapping[str, int]
 _NONE: Symbols = {}
 _SEARCH_LIMIT: Any = 1 << 20
 """After this many tries without an answer, two views are taken to overlap."""
+_CONTAINERS = (Step, Loop, Rowwise, FuncOp)
 _ORIGIN = np.zeros(1, U8)
 
 
@@ -34,12 +35,13 @@ class Access(NamedTuple):
     writes: bool
 
 
-def nested(op: Operation) -> Iterator[Operation]:
+def nested(op: Operation) -> list[Operation]:
     """`op` and all that is within it, apart from scalar regions."""
-    yield op
-    if isinstance(op, FuncOp | Step | Loop | Rowwise):
+    found = [op]
+    if isinstance(op, _CONTAINERS):
         for inner in op.body.ops:
-            yield from nested(inner)
+            found += nested(inner) if inner.regions else (inner,)
+    return found
 
 
 def accesses(outer: Operation) -> list[Access]:

@@ -65,13 +65,15 @@ class View:
 
     def at(self, counters: Mapping[Value, Extent]) -> View:
         """Where it is when some of the counters have these values."""
+        if not (counters and self.steps):
+            return self
         moved = sum(counters[own] * step for own, step in self.steps if own in counters)
         others = tuple(step for step in self.steps if step[0] not in counters)
         return replace(self, offset=self.offset + moved, steps=others)
 
-    def with_axes(self, axes: Sequence[tuple[Extent, Extent]]) -> View:
+    def with_axes(self, axes: Sequence[tuple[Extent, Extent]], moved: Extent = 0) -> View:
         shape, strides = zip(*axes, strict=True) if axes else ((), ())
-        return View(self.buffer, shape, strides, self.offset, self.steps)
+        return View(self.buffer, shape, strides, self.offset + moved, self.steps)
 
     def permute(self, order: Sequence[int]) -> View:
         axes = self.axes
@@ -86,12 +88,12 @@ class View:
         """`extent` elements along `axis`. The range may reach into padding around the view."""
         axes, stride = self.axes, self.strides[axis]
         axes[axis] = (extent, stride * step)
-        return replace(self.with_axes(axes), offset=self.offset + start * stride)
+        return self.with_axes(axes, start * stride)
 
     def pick(self, axis: int, index: Extent) -> View:
         axes = self.axes
         _, stride = axes.pop(axis)
-        return replace(self.with_axes(axes), offset=self.offset + index * stride)
+        return self.with_axes(axes, index * stride)
 
     def advance(self, axis: int, counter: Value, distance: Extent) -> View:
         """Move `distance` elements along `axis` with each increment of `counter`."""
@@ -145,4 +147,4 @@ class View:
         taps = zip(window.kernel, window.dilations, strides, strict=True)
         slid = [(n, step * stride) for n, step, stride in (*output, *taps)]
         corner = sum(pad * stride for pad, stride in zip(window.before, strides, strict=True))
-        return replace(self.with_axes([batch, *slid, channels]), offset=self.offset - corner)
+        return self.with_axes([batch, *slid, channels], -corner)
