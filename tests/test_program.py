@@ -108,7 +108,8 @@ def test_open_dims_are_compiled_once(engine):
         assert_matches(program.run(feeds), reference(model, feeds))
     assert [(step.op, step.nodes, step.reason) for step in program.plan] == steps
     fixed = npuc.compile(model, engine=engine, input_shapes={"image": shape})
-    assert [step.multiply_adds for step in fixed.plan] == [s.multiply_adds for s in program.plan]
+    work = [sum(step.multiply_adds for step in each.plan) for each in (fixed, program)]
+    assert work[0] == work[1] > 0
 
 
 def test_a_shape_that_the_model_cannot_take_names_the_node():

@@ -189,7 +189,7 @@ class Code:
         array.type, array.align = POINTER, CACHE_LINE
         return array
 
-    def prefetch(self, pointer: Register, distance: int) -> None:
+    def prefetch(self, pointer: Register, distance: Extent) -> None:
         """Ask for the line `distance` bytes on to be in L2. Any address is safe."""
         address = self.address(pointer, distance, U8)
         self.call("llvm.prefetch.p0", ir.VoidType(), address, WORD(0), WORD(2), WORD(1))

@@ -59,7 +59,7 @@ class CompressedAccumulators(Accumulators):
         if self.bias:
             flips = sum(self.bias << field * self.tile.bits for field in range(fields))
             words = [self.apply("xor", word, flips, dtype=U32) for word in words]
-        if ahead := self.tile.schedule.prefetch:
+        if ahead := self.tile.prefetch:
             for line in range(0, 4 * sum(lanes for _, lanes in self.vectors), CACHE_LINE):
                 self.code.prefetch(at.address(self.words), ahead + line)
         return words

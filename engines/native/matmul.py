@@ -38,7 +38,7 @@ def emit_matmul(start: Cursor) -> None:
 def _prefetcher(panel: Cursor, blocks: Extent) -> Prefetcher | None:
     """Spreads the distance over all the steps that this panel takes, a few lines at most each."""
     tile = panel.tile
-    if not (distance := tile.schedule.prefetch):
+    if not (distance := tile.prefetch):
         return None
     terms = prod(axis.extent for axis in tile.reduction)
     stride = ceil_div(distance, blocks * ceil_div(terms, tile.schedule.unroll or 1))

@@ -4,6 +4,8 @@ from math import gcd
 
 from ...kernels.extents import Extent, Extents, Symbolic, symbol
 
+_LARGEST_FACTOR = 32
+
 
 def parameter_name(number: int) -> str:
     return f"p{number}"
@@ -11,17 +13,20 @@ def parameter_name(number: int) -> str:
 
 class Parameters:
     def __init__(self) -> None:
-        self._numbers: dict[Extent, int] = {}
-
-    @property
-    def arguments(self) -> Extents:
+        self.arguments: Extents = ()
         """What each parameter stands for."""
-        return tuple(self._numbers)
+        self._shared: dict[Extent, Extent] = {}
 
     def of(self, extent: Extent) -> Extent:
-        """`extent` as a multiple of a parameter. The factor tells which blocks divide it."""
+        """An open `extent` as a multiple of a parameter. The factor tells what divides it."""
         if not isinstance(extent, Symbolic):
             return extent
-        factor = gcd(*(number for number, _ in extent.terms))
-        number = self._numbers.setdefault(extent // factor, len(self._numbers))
-        return factor * symbol(parameter_name(number))
+        factor = gcd(*(number for number, _ in extent.terms), _LARGEST_FACTOR)
+        if extent // factor not in self._shared:
+            self._shared[extent // factor] = self.new(extent // factor)
+        return factor * self._shared[extent // factor]
+
+    def new(self, extent: Extent) -> Extent:
+        """A parameter of its own, even for a number."""
+        self.arguments += (extent,)
+        return symbol(parameter_name(len(self.arguments) - 1))

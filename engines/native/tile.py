@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...dialects import loop
 from ...dialects.loop import Axis, Schedule, View, merged
 from ...kernels.arrays import I32, DType
-from ...kernels.extents import Extent, Extents
+from ...kernels.extents import Extent, Extents, Symbolic
 from ...kernels.scalar import Formula
 from .parameters import Parameters
 
@@ -35,6 +35,8 @@ class Tile:
     reduction: tuple[Axis, ...]
     formula: Formula
     schedule: Schedule
+    prefetch: Extent
+    """The schedule's, which may be a parameter here."""
     combiner: str
     accumulator: DType
     bits: int = 0
@@ -80,7 +82,8 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View], Extents]:
         parallel=tuple(parallel[axis] for axis in order),
         reduction=tuple(reduction),
         formula=op.formula,
-        schedule=op.schedule,
+        schedule=Schedule(block=op.schedule.block, unroll=op.schedule.unroll),
+        prefetch=op.schedule.prefetch,
         combiner=op.combiner if isinstance(op, loop.Reduce) else "add",
         accumulator=op.accumulator if isinstance(op, loop.Accumulating) else operands[0].dtype,
     )
@@ -106,6 +109,8 @@ def _with_parameters(tile: Tile, parameters: Parameters) -> Tile:
 
     columns = tile.parallel[-1:] if issubclass(tile.kind, loop.Product) else ()
     leading = merged(tile.parallel[: len(tile.parallel) - len(columns)])
+    if tile.kind is loop.MatMul and any(isinstance(axis.extent, Symbolic) for axis in leading):
+        return _general_product(tile, leading, axes(columns), parameters)
     keeps_axes = issubclass(tile.kind, loop.Compressed)
     return replace(
         tile,
@@ -114,6 +119,42 @@ def _with_parameters(tile: Tile, parameters: Parameters) -> Tile:
         outs=operands(tile.outs),
         ins=operands(tile.ins),
         extras=operands(tile.extras),
+    )
+
+
+def _general_product(
+    tile: Tile, leading: list[Axis], columns: tuple[Axis, ...], parameters: Parameters
+) -> Tile:
+    """Open rows take code for several heights, so it is written for any depth and strides too."""
+
+    def number(given: Extent) -> Extent:
+        return given if given in (0, 1) else parameters.new(given)
+
+    def outer(axis: Axis) -> Axis:
+        return Axis(number(axis.extent), (*map(number, axis.strides),))
+
+    def operands(given: Iterable[Operand]) -> tuple[Operand, ...]:
+        return tuple(own._replace(offset=number(own.offset)) for own in given)
+
+    *taps, (depth, strides) = merged(tile.reduction) or [tile.unit_axis]
+    unroll = tile.schedule.unroll or 1
+    depth = (
+        unroll * parameters.new(depth // unroll) if depth % unroll == 0 else parameters.of(depth)
+    )
+    rows = [
+        outer(axis)
+        if isinstance(axis.extent, Symbolic)
+        else Axis(axis.extent, (*map(number, axis.strides),))
+        for axis in leading
+    ]
+    return replace(
+        tile,
+        parallel=(*rows, *columns),
+        reduction=(*map(outer, taps), Axis(depth, (*map(parameters.of, strides),))),
+        outs=operands(tile.outs),
+        ins=operands(tile.ins),
+        extras=operands(tile.extras),
+        prefetch=number(tile.prefetch),
     )
 
 
