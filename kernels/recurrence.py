@@ -5,26 +5,29 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, DType
+from .elementwise import evaluate
+from .scalar import Formula, Scalar, argument, clamp, elu, maximum, select, sigmoid, softplus, tanh
 
-Activation: TypeAlias = Callable[[Array], Array]
+Activation: TypeAlias = Callable[[Scalar], Scalar]
+ArrayFunction: TypeAlias = Callable[[Array], Array]
 State: TypeAlias = Sequence[Array]
 """The hidden state `[N, H]`, then whatever else a cell carries from step to step."""
 Cell: TypeAlias = Callable[[Array, State], State]
 """From one step's projected input `[N, gates * H]` and the state, the next state."""
 
-ACTIVATIONS: dict[str, tuple[Callable[[Array, Sequence[float]], Array], tuple[float, ...]]] = {
-    "relu": (lambda x, _: np.maximum(x, 0), ()),
-    "tanh": (lambda x, _: np.tanh(x), ()),
-    "sigmoid": (lambda x, _: 1 / (1 + np.exp(-x)), ()),
+ACTIVATIONS: dict[str, tuple[Callable[[Scalar, Sequence[float]], Scalar], tuple[float, ...]]] = {
+    "relu": (lambda x, _: maximum(x, 0), ()),
+    "tanh": (lambda x, _: tanh(x), ()),
+    "sigmoid": (lambda x, _: sigmoid(x), ()),
     "affine": (lambda x, p: p[0] * x + p[1], (1.0, 0.0)),
-    "leakyrelu": (lambda x, p: np.where(x < 0, p[0] * x, x), (0.01,)),
-    "thresholdedrelu": (lambda x, p: np.where(x > p[0], x, 0), (1.0,)),
-    "scaledtanh": (lambda x, p: p[0] * np.tanh(p[1] * x), (1.0, 1.0)),
-    "hardsigmoid": (lambda x, p: np.clip(p[0] * x + p[1], 0, 1), (0.2, 0.5)),
-    "elu": (lambda x, p: np.where(x < 0, p[0] * np.expm1(x), x), (1.0,)),
-    "softsign": (lambda x, _: x / (1 + np.abs(x)), ()),
-    "softplus": (lambda x, _: np.logaddexp(x, 0), ()),
+    "leakyrelu": (lambda x, p: select(x < 0, p[0] * x, x), (0.01,)),
+    "thresholdedrelu": (lambda x, p: select(x > p[0], x, 0), (1.0,)),
+    "scaledtanh": (lambda x, p: p[0] * tanh(p[1] * x), (1.0, 1.0)),
+    "hardsigmoid": (lambda x, p: clamp(p[0] * x + p[1], 0, 1), (0.2, 0.5)),
+    "elu": (lambda x, p: elu(x, p[0]), (1.0,)),
+    "softsign": (lambda x, _: x / (1 + abs(x)), ()),
+    "softplus": (lambda x, _: softplus(x), ()),
 }
 """Each function, with the defaults of its parameters: alpha, then beta."""
 
@@ -32,14 +35,21 @@ ACTIVATIONS: dict[str, tuple[Callable[[Array, Sequence[float]], Array], tuple[fl
 def activation(name: str, parameters: Sequence[float], clip: float | None) -> Activation:
     """The function `name`, applied to its argument limited to `±clip`."""
     function = ACTIVATIONS[name][0]
-    return lambda x: function(x if clip is None else np.clip(x, -clip, clip), parameters)
+    return lambda x: function(x if clip is None else clamp(x, -clip, clip), parameters)
 
 
-def plain_cell(r: Array, bias: Array, f: Activation) -> Cell:
+def on_arrays(function: Activation, dtype: DType) -> ArrayFunction:
+    formula = Formula.of(function(argument(0, dtype)))
+    return lambda x: evaluate(formula, [x])[0]
+
+
+def plain_cell(r: Array, bias: Array, f: ArrayFunction) -> Cell:
     return lambda x, state: [f(x + state[0] @ r.T + bias)]
 
 
-def gru_cell(r: Array, bias: Array, f: Activation, g: Activation, *, reset_last: bool) -> Cell:
+def gru_cell(
+    r: Array, bias: Array, f: ArrayFunction, g: ArrayFunction, *, reset_last: bool
+) -> Cell:
     """The gates are in the order update, reset, candidate."""
     size = r.shape[1]
     gates, candidate = slice(2 * size), slice(2 * size, None)
@@ -61,7 +71,7 @@ def lstm_cell(
     r: Array,
     bias: Array,
     peepholes: Array | None,
-    activations: Sequence[Activation],
+    activations: Sequence[ArrayFunction],
     *,
     coupled: bool,
 ) -> Cell:

@@ -178,6 +178,14 @@ def sigmoid(x: Scalar) -> Scalar:
     return 1 / (1 + exp(-x))
 
 
+def elu(x: Scalar, alpha: float) -> Scalar:
+    return select(x < 0, apply("expm1", x) * alpha, x)
+
+
+def softplus(x: Scalar) -> Scalar:
+    return maximum(x, 0) + apply("log1p", exp(-abs(x)))  # So that `exp` cannot overflow.
+
+
 def round_even(x: Scalar) -> Scalar:
     return apply("round", x)
 

@@ -6,16 +6,16 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import loop
 from ..dialects.loop import Schedule
-from ..dialects.loop.dependence import nested
+from ..dialects.loop.dependence import nested, owner_of
 from ..targets.machine import Machine
 from .register_blocks import loop_order, prefetch_distance, register_block
 from .tile_sizes import rowwise_tile, tile_of
 
 
 def choose_schedules(function: FuncOp, machine: Machine, *, tiled: bool = True) -> None:
-    """Fill in what schedules leave out. What is in a loop already is not tiled again."""
+    """Fill in what schedules leave out. What is in a tile already is not tiled again."""
     for op in nested(function):
-        is_whole = tiled and isinstance(op.parent_op(), loop.Step)
+        is_whole = tiled and owner_of(op) is None and not isinstance(op.parent_op(), loop.Rowwise)
         if isinstance(op, loop.TileOp):
             set_schedule(op, _completed(op, machine, is_whole))
         elif isinstance(op, loop.Rowwise) and is_whole and not op.schedule.tile:

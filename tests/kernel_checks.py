@@ -1,9 +1,16 @@
 """What the tests of kernels share: geometries to draw, and the comparison with ONNX Runtime."""
 
+from unittest.mock import patch
+
 import npuc
 from builder import assert_matches, reference
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
+from npuc.dialects import loop
+from npuc.dialects.verification import verify_module
+from npuc.engines import leg_compiler
+from npuc.engines.build import build_executable
+from npuc.kernels.extents import symbols_of
 
 ENGINES = ("native", "numpy")
 CHANNELS = st.sampled_from([1, 2, 3, 7, 8, 16, 17, 24, 33, 70])  # Whole vectors, and tails.
@@ -46,6 +53,24 @@ def check(g, *outputs, **options):
             assert_matches(program.run(g.feeds), want)
         assert_engine(program, engine)
     return programs["native"].plan
+
+
+def check_every_shape(model, runs, **options):
+    """Both engines match ONNX Runtime on all `runs`, with one sound function and no NumPy op."""
+    for engine in ENGINES:
+        with patch.object(leg_compiler, "build_executable", wraps=build_executable) as built:
+            program = npuc.compile(model, engine=engine, **options)
+            for feeds in runs:
+                assert_matches(program.run(feeds), reference(model, feeds))
+        assert {(step.engine, step.reason) for step in program.plan} == {(engine, None)}
+        if built.called:  # Or else it came from the cache.
+            (call,) = built.call_args_list
+            function = call.args[0]
+            verify_module(function.parent_op())
+            shapes = [loop.layout_of(argument).shape for argument in function.args]
+            loop.verify_at(
+                function, {name: 5 for dims in shapes for n in dims for name in symbols_of(n)}
+            )
 
 
 @st.composite

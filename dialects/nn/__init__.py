@@ -124,7 +124,7 @@ from .pooling import (
     MaxPool,
     MaxUnpool,
 )
-from .recurrent import GRU, LSTM, RNN
+from .recurrent import GRU, LSTM, RNN, Recurrent
 from .reduction import (
     ArgMax,
     ArgMin,

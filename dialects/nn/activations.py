@@ -8,12 +8,13 @@ from ...kernels.scalar import (
     Scalar,
     apply,
     clamp,
+    elu,
     erf,
-    exp,
     maximum,
     minimum,
     select,
     sigmoid,
+    softplus,
     tanh,
 )
 from ..definition import op
@@ -130,10 +131,6 @@ class Shrink(Unary):
         return select(x < -self.lambd, x + self.bias, select(x > self.lambd, x - self.bias, 0))
 
 
-def _elu(x: Scalar, alpha: float) -> Scalar:
-    return select(x < 0, apply("expm1", x) * alpha, x)
-
-
 @op("nn.elu", onnx="Elu")
 class Elu(FloatUnary):
     """`x`, or `alpha * (exp(x) - 1)` where it is negative."""
@@ -141,7 +138,7 @@ class Elu(FloatUnary):
     alpha: float = 1.0
 
     def formula(self, x: Scalar) -> Scalar:
-        return _elu(x, self.alpha)
+        return elu(x, self.alpha)
 
 
 @op("nn.selu", onnx="Selu")
@@ -152,7 +149,7 @@ class Selu(FloatUnary):
     gamma: float = 1.050701
 
     def formula(self, x: Scalar) -> Scalar:
-        return _elu(x, self.alpha) * self.gamma
+        return elu(x, self.alpha) * self.gamma
 
 
 @op("nn.celu", onnx="Celu")
@@ -204,16 +201,12 @@ class Swish(FloatUnary):
         return Mul(self.x, Sigmoid(gate).out).results
 
 
-def _softplus(x: Scalar) -> Scalar:
-    return maximum(x, 0) + apply("log1p", exp(-abs(x)))  # So that `exp` cannot overflow.
-
-
 @op("nn.softplus", onnx="Softplus")
 class Softplus(FloatUnary):
     """`log(1 + exp(x))`"""
 
     def formula(self, x: Scalar) -> Scalar:
-        return _softplus(x)
+        return softplus(x)
 
 
 @op("nn.mish", onnx="Mish")
@@ -221,7 +214,7 @@ class Mish(FloatUnary):
     """`x * tanh(softplus(x))`"""
 
     def formula(self, x: Scalar) -> Scalar:
-        return x * tanh(_softplus(x))
+        return x * tanh(softplus(x))
 
     def expand(self) -> Sequence[Value] | None:
         return Mul(self.x, Tanh(Softplus(self.x).out).out).results

@@ -12,10 +12,12 @@ from ...kernels.matmul import matmul
 from ...kernels.recurrence import (
     ACTIVATIONS,
     Activation,
+    ArrayFunction,
     Cell,
     activation,
     gru_cell,
     lstm_cell,
+    on_arrays,
     plain_cell,
     unroll,
 )
@@ -56,9 +58,14 @@ class Recurrent(NN):
     clip: float | None = None
     outputs: int = 1
 
+    @property
+    def reversals(self) -> list[bool]:
+        """Whether each direction runs backwards."""
+        return _REVERSALS[self.direction]
+
     def functions(self) -> list[list[Activation]]:
         """The activations of each direction. Each takes the next alpha and beta, if it has them."""
-        count, directions = len(self.default_activations), len(_REVERSALS[self.direction])
+        count, directions = len(self.default_activations), len(self.reversals)
         names = self.activations or self.default_activations * directions
         check(len(names) in (count * directions, count * 2), f"{len(names)} activations do not fit")
         supplies = iter(self.activation_alpha or ()), iter(self.activation_beta or ())
@@ -78,7 +85,7 @@ class Recurrent(NN):
         check_indices(sequence_lens=self.sequence_lens)
         self.functions()
         element = same_dtype(self.x, self.w, self.r, self.bias, *initial)
-        x, directions = ranked(self.x, 3, "x"), len(_REVERSALS[self.direction])
+        x, directions = ranked(self.x, 3, "x"), len(self.reversals)
         steps, batch = x[self.layout], x[1 - self.layout]
         size = same_dim(ranked(self.r, 3, "r")[2], self.hidden_size, "r against hidden_size")
         rows = product([self.gates, size])
@@ -97,7 +104,7 @@ class Recurrent(NN):
 
     def run(
         self,
-        cell: Callable[[int, Array, Array, Sequence[Activation]], Cell],
+        cell: Callable[[int, Array, Array, Sequence[ArrayFunction]], Cell],
         operands: tuple[Array, Array, Array, Array | None, Array | None],
         *initial: Array | None,
     ) -> list[Array]:
@@ -110,7 +117,7 @@ class Recurrent(NN):
             lengths = positions(lengths, len(steps) + 1, from_end=False)
         zeros = np.zeros((directions, steps.shape[1], size), r.dtype)
         states = [zeros if s is None else widen(s).swapaxes(0, self.layout) for s in initial]
-        functions = self.functions()
+        functions = [[on_arrays(f, r.dtype) for f in own] for own in self.functions()]
         runs = [
             unroll(
                 cell(d, r[d], bias[d, rows:], functions[d]),
@@ -119,7 +126,7 @@ class Recurrent(NN):
                 lengths,
                 reverse=reverse,
             )
-            for d, reverse in enumerate(_REVERSALS[self.direction])
+            for d, reverse in enumerate(self.reversals)
         ]
         results = [np.stack(parts, axis=-3) for parts in zip(*runs, strict=True)][: self.outputs]
         if self.layout:
@@ -171,7 +178,7 @@ class GRU(Recurrent):
         lengths: Array | None,
         h: Array | None,
     ) -> list[Array]:
-        def cell(_: int, r: Array, bias: Array, functions: Sequence[Activation]) -> Cell:
+        def cell(_: int, r: Array, bias: Array, functions: Sequence[ArrayFunction]) -> Cell:
             return gru_cell(r, bias, *functions, reset_last=self.linear_before_reset)
 
         return self.run(cell, (x, w, r, bias, lengths), h)
@@ -208,7 +215,7 @@ class LSTM(Recurrent):
         c: Array | None,
         peepholes: Array | None,
     ) -> list[Array]:
-        def cell(direction: int, r: Array, bias: Array, functions: Sequence[Activation]) -> Cell:
+        def cell(direction: int, r: Array, bias: Array, functions: Sequence[ArrayFunction]) -> Cell:
             own = None if peepholes is None else widen(peepholes[direction])
             return lstm_cell(r, bias, own, functions, coupled=self.input_forget)
 

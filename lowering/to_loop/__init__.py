@@ -10,15 +10,32 @@ from ...dialects.nn.control_flow import yielded
 from ...dialects.tensor_types import Value, extents
 from ...errors import Error
 from ...targets.machine import Machine
-from . import compressed, conv_transpose, filling, gather, kernels, movement, rows
+from . import (
+    compressed,
+    conv_transpose,
+    filling,
+    gather,
+    kernels,
+    movement,
+    padding,
+    recurrent,
+    rows,
+)
 from .emitter import Emitter
 from .winograd import lower_winograd
 
-_LOWERINGS = {
-    kind: lowering
-    for module in (compressed, conv_transpose, filling, gather, kernels, movement, rows)
-    for kind, lowering in module.LOWERINGS.items()
-}
+_FAMILIES = (
+    compressed,
+    conv_transpose,
+    filling,
+    gather,
+    kernels,
+    movement,
+    padding,
+    recurrent,
+    rows,
+)
+_LOWERINGS = {kind: lowering for family in _FAMILIES for kind, lowering in family.LOWERINGS.items()}
 
 
 def lower_to_loops(function: FuncOp, machine: Machine) -> None:

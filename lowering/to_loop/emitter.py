@@ -13,7 +13,7 @@ from ...dialects.function import assumed_zero, returned, set_assumed_zero, updat
 from ...dialects.loop import Builder, Layout, View
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape
-from ...kernels.arrays import I64, DType
+from ...kernels.arrays import I64, U8, DType
 from ...kernels.extents import Extent, Extents, at_most, minimum
 from ...kernels.scalar import Formula, Scalar, argument, constant
 from ...targets.machine import Machine
@@ -103,6 +103,15 @@ class Emitter(Builder):
             return False
         set_assumed_zero(self._function, [*assumed_zero(self._function), minimum(high - low, 0)])
         return True
+
+    def forbid(self, is_wrong: Scalar, inputs: Sequence[View], problem: str) -> None:
+        """Fail the run if `is_wrong` holds anywhere in the first of `inputs`."""
+        wrong = self.scratch(U8, inputs[0].shape)
+        self.map([wrong], inputs, Formula.of(is_wrong.astype(U8)))
+        failed = self.buffer(U8, ())
+        same = Formula.of(argument(0, U8))
+        self.accumulate(loop.Reduce, failed, [wrong], [], same, combiner="max")
+        self.add(loop.Assert(self.value(failed), problem))
 
     def buffer(self, element: DType, shape: Extents) -> View:
         """A new buffer that later steps may use."""

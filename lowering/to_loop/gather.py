@@ -4,18 +4,17 @@ from functools import reduce
 from operator import add
 from typing import TypeAlias
 
-from ...dialects import loop, nn, npu
+from ...dialects import nn, npu
 from ...dialects.loop import View
 from ...dialects.names import describe
 from ...dialects.tensor_types import dtype, exact_shape
-from ...kernels.arrays import I64, U8
+from ...kernels.arrays import I64
 from ...kernels.extents import Extent, maximum
 from ...kernels.scalar import Formula, Scalar, argument, clamp, load, select
-from ...targets.routes import Unsupported, require_kernel_operands
 from ..register_blocks import typical
 from .emitter import Emitter
 from .kernels import extras
-from .movement import Lowerings, call
+from .movement import Lowerings, call, has_kernel
 
 _Axes: TypeAlias = list[tuple[Extent, Extent]]
 
@@ -34,7 +33,7 @@ def _gather(op: npu.Gather, emitter: Emitter) -> None:
 
 
 def _gather_elements(op: nn.GatherElements, emitter: Emitter) -> None:
-    if not _has_kernel(op):
+    if not has_kernel(op):
         return call(op, emitter)
     with emitter.step(op, "gather"):
         x, indices = _forwards(emitter, emitter.view(op.x)), emitter.view(op.indices)
@@ -45,7 +44,7 @@ def _gather_elements(op: nn.GatherElements, emitter: Emitter) -> None:
 
 
 def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
-    if not _has_kernel(op) or not isinstance(depth := exact_shape(op.indices)[-1], int):
+    if not has_kernel(op) or not isinstance(depth := exact_shape(op.indices)[-1], int):
         return call(op, emitter)
     with emitter.step(op, "gather"):
         x, tuples, batches = (
@@ -61,14 +60,6 @@ def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
             for i in range(depth)
         ]
         _read(op, table, coordinates, x.axes[batches:end], emitter)
-
-
-def _has_kernel(op: nn.NN) -> bool:
-    try:
-        require_kernel_operands(op)
-    except Unsupported:
-        return False
-    return True
 
 
 def _forwards(emitter: Emitter, x: View) -> View:
@@ -103,12 +94,7 @@ def _check_range(op: nn.NN, indices: View, extent: Extent, emitter: Emitter) -> 
     inputs = [indices]
     index = argument(0, indices.dtype).astype(I64)
     end = emitter.number(extent, I64, inputs)
-    outside = emitter.scratch(U8, indices.shape)
-    emitter.map([outside], inputs, Formula.of(((index < -end) | (index >= end)).astype(U8)))
-    failed = emitter.buffer(U8, ())
-    same = Formula.of(argument(0, U8))
-    emitter.accumulate(loop.Reduce, failed, [outside], [], same, combiner="max")
-    emitter.add(loop.Assert(emitter.value(failed), problem))
+    emitter.forbid((index < -end) | (index >= end), inputs, problem)
 
 
 LOWERINGS: Lowerings = {

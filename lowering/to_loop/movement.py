@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
 from xdsl.ir import Block, Operation, Region
 
 from ...dialects import loop, nn, npu
 from ...dialects.loop import View
 from ...dialects.nn.cuts import Cut
-from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.extents import Extent
+from ...targets.routes import Unsupported, require_kernel_operands
 from .emitter import Emitter
 from .placement import keeps_pixels
 
@@ -99,21 +98,12 @@ def _tile(op: nn.Tile, emitter: Emitter) -> None:
         emitter.copy(out, source)
 
 
-def _pad(op: nn.Pad, emitter: Emitter) -> None:
-    widths = [(a, b) for a, b in op.borders or () if a is not None and b is not None]
-    if op.mode != "constant" or len(widths) < len(exact_shape(op.x)):
-        return call(op, emitter)
-    if not all(emitter.assume_order(0, width) for pair in widths for width in pair):
-        return call(op, emitter)
-    with emitter.step(op, "copy"):
-        inside, source = emitter.destination(op.out), emitter.view(op.x)
-        given, zero = op.constant_value, TensorData.of(np.zeros((), source.dtype))
-        fill = emitter.constant(zero) if given is None else emitter.view(given).with_axes([])
-        for axis, (extent, (low, high)) in enumerate(zip(source.shape, widths, strict=True)):
-            emitter.copy(inside.slice(axis, 0, low), fill)
-            emitter.copy(inside.slice(axis, low + extent, high), fill)
-            inside = inside.slice(axis, low, extent)
-        emitter.copy(inside, source)
+def has_kernel(op: nn.NN) -> bool:
+    try:
+        require_kernel_operands(op)
+    except Unsupported:
+        return False
+    return True
 
 
 def call(op: nn.NN, emitter: Emitter) -> None:
@@ -156,5 +146,4 @@ LOWERINGS: Lowerings = {
     nn.Expand: _expand,
     nn.Concat: _concat,
     nn.Tile: _tile,
-    nn.Pad: _pad,
 }

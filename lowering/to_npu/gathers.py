@@ -110,8 +110,13 @@ def replace_pad_with_gather(op: nn.Pad) -> Value:
     widths, mode, y = op.widths, op.mode, op.x
     if widths is None or min(map(min, widths), default=0) < 0:
         raise Miss("its pads are unknown or negative")
+    sizes = exact_shape(op.x)
+    padded = {axis: sizes[axis] for axis, width in enumerate(widths) if any(width)}
+    if (known := static(padded.values())) is None:
+        raise Miss("it pads an open axis")
+    goes_around = any(max(widths[axis]) >= n for axis, n in zip(padded, known, strict=True))
+    require(goes_around or static(sizes) is not None, "copies serve its open extents")
     pad: Any = np.pad  # ONNX's modes are NumPy's.
-    for axis, (extent, width) in enumerate(zip(extents(op.x), widths, strict=True)):
-        if any(width):
-            y = _gathered(y, pad(np.arange(extent), width, mode), axis)
+    for axis, extent in zip(padded, known, strict=True):
+        y = _gathered(y, pad(np.arange(extent), widths[axis], mode), axis)
     return y
