@@ -28,11 +28,11 @@ def default_log_level():
 def verified_lowering(monkeypatch):
     """The compiler trusts its own `loop` IR. With this fixture, it has to pass the verifier."""
     from npuc.dialects.verification import verify_module
-    from npuc.engines import runner
+    from npuc.engines import leg_compiler
 
     def verified(function, *args):
         verify_module(function.parent_op())
         return build(function, *args)
 
-    build = runner.build_executable
-    monkeypatch.setattr(runner, "build_executable", verified)
+    build = leg_compiler.build_executable
+    monkeypatch.setattr(leg_compiler, "build_executable", verified)
