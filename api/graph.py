@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from operator import index
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
 
-from ..dialects.function import input_defaults, input_names, main_function
-from ..dialects.tensor_types import Tensor, type_of
+from ..dialects.function import main_function
 from ..errors import Error, blaming
 from ..formats.files import reading
-from ..formats.ir import read_ir, save_ir
-from ..rewrites.refine import refine_types, set_type
+from ..formats.ir import flatten_ir, read_ir, save_ir, unflatten_ir
+from .cut import checked_names, drop_unused_inputs, select_outputs
+from .input_shapes import InputShapes, fix_input_shapes
 from .passes import new_context
 
 if TYPE_CHECKING:
@@ -25,8 +23,7 @@ if TYPE_CHECKING:
 
     from ..quantizer.report import QuantizationReport
 
-Source: TypeAlias = "str | PathLike[str] | ModelProto | Graph"
-InputShapes: TypeAlias = Mapping[str, Sequence[int]]
+Source: TypeAlias = "str | PathLike[str] | bytes | ModelProto | Graph"
 
 
 @dataclass(eq=False)
@@ -40,6 +37,14 @@ class Graph:
     """The opset that it exports to by default. None stands for the model's own, at least 13."""
     quantization: QuantizationReport | None = field(default=None, repr=False)
     """If `quantize` made it: the error of each layer and output, as plain data."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """As text, since pickle would recurse along the chain of ops."""
+        return vars(self) | {"module": flatten_ir(self.module)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        text, tensors = state["module"]
+        vars(self).update(state, module=unflatten_ir(text, tensors, new_context()))
 
     def to_onnx(self, *, opset: int | None = None) -> ModelProto:
         """The graph as an ONNX model.
@@ -69,26 +74,43 @@ class Graph:
             save_ir(self.module, path)
 
 
-def load(source: Source, *, input_shapes: InputShapes | None = None) -> Graph:
-    """A new graph from a `.onnx` or `.mlir` file, an `onnx.ModelProto` or another graph.
+def load(
+    source: Source, *, input_shapes: InputShapes | None = None, outputs: Iterable[str] | None = None
+) -> Graph:
+    """A new graph from a `.onnx` or `.mlir` file, ONNX bytes, a `ModelProto` or another graph.
 
-    `input_shapes`, such as `{"x": (1, 3, 224, 224)}`, fixes dims that the model leaves open.
+    `input_shapes` fixes dims that the model leaves open: by position, as in
+    `{"x": (None, 3, 224, 224)}`, or in all inputs by the dim's name, as in `{"batch": 1}`.
+
+    `outputs` names the tensors to return, which may be any in the model. The nodes and the inputs
+    that they do not need are left out.
     """
-    if isinstance(source, Graph):
-        graph = Graph(source.module.clone(), dict(source.applied), source.opset)
-    elif isinstance(source, str | PathLike):
-        graph = Graph(_read(Path(source)))
-    else:
-        from ..formats.onnx.importer import import_model
-
-        graph = Graph(import_model(source))
+    with blaming("outputs"):
+        names = [] if outputs is None else checked_names(outputs)
+    graph = _open(source, names)
+    # The shapes need only suit what is left, and may name an input that is not.
+    if names:
+        with blaming("outputs"):
+            select_outputs(graph.module, names)
     if input_shapes is not None:
         with blaming("input_shapes"):
             fix_input_shapes(main_function(graph.module), input_shapes)
+    if names:
+        drop_unused_inputs(main_function(graph.module))
     return graph
 
 
-def _read(path: Path) -> ModuleOp:
+def _open(source: Source, exposed: list[str]) -> Graph:
+    if isinstance(source, Graph):
+        return Graph(source.module.clone(), dict(source.applied), source.opset)
+    if isinstance(source, str | PathLike):
+        return Graph(_read(Path(source), exposed))
+    from ..formats.onnx.importer import import_model
+
+    return Graph(import_model(source, exposed))
+
+
+def _read(path: Path, exposed: list[str]) -> ModuleOp:
     if path.suffix.lower() == ".mlir":
         module = read_ir(path, new_context())
         with blaming(str(path)):
@@ -97,36 +119,4 @@ def _read(path: Path) -> ModuleOp:
     from ..formats.onnx.importer import read_onnx
 
     with reading(path) as stream:
-        return read_onnx(stream, str(path))
-
-
-def fix_input_shapes(function: FuncOp, shapes: InputShapes) -> None:
-    """Retype the named inputs in place, and all that follows from them."""
-    if not isinstance(shapes, Mapping):  # pyright: ignore[reportUnnecessaryIsInstance]
-        raise Error(f"expected a mapping from input names to shapes, not {shapes!r}")
-    arguments = dict(zip(input_names(function), function.args, strict=True))
-    defaults = input_defaults(function)
-    for name, dims in shapes.items():
-        if name not in arguments:
-            raise Error(f"the model has no input {name!r}; its inputs are {list(arguments)}")
-        with blaming(f"input {name!r}"):
-            fixed = _with_shape(type_of(arguments[name]), dims)
-            if name in defaults and defaults[name].type != fixed:
-                raise Error(f"its default value is {defaults[name].type}, not {fixed}")
-        set_type(arguments[name], fixed)
-    refine_types(function)
-
-
-def _with_shape(declared: Tensor, dims: Sequence[int]) -> Tensor:
-    try:
-        shape = tuple(index(dim) for dim in dims)
-    except TypeError:
-        raise Error(f"{dims!r} is not a sequence of integers") from None
-    if min(shape, default=0) < 0:
-        raise Error(f"{list(shape)} has a negative extent")
-    if declared.shape is not None and len(declared.shape) != len(shape):
-        raise Error(f"it is {declared}, but {list(shape)} has rank {len(shape)}")
-    fixed = Tensor(declared.dtype, shape)
-    if not declared.compatible(fixed):
-        raise Error(f"it is {declared}, which cannot be {list(shape)}")
-    return fixed
+        return read_onnx(stream, str(path), exposed)

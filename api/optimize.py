@@ -14,7 +14,8 @@ from ..rewrites.rule import Context
 from ..targets.files import TargetSource, load_target
 from .compare import Comparison, compare
 from .compiler import signature_of
-from .graph import Graph, InputShapes, Source, load
+from .graph import Graph, Source, load
+from .input_shapes import InputShapes
 from .options import disabled_names
 from .random_feeds import random_feeds
 from .user_rules import RuleSource, load_rules
@@ -27,6 +28,7 @@ def optimize(
     *,
     target: TargetSource = "onnx",
     input_shapes: InputShapes | None = None,
+    outputs: Iterable[str] | None = None,
     opset: int | None = None,
     verify: bool = True,
     disable: Iterable[str] = (),
@@ -36,13 +38,13 @@ def optimize(
 
     `target` is a shipped target's name or a YAML file. `opset` is the one that the graph will
     export to. `rules` are your own rules or xDSL patterns, or modules or Python files of them;
-    they are tried first.
+    they are tried first. `input_shapes` and `outputs` are as for `load`.
 
     `verify` evaluates each rewrite, and skips a wrong one with a warning. It then compares the
     result with the source: a difference is an `Error`, and what cannot be run is logged as not
     compared.
     """
-    graph = load(source, input_shapes=input_shapes)
+    graph = load(source, input_shapes=input_shapes, outputs=outputs)
     optimize_in_place(
         graph, target=target, opset=opset, verify=verify, disable=disable, rules=rules
     )

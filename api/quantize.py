@@ -18,7 +18,8 @@ from ..quantizer.weight_only import WEIGHT_ONLY_BITS
 from ..rewrites.pipeline import stages
 from ..rewrites.settings import context_of
 from ..targets.files import TargetSource, load_target
-from .graph import Graph, InputShapes, Source, load
+from .graph import Graph, Source, load
+from .input_shapes import InputShapes
 from .optimize import output_opset
 
 SCHEMES = (*ACTIVATION_TYPES, *WEIGHT_ONLY_BITS)
@@ -42,12 +43,14 @@ def quantize(
     compensate_rounding: bool = True,
     group_size: int | None = None,
     input_shapes: InputShapes | None = None,
+    outputs: Iterable[str] | None = None,
 ) -> Graph:
     """A new graph, optimized for `target` and quantized. Its `quantization` reports the errors.
 
     `calibration` is an iterable of feeds, a folder of images, or an .npy or .npz file. `scheme` is
     "W8-A8" or "W8-A16"; or "W8" or "W4", which compress only weights, in groups of `group_size`,
-    and need no data. `keep_float` names nodes of `source` to leave alone.
+    and need no data. `keep_float` names nodes of `source` to leave alone. `input_shapes` and
+    `outputs` are as for `load`.
 
     `mixed_precision="GREEDY"` gives the most sensitive modules 16-bit results, until every output
     has a signal-to-noise ratio of `goal_db` or the share `budget` of the modules is widened.
@@ -64,7 +67,7 @@ def quantize(
     check_goal(goal_db, budget)
     hardware = load_target(target)
     kept = _node_names(keep_float)
-    graph = load(source, input_shapes=input_shapes)
+    graph = load(source, input_shapes=input_shapes, outputs=outputs)
     opset = output_opset(graph, None)
     if not greedy:
         _warn_unused("mixed_precision=None", goal_db=goal_db, budget=budget)

@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
 )
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, OpResult, Region
+from xdsl.ir import Attribute, Block, BlockArgument, OpResult, Region
 from xdsl.utils.hints import isa
 
 from ..errors import Error, blaming
@@ -35,19 +35,19 @@ def make_function(
     defaults: Mapping[str, TensorData] | None = None,
 ) -> FuncOp:
     """End `body` by returning `results`. An input in `defaults` need not be fed."""
-
-    def attributes(name: str, default: TensorData | None = None) -> DictionaryAttr:
-        entries: dict[str, Attribute] = {_NAME: StringAttr(escape(name))}
-        return DictionaryAttr(entries if default is None else entries | {_DEFAULT: default})
-
     body.add_op(ReturnOp(*results))
     return FuncOp(
         "main",
         (body.arg_types, [value.type for value in results]),
         Region(body),
-        arg_attrs=ArrayAttr([attributes(name, (defaults or {}).get(name)) for name in inputs]),
-        res_attrs=ArrayAttr([attributes(name) for name in outputs]),
+        arg_attrs=ArrayAttr([_attributes(name, (defaults or {}).get(name)) for name in inputs]),
+        res_attrs=ArrayAttr([_attributes(name) for name in outputs]),
     )
+
+
+def _attributes(name: str, default: TensorData | None = None) -> DictionaryAttr:
+    entries: dict[str, Attribute] = {_NAME: StringAttr(escape(name))}
+    return DictionaryAttr(entries if default is None else entries | {_DEFAULT: default})
 
 
 def functions(module: ModuleOp) -> list[FuncOp]:
@@ -90,6 +90,24 @@ def input_names(function: FuncOp) -> list[str]:
 
 def output_names(function: FuncOp) -> list[str]:
     return _names(function.res_attrs, len(returned(function)), "output")
+
+
+def set_output_names(function: FuncOp, names: Sequence[str]) -> None:
+    function.res_attrs = ArrayAttr([_attributes(name) for name in names])
+
+
+def remove_inputs(function: FuncOp, unused: Sequence[BlockArgument]) -> None:
+    """The other inputs keep their names, even those that come from their positions."""
+    stated = function.arg_attrs or [DictionaryAttr({})] * len(function.args)
+    entries = zip(function.args, input_names(function), stated, strict=True)
+    function.arg_attrs = ArrayAttr(
+        DictionaryAttr({**_attributes(name).data, **attrs.data})
+        for argument, name, attrs in entries
+        if argument not in unused
+    )
+    for argument in unused:
+        function.body.block.erase_arg(argument)
+    update_signature(function)
 
 
 def input_defaults(function: FuncOp) -> dict[str, TensorData]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Hashable
+from collections.abc import Callable, Generator, Hashable, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -118,11 +118,11 @@ def _elements(parser: AttrParser, literal: Literal, type: Tensor) -> Array:
         raise Error(f"tensor data needs a static shape and an element type, not {type}")
     if not (isinstance(literal, str) and literal.startswith(_BY_DIGEST)):
         return from_literal(literal, type.dtype, shape)
-    # Kept on the parser, which is all that a stock xDSL driver hands to an attribute.
-    store = kept_on(parser, "_npuc_store", _store_of)
-    return from_raw_bytes(store.fetch(literal.removeprefix(_BY_DIGEST)), type.dtype, shape)
+    raw = store_of(parser).fetch(literal.removeprefix(_BY_DIGEST))
+    return from_raw_bytes(raw, type.dtype, shape)
 
 
-def _store_of(parser: AttrParser) -> TensorStore:
-    source = parser.lexer.input
-    return TensorStore(source.content, source.name)
+def store_of(parser: AttrParser, at_hand: Mapping[str, Array] | None = None) -> TensorStore:
+    """Kept on the parser, which is all that a stock xDSL driver hands to an attribute."""
+    text = parser.lexer.input
+    return kept_on(parser, "_npuc_store", lambda _: TensorStore(text.content, text.name, at_hand))

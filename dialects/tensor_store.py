@@ -43,11 +43,14 @@ def write_comments(stream: IO[str], tensors: Mapping[str, Array]) -> None:
 
 
 class TensorStore:
-    """Finds the large tensors of `text`, which was read from the file `name`."""
+    """Finds the large tensors of `text`, which was read from the file `name`.
 
-    def __init__(self, text: str, name: str) -> None:
+    `at_hand` has the bytes of those that need no search.
+    """
+
+    def __init__(self, text: str, name: str, at_hand: Mapping[str, Array] | None = None) -> None:
         self._text, self._sidecar = text, sidecar_of(Path(name).resolve())
-        self._fetched: dict[str, Array] = {}
+        self._fetched = dict(at_hand or {})
 
     def fetch(self, digest: str) -> Array:
         """The bytes that have this digest."""

@@ -12,8 +12,9 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import ParseError
 
 from ..dialects.definition import OpError
-from ..dialects.tensor_data import collecting_references
+from ..dialects.tensor_data import collecting_references, store_of
 from ..dialects.tensor_store import sidecar_of, write_comments, write_sidecar
+from ..dialects.tensor_text import raw_bytes
 from ..dialects.verification import verify_module
 from ..errors import Error
 from ..kernels.arrays import Array
@@ -79,10 +80,21 @@ def _decode(content: bytes, name: str) -> str:
 
 
 def save_ir(module: ModuleOp, path: Path) -> None:
+    write_ir(*flatten_ir(module), path)
+
+
+def flatten_ir(module: ModuleOp) -> tuple[str, dict[str, Array]]:
+    """The text, and the tensors that it names by digest."""
     text = StringIO()
     with collecting_references() as tensors:
         Printer(text, print_debuginfo=True).print_op(module)
-    write_ir(f"{text.getvalue()}\n", tensors, path)
+    return f"{text.getvalue()}\n", tensors
+
+
+def unflatten_ir(text: str, tensors: Mapping[str, Array], context: Context) -> ModuleOp:
+    parser = LocatingParser(context, text, "<flattened>")
+    store_of(parser, {digest: raw_bytes(array) for digest, array in tensors.items()})
+    return parser.parse_module()
 
 
 def write_ir(text: str, tensors: Mapping[str, Array], path: Path) -> None:

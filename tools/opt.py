@@ -15,7 +15,7 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ..api.graph import fix_input_shapes
+from ..api.input_shapes import fix_input_shapes
 from ..api.passes import new_context
 from ..dialects.function import main_function
 from ..dialects.tensor_data import collecting_references

@@ -1,6 +1,6 @@
 """The attributes in which a module keeps a model's metadata. Reading them needs no `onnx`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import cast
 
@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, Module
 from xdsl.ir import Attribute, TypeAttribute
 
 from ...dialects.attributes import declare
+from ...dialects.tensor_types import UNKNOWN, Tensor, to_attribute
 
 
 def _is_table_of(kind: type[Attribute], attr: Attribute) -> bool:
@@ -38,3 +39,12 @@ _KINDS: dict[str, object] = {
 
 ATTRIBUTE_NAMES = {key: declare(f"onnx.{key}", kind, on=ModuleOp) for key, kind in _KINDS.items()}
 """The attribute for each field of a model."""
+
+
+def select_output_types(module: ModuleOp, old: Sequence[str], new: Sequence[str]) -> None:
+    """Keep the declared types in step as the outputs change. An inner tensor has none."""
+    key = ATTRIBUTE_NAMES["output_types"]
+    if key in module.attributes:
+        declared = dict(zip(old, cast(Iterable[Attribute], module.attributes[key]), strict=False))
+        undeclared = to_attribute(Tensor(UNKNOWN, None))
+        module.attributes[key] = ArrayAttr([declared.get(name, undeclared) for name in new])

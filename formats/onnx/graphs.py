@@ -5,7 +5,7 @@ A node becomes the op that expresses it, failing that its function body, failing
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from onnx import FunctionProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, defs, helper
@@ -74,6 +74,13 @@ class GraphImporter:
         if name in self._values or name in self.initializers:
             raise Error(f"{name!r} is defined twice")
         self._values[name] = value
+
+    def expose(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that the graph defines and does not return. `lookup` will find them."""
+        defined = {*self.initializers, *(name for node in self._graph.node for name in node.output)}
+        inner = [name for name in names if name and name in defined and name not in self._outputs]
+        self._used.update(inner)
+        return inner
 
     def lookup(self, name: str) -> Value:
         if name in self.initializers:

@@ -1,8 +1,9 @@
 """An ONNX model to a module with one function of `nn` ops."""
 
 from collections.abc import Iterable
+from io import BytesIO
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
 from xdsl.dialects.builtin import ModuleOp
@@ -32,20 +33,24 @@ _FIRST_IR_WITH_DEFAULTS = 4
 """Earlier IR versions list every initializer as an input, without meaning it to be fed."""
 
 
-def read_onnx(stream: IO[bytes], name: str) -> ModuleOp:
+def read_onnx(stream: IO[bytes], name: str, exposed: Iterable[str] = ()) -> ModuleOp:
     """Import the model in `stream`, which comes from the file `name`."""
     with blaming(name):
         model, lifted = read_model(stream)
-        return _import(model, TensorReader(Path(name).parent, lifted))
+        return _import(model, TensorReader(Path(name).parent, lifted), exposed)
 
 
-def import_model(model: object) -> ModuleOp:
+def import_model(model: object, exposed: Iterable[str] = ()) -> ModuleOp:
+    """The tensors in `exposed` follow the outputs, since not every name outlives the import."""
+    if isinstance(model, bytes | bytearray | memoryview):
+        model, lifted = read_model(BytesIO(cast(bytes, model)))
+        return _import(model, TensorReader(lifted=lifted), exposed)
     if not isinstance(model, ModelProto):
-        raise Error(f"expected a path, an onnx.ModelProto or a Graph, not {type(model).__name__}")
-    return _import(model, TensorReader())
+        raise Error(f"expected a path, bytes, a ModelProto or a Graph, not {type(model).__name__}")
+    return _import(model, TensorReader(), exposed)
 
 
-def _import(model: ModelProto, tensors: TensorReader) -> ModuleOp:
+def _import(model: ModelProto, tensors: TensorReader, exposed: Iterable[str]) -> ModuleOp:
     if not model.graph.output:
         raise Error("not an ONNX model, or a truncated one (it has no graph with outputs)")
     if not model.opset_import:
@@ -70,10 +75,11 @@ def _import(model: ModelProto, tensors: TensorReader) -> ModuleOp:
                 if not type_of(argument).compatible(default.type):
                     raise Error(f"it is {type_of(argument)}, but its initializer is {default.type}")
             importer.define(info.name, argument)
+    outputs = [*model.graph.output, *(ValueInfoProto(name=n) for n in importer.expose(exposed))]
     importer.add_nodes()
-    results = [_output(importer, info) for info in model.graph.output]
+    results = [_output(importer, info) for info in outputs]
     block.add_ops(importer.ops)
-    names = [info.name for info in inputs], [info.name for info in model.graph.output]
+    names = [info.name for info in inputs], [info.name for info in outputs]
     return ModuleOp([make_function(block, results, *names, defaults)], module_attributes(model))
 
 
