@@ -14,7 +14,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.function import input_names, main_function, output_names, returned
 from ..dialects.names import tensor_names
 from ..dialects.nn.dataflow import pick
-from ..dialects.tensor_types import Tensor, Value, static_shape
+from ..dialects.tensor_types import Tensor, Value, shape
 from ..errors import Error
 from ..kernels.arrays import F64, Array, DType, is_float, number_info
 from ..rewrites.evaluate import every_tensor
@@ -42,7 +42,7 @@ def compare(
         ours, theirs = (sorted(names(main_function(graph.module))) for graph in (first, second))
         if ours != theirs:
             return Comparison("different", f"the {what} are {ours} and {theirs}")
-    stricter = max(first, second, key=_static_inputs)  # Only one may have fixed shapes.
+    stricter = max(first, second, key=_static_dims)  # Only one may have fixed shapes.
     given = given or {}
     trials: list[Comparison] = []
     for choice in ({}, *compared_values(stricter, given)):
@@ -85,8 +85,10 @@ def _first_run(
     raise Error(errors[0])
 
 
-def _static_inputs(graph: Graph) -> int:
-    return sum(static_shape(value) is not None for value in main_function(graph.module).args)
+def _static_dims(graph: Graph) -> int:
+    """Knowing the rank counts as one more, so that a scalar counts too."""
+    shapes = [shape(value) for value in main_function(graph.module).args]
+    return sum(1 + sum(type(dim) is int for dim in dims) for dims in shapes if dims is not None)
 
 
 def _run(function: FuncOp, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:

@@ -29,8 +29,6 @@ def checked_names(outputs: Iterable[str]) -> list[str]:
     for name in outputs if is_list else [outputs]:
         if not isinstance(name, str):
             raise Error(f"expected names of tensors, not {name!r}")
-        if name in names:
-            raise Error(f"{name!r} is given twice")
         names.append(name)
     if not names:
         raise Error("a model needs at least one output")
@@ -44,6 +42,8 @@ def select_outputs(module: ModuleOp, names: list[str]) -> None:
         raise Error("loop IR cannot be cut; cut the model that it was lowered from")
     tensors = _named_tensors(function)
     for name in names:
+        if names.count(name) > 1:
+            raise Error(f"{name!r} is given twice")
         if name not in tensors:
             raise Error(f"the model has no tensor {name!r}; {_hint(name, tensors, function)}")
     select_output_types(module, output_names(function), names)

@@ -88,16 +88,20 @@ def load(
     with blaming("outputs"):
         names = [] if outputs is None else checked_names(outputs)
     graph = _open(source, names)
-    # The shapes need only suit what is left, and may name an input that is not.
-    if names:
+    narrow(graph.module, input_shapes, names)
+    return graph
+
+
+def narrow(module: ModuleOp, input_shapes: InputShapes | None, outputs: list[str]) -> None:
+    """The shapes need only suit what the outputs leave, and may name an input that goes."""
+    if outputs:
         with blaming("outputs"):
-            select_outputs(graph.module, names)
+            select_outputs(module, outputs)
     if input_shapes is not None:
         with blaming("input_shapes"):
-            fix_input_shapes(main_function(graph.module), input_shapes)
-    if names:
-        drop_unused_inputs(main_function(graph.module))
-    return graph
+            fix_input_shapes(main_function(module), input_shapes)
+    if outputs:
+        drop_unused_inputs(main_function(module))
 
 
 def _open(source: Source, exposed: list[str]) -> Graph:

@@ -1,27 +1,52 @@
-"""Flags of the form NAME=VALUE. Unlike `options`, this loads no engine."""
+"""Flags that name the tensors of a model. Unlike `options`, this loads no engine."""
 
 import os
 import re
-from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterable
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from ..api.input_shapes import Dims, InputShapes
 from ..errors import Error
-from ..kernels.arrays import Ints
 
 T = TypeVar("T")
 
+_FLAGS = {"input_shapes": "--shape", "outputs": "--output-tensor"}
+"""The flag for each argument of `load`."""
 
-def add_shape(parser: ArgumentParser) -> None:
+
+def add_narrowing(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--shape",
         type=_named_shape,
         action="append",
         default=[],
         metavar="NAME=1x3x224x224",
-        help="fix the shape of an input (repeatable)",
+        help="fix an input's shape, where ? leaves a dim open, or a dim by its name (repeatable)",
     )
+    parser.add_argument(
+        "--output-tensor",
+        action="append",
+        metavar="NAME",
+        help="make any tensor an output, and leave out all that is then unused (repeatable)",
+    )
+
+
+def given_shapes(args: Namespace) -> InputShapes | None:
+    return by_name("--shape", args.shape) or None
+
+
+@contextmanager
+def blaming_flags() -> Generator[None]:
+    """Where an `Error` from this block blames an argument of `load`, name its flag."""
+    try:
+        yield
+    except Error as error:
+        culprit, colon, problem = str(error).partition(": ")
+        error.args = (f"{_FLAGS.get(culprit, culprit)}{colon}{problem}",)
+        raise
 
 
 def by_name(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
@@ -33,12 +58,21 @@ def by_name(flag: str, pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
     return values
 
 
-def _named_shape(text: str) -> tuple[str, Ints]:
+def _named_shape(text: str) -> tuple[str, Dims]:
     """`NAME=` alone is a scalar."""
-    match = re.fullmatch(r"(.+)=([0-9]+(?:x[0-9]+)*)?", text)
-    if match is None:
+    name, _, shape = text.rpartition("=")
+    dims = parse_dims(shape) if shape else ()
+    if not name or dims is None:
         raise ArgumentTypeError(f"expected NAME=1x3x224x224, not {text!r}")
-    return match[1], tuple(map(int, match[2].split("x"))) if match[2] else ()
+    return name, dims
+
+
+def parse_dims(text: str) -> Dims | None:
+    """From such as `?x3x224x224`. None if the text is not of that form."""
+    parts = text.split("x")
+    if not all(re.fullmatch(r"[0-9]{1,18}|\?", part) for part in parts):
+        return None
+    return tuple(None if part == "?" else int(part) for part in parts)
 
 
 def named_file(text: str) -> tuple[str, Path]:

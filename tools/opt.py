@@ -15,16 +15,15 @@ from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ..api.input_shapes import fix_input_shapes
+from ..api.graph import narrow
 from ..api.passes import new_context
-from ..dialects.function import main_function
 from ..dialects.tensor_data import collecting_references
 from ..dialects.verification import verify_module
 from ..errors import Error, blaming
 from ..formats.ir import parse_ir, stream_ir, write_ir
-from ..kernels.arrays import Array, Ints
+from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
-from .named_values import add_shape, by_name
+from .named_values import add_narrowing, blaming_flags, given_shapes
 from .plugin import UNIVERSE
 
 
@@ -46,7 +45,7 @@ class _Opt(xDSLOptMain):
 
     def register_all_arguments(self, arg_parser: ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
-        add_shape(arg_parser)
+        add_narrowing(arg_parser)
 
     # Not through the entry points: there, a name that two packages use is fatal.
 
@@ -97,10 +96,8 @@ class _Opt(xDSLOptMain):
     def apply_passes(self, prog: ModuleOp) -> None:
         try:
             with blaming(self.get_input_name()):
-                if self.args.shape:
-                    shapes: dict[str, Ints] = by_name("--shape", self.args.shape)
-                    with blaming("--shape"):
-                        fix_input_shapes(main_function(prog), shapes)
+                with blaming_flags():
+                    narrow(prog, given_shapes(self.args), self.args.output_tensor or [])
                 self._run_pipeline(prog)
         except Error as error:
             raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from xdsl.ir import Operation
 
-from ..api.graph import Graph
+from ..api.graph import Graph, load
 from ..api.optimize import Outcome
 from ..dialects import nn
 from ..dialects.names import node_names, nodes_of
@@ -47,6 +47,11 @@ def measure(graph: Graph, file: Path) -> dict[str, int | None]:
 
         nodes = _count_nodes(ModelProto.FromString(file.read_bytes()).graph)
     return {"nodes": nodes, "parameters": sum(x.size for x in tensors), "bytes": stored}
+
+
+def measure_source(graph: Graph, file: Path, *, is_cut: bool) -> dict[str, int | None]:
+    """The size of the whole model in `file`, from which `graph` was loaded."""
+    return measure(load(file) if is_cut else graph, file)
 
 
 def _count_nodes(graph: GraphProto) -> int:

@@ -1,18 +1,17 @@
 """Options that several subcommands share: each `add_*` declares flags, and a reader follows it."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..api.graph import Graph, InputShapes, Source, load
+from ..api.graph import Graph, Source, load
+from ..api.input_shapes import InputShapes
 from ..api.program import Program, compile, signature_of
 from ..api.random_feeds import complete_feeds
 from ..dialects.tensor_types import tensor
-from ..errors import Error, blaming
-from ..kernels.arrays import Array, Ints
+from ..kernels.arrays import Array
 from .array_files import read_array
-from .named_values import add_shape, by_name, named_file
+from .named_values import add_narrowing, blaming_flags, by_name, given_shapes, named_file
 from .output import log
 
 ENGINES = ("native", "numpy")
@@ -20,14 +19,12 @@ ENGINES = ("native", "numpy")
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .mlir file")
-    add_shape(parser)
+    add_narrowing(parser)
 
 
 def load_model(args: Namespace) -> Graph:
-    shapes: dict[str, Ints] = by_name("--shape", args.shape)
-    graph = load(args.model)
-    with blaming("--shape"):
-        return load(graph, input_shapes=shapes) if shapes else graph
+    with blaming_flags():
+        return load(args.model, input_shapes=given_shapes(args), outputs=args.output_tensor)
 
 
 def add_inputs(parser: ArgumentParser) -> None:
@@ -108,10 +105,10 @@ def compile_source(
 
 def compile_model(args: Namespace) -> Program:
     """From the path, not from a graph, so that the program can come from the disk cache."""
-    try:
-        return compile_source(args, args.model, args.engine, by_name("--shape", args.shape) or None)
-    except Error as error:
-        raise Error(re.sub("^input_shapes:", "--shape:", str(error))) from error
+    if args.output_tensor:
+        return compile_source(args, load_model(args), args.engine)
+    with blaming_flags():
+        return compile_source(args, args.model, args.engine, given_shapes(args))
 
 
 def add_json(parser: ArgumentParser) -> None:

@@ -9,6 +9,7 @@ from .. import options
 from ..optimizer_tables import (
     check_node,
     measure,
+    measure_source,
     miss_table,
     rule_tables,
     size_table,
@@ -57,7 +58,7 @@ def execute(args: Namespace) -> None:
     graph = options.load_model(args)
     if args.explain:
         check_node(graph, args.explain)
-    before = measure(graph, args.model)
+    before = measure_source(graph, args.model, is_cut=bool(args.output_tensor))
     outcome = optimize_in_place(
         graph,
         target=args.target,

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, cast
 from ...api.options import one_of
 from ...errors import Error
 from .. import options
-from ..optimizer_tables import measure, size_table
+from ..optimizer_tables import measure, measure_source, size_table
 from ..output import log, print_tables
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def execute(args: Namespace) -> None:
         raise Error(f"{_flag(name)} does not apply to the scheme {scheme}")
     _check_output(args.output)
     graph = options.load_model(args)
-    before = measure(graph, args.model)
+    before = measure_source(graph, args.model, is_cut=bool(args.output_tensor))
     if weight_only:
         graph = quantize(
             graph,

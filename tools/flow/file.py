@@ -1,23 +1,27 @@
 """Reading a flow file. Everything in it is checked here, against the model too, before any work."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...api.graph import Graph, load
+from ...api.input_shapes import Dims
 from ...dialects.function import main_function
+from ...errors import Error
 from ...quantizer.data import Calibration, open_calibration
 from ...quantizer.images import ImageFolder
 from ...targets.files import SHIPPED, load_target
 from ...targets.target import Target
 from ...yaml_reader import Setting, read_yaml, suggestion
+from ..named_values import parse_dims
 from .steps import OPTIONS, STEPS, Action, Inputs
 
 FORMAT_VERSION = 1
 MODEL_FILE, REPORT_FILE = "model.onnx", "report.json"
 
-_OPTIONAL = ("version", "target", "calibration", "input_shapes", "output")
+_OPTIONAL = ("version", "target", "calibration", "input_shapes", "output_tensors", "output")
+_KEYS = {"input_shapes": "input_shapes", "outputs": "output_tensors"}
+"""The key for each argument of `load`."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Flow:
     """The folder."""
     inputs: Inputs
     steps: list[tuple[str, Action]]
+    is_cut: bool
 
 
 def read_flow(path: Path) -> Flow:
@@ -39,16 +44,26 @@ def read_flow(path: Path) -> Flow:
     _check_output(given.get("output", document), output, model)
     target = _target(given["target"], folder) if "target" in given else load_target("npu")
 
-    with given["model"].blamed():
-        graph = load(model)
-    if shapes := given.get("input_shapes"):
-        fixed = {name.text(): _extents(dims) for name, dims in shapes.pairs()}
-        with shapes.blamed():
-            graph = load(graph, input_shapes=fixed)
+    graph = _load(model, given)
     data = _calibration(given["calibration"], folder, graph) if "calibration" in given else None
     inputs = Inputs(graph, target, data)
     steps = [(name, STEPS[name](key, options, inputs)) for name, key, options in named_steps]
-    return Flow(model, output, inputs, steps)
+    return Flow(model, output, inputs, steps, is_cut="output_tensors" in given)
+
+
+def _load(model: Path, given: dict[str, Setting]) -> Graph:
+    shapes = outputs = None
+    if "input_shapes" in given:
+        shapes = {name.text(): _dims(dims) for name, dims in given["input_shapes"].pairs()}
+    if "output_tensors" in given:
+        outputs = [item.text("a tensor's name") for item in given["output_tensors"].items()]
+    try:
+        return load(model, input_shapes=shapes, outputs=outputs)
+    except Error as error:
+        argument, _, problem = str(error).partition(": ")
+        if (key := _KEYS.get(argument)) in given:
+            raise given[key].error(f"{key}: {problem}") from error
+        raise given["model"].error(str(error)) from error
 
 
 def _named_steps(setting: Setting) -> list[tuple[str, Setting, Setting]]:
@@ -100,12 +115,19 @@ def _target(setting: Setting, folder: Path) -> Target:
         return load_target(file if is_file else text)
 
 
-def _extents(setting: Setting) -> list[int]:
-    """`[1, 3, 224, 224]`, or `1x3x224x224` as on the command line."""
+def _dims(setting: Setting) -> Dims:
+    """`[null, 3, 224, 224]`, or `?x3x224x224` as on the command line."""
     items = setting.items()
-    if len(items) == 1 and re.fullmatch(r"[0-9]{1,9}(x[0-9]{1,9})+", items[0].text().lower()):
-        return [int(part) for part in items[0].text().lower().split("x")]
-    return [item.integer() for item in items]
+    if len(items) == 1 and not items[0].is_empty and (dims := parse_dims(items[0].text().lower())):
+        return dims
+    return [None if x.is_empty or x.text("a whole number") == "?" else x.integer() for x in items]
+
+
+def _extents(setting: Setting) -> list[int]:
+    dims = _dims(setting)
+    if None in dims:
+        raise setting.error("a size cannot be left open")
+    return [dim for dim in dims if dim is not None]
 
 
 def _calibration(setting: Setting, folder: Path, graph: Graph) -> Calibration:

@@ -5,7 +5,7 @@ from time import perf_counter
 
 from ...errors import Error, blaming
 from ...formats.files import writing
-from ..optimizer_tables import measure, size_table
+from ..optimizer_tables import measure, measure_source, size_table
 from ..output import json_tables, log, print_tables
 from .file import MODEL_FILE, REPORT_FILE, Flow
 
@@ -15,7 +15,7 @@ _REPORT_VERSION = 1
 def run_flow(flow: Flow, *, as_json: bool) -> None:
     """Print each step's summary as it ends, or else the whole report as JSON."""
     graph = flow.inputs.graph
-    before = measure(graph, flow.model)
+    before = measure_source(graph, flow.model, is_cut=flow.is_cut)
     steps: list[dict[str, object]] = []
     for number, (name, action) in enumerate(flow.steps, 1):
         label = f"[{number}/{len(flow.steps)}] {name}"
