@@ -182,7 +182,7 @@ class _Compiler:
         seen = _Observer(self._numbers, generality, frame)
         leg = Leg([], seen.constants, None, [])
         try:
-            segment = cut_segment(start, seen)
+            segment = cut_segment(start, seen, takes_regions=not self._context.target.quantized)
             leg.arguments = [(self._numbers[value], element) for value, element in segment.inputs]
             leg.decisions = _decisions(segment)
             leg.executable = self._executable(segment, start, generality)

@@ -144,7 +144,7 @@ def _stretches(op: Operation) -> Iterator[_Stretch]:
         yield _Stretch.not_negative([*op.shape, op.offset or 0])
     elif isinstance(op, loop.Loop):
         yield _Stretch.not_negative(op.counts)
-    elif isinstance(op, loop.Computation | loop.Assert):
+    elif isinstance(op, loop.Computation | loop.Assert | loop.Conditional):
         for _, view, _ in accesses(op):
             counts, strides = zip((1, 0), *view.moves, strict=True)
             yield _Stretch(view.offset, counts, strides, prod(layout_of(view.buffer).shape))

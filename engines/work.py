@@ -43,13 +43,13 @@ def _at_most(count: Extent, size: Extent) -> Extent:
 
 
 def _computations(
-    parent: loop.Step | loop.Loop | loop.Rowwise, runs: Extent
+    parent: loop.Step | loop.Loop | loop.Rowwise | loop.Conditional, runs: Extent
 ) -> Iterator[tuple[loop.Computation, Extent]]:
     """Each op that reads or writes, and how often it runs."""
     for op in parent.body.ops:
         if isinstance(op, loop.Loop):
             yield from _computations(op, runs * prod(op.counts))
-        elif isinstance(op, loop.Rowwise):
+        elif isinstance(op, loop.Rowwise | loop.Conditional):  # Trips unknown count as one.
             yield from _computations(op, runs)
         elif isinstance(op, loop.Computation):
             yield op, runs

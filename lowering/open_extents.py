@@ -36,6 +36,9 @@ def _fold_shape_arithmetic(block: Block, solved: dict[str, Extent]) -> None:
     for op in list(block.ops):
         if isinstance(op, nn.Dims):
             _replace(op.out, [substitute(extent, solved) for extent in op.extents])
+        elif isinstance(op, nn.ControlFlow):
+            for dims in [inner for inner in op.walk() if isinstance(inner, nn.Dims)]:
+                _replace(dims.out, [substitute(extent, solved) for extent in dims.extents])
         elif isinstance(op, nn.NN) and not isinstance(op, nn.Constant):
             for value in op.results:
                 if (extents := extents_in(value)) is not None:

@@ -1,8 +1,8 @@
 """Cut from a graph the longest stretch whose shapes all follow from those of its inputs.
 
-A segment ends at a boundary: an op whose result shapes depend on data, a loop, a branch whose
-condition is data, or a foreign op. What comes after it is cut once it has run, with new symbols
-for the extents that it gave. So a branch is compiled only when it is taken, which matters: the
+A segment ends at a boundary: an op whose result shapes depend on data, a foreign op, or a loop or
+branch that cannot be one step. What comes after it is cut once it has run, with new symbols for
+the extents that it gave. So such a branch is compiled only when it is taken, which matters: the
 other may be ill-typed.
 """
 
@@ -14,7 +14,7 @@ from typing import Protocol, TypeAlias, cast
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, Region
 from xdsl.traits import IsTerminator
 
 from ..dialects import nn, npu
@@ -44,6 +44,7 @@ from ..rewrites.matching import Miss
 from ..rewrites.refine import set_type
 from ..rewrites.remove.constants import folded
 from .open_extents import extents_in
+from .regions import argument_types, is_light, may_be_one_step, result_types
 
 Fact: TypeAlias = Tensor | TensorData
 """What is known of a value at compile time: its type, or its very elements."""
@@ -94,8 +95,21 @@ class Segment:
     """Whether it says more than the graph did, so that rules may find new work."""
 
 
-def cut_segment(start: Operation, facts: Facts) -> Segment:
-    return _Cutter(start, facts).cut()
+class _Declined(Exception):
+    """A loop or a branch has turned out to be a boundary, after some of it was taken in."""
+
+    def __init__(self, op: Operation) -> None:
+        self.op = op
+
+
+def cut_segment(start: Operation, facts: Facts, *, takes_regions: bool = False) -> Segment:
+    """With `takes_regions`, it goes on through the loops and branches whose types are fixed."""
+    declined: set[Operation] = set()
+    while True:
+        try:
+            return _Cutter(start, facts, declined if takes_regions else None).cut()
+        except _Declined as signal:
+            declined.add(signal.op)
 
 
 def may_have_boundaries(function: FuncOp) -> bool:
@@ -120,10 +134,13 @@ def first_of(block: Block) -> Operation:
 
 
 class _Cutter:
-    def __init__(self, start: Operation, facts: Facts) -> None:
+    def __init__(self, start: Operation, facts: Facts, declined: set[Operation] | None) -> None:
         self._start = start
         self._facts = facts
+        self._declined = declined
         self._block = Block()
+        self._current = self._block
+        """Where computations go: the function's block, or that of a region within it."""
         self._solver = Solver()
         self._copies: dict[Value, Value] = {}
         self._inputs: list[tuple[Value, int | None]] = []
@@ -163,7 +180,9 @@ class _Cutter:
         if op.has_trait(IsTerminator) or not all(map(self._is_tensor, op.operands)):
             return None
         if isinstance(op, nn.If):
-            return self._enter(op)
+            return self._enter(op) or self._take_whole(op)
+        if isinstance(op, nn.Loop | nn.Scan):
+            return self._take_whole(op)
         if isinstance(op, nn.Constant):  # Copied by whichever segment reads it.
             return following(op)
         if not isinstance(op, nn.NN):
@@ -194,6 +213,66 @@ class _Cutter:
         self._passed.update([op], *(region.walk() for region in op.regions if region is not taken))
         return first_of(taken.block)
 
+    def _take_whole(self, op: nn.If | nn.Loop | nn.Scan) -> Operation | None:
+        """Take `op` in with its regions, if one type for each of their values serves every run."""
+        if self._declined is None or op in self._declined or not may_be_one_step(op):
+            return None
+        if not all(map(self._is_tensor, nn.captured(op))):
+            return None
+        is_lone_branch = isinstance(op, nn.If) and self._current is self._block
+        if is_lone_branch and not is_light(op):
+            return None
+        if isinstance(op, nn.Loop) and not self._bind_trips(op):
+            return None
+        copy = op.clone_without_regions({value: self._copy(value) for value in op.operands})
+        for value in nn.captured(op):
+            self._copy(value)
+        assumed = self._solver.equations()
+        try:
+            for region, target in zip(op.regions, copy.regions, strict=True):
+                target.add_block(self._copy_region(region, copy))
+            types = result_types(copy, self._solver)
+        except (Error, Miss, _Declined):  # If it is at fault, that shows when it runs.
+            raise _Declined(op) from None
+        if is_lone_branch and self._solver.equations() != assumed:
+            raise _Declined(op)  # A side that is not taken should not narrow the shapes.
+        for result, type in zip(copy.results, types, strict=True):
+            set_type(result, type)
+        self._current.add_op(copy)
+        self._changed = True
+        self._passed.update(op.walk())
+        self._define(op, list(copy.results))
+        return following(op)
+
+    def _bind_trips(self, op: nn.Loop) -> bool:
+        """Whether the trip count is known, if it has to be: it is the length of what is stacked."""
+        if op.trip_count is None or len(op.results) == len(op.initial):
+            return True
+        if None not in (known_elements(self._copy(op.trip_count)) or (None,)):
+            return True
+        if op.trip_count in self._defined or self._current is not self._block:
+            self._resumes = True
+            return False
+        symbols = self._as_symbols(op.trip_count)
+        self._copies[op.trip_count] = symbols or self._copies[op.trip_count]
+        return symbols is not None
+
+    def _copy_region(self, region: Region, owner: nn.ControlFlow) -> Block:
+        block = Block(arg_types=map(to_attribute, argument_types(owner, region)))
+        self._copies.update(zip(region.block.args, block.args, strict=True))
+        if isinstance(owner, nn.Loop):  # The body runs only while its condition holds.
+            going = np.ones(static_shape(block.args[1]) or (), BOOL)
+            self._copies[region.block.args[1]] = self._constant(TensorData.of(going))
+        outer, self._current = self._current, block
+        op = first_of(region.block)
+        while op is not region.block.last_op:
+            op = self._absorb(op)
+            if op is None:
+                raise Miss("it holds a boundary")
+        block.add_op(nn.Yield([self._copy(value) for value in nn.yielded(region)]))
+        self._current = outer
+        return block
+
     def _specialize(self, op: nn.NN) -> list[Value] | None:
         if op is self._start:
             self._bind_sizes(op)
@@ -214,7 +293,7 @@ class _Cutter:
             self._resumes = op is not self._start and bool(_sizes_from_data(copy))
             discard([copy])
             return None
-        self._block.add_op(copy)
+        self._current.add_op(copy)
         return list(copy.results)
 
     def _bind_sizes(self, op: nn.NN) -> None:

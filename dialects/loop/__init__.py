@@ -7,6 +7,7 @@ from .axes import Axis, merged
 from .buffers import Alloc, Constant, Iota, ReadOnly, Sizes, ViewOp
 from .builder import Builder, building_before, erase_unused, replacing
 from .compressed import Compressed, CompressedDot, CompressedMatMul
+from .conditional import Conditional, If, While
 from .counters import For, Loop, Parallel, Rowwise, trip_count
 from .layout import Layout, layout_of, memref, static
 from .scalar_region import is_expressible

@@ -13,6 +13,7 @@ from ...kernels.extents import Extent, Extents
 from ...kernels.scalar import Formula
 from ..tensor_types import Value
 from .buffers import Alloc, ViewOp
+from .conditional import Conditional
 from .counters import Loop, Rowwise
 from .dependence import nested
 from .scalar_region import to_region
@@ -47,6 +48,11 @@ class Builder:
         self.add(kind(tuple(counts), Region(body)))
         with self.inside(body):
             yield body.args
+
+    @contextmanager
+    def conditional(self, kind: type[Conditional], flag: View) -> Generator[None]:
+        with self.inside(self.add(kind(self.value(flag), Region(Block()))).body.block):
+            yield
 
     @contextmanager
     def rowwise(self, axes: int) -> Generator[None]:

@@ -16,6 +16,7 @@ from ...kernels.extents import evaluate
 from ..function import returned
 from ..tensor_types import Value
 from .buffers import Alloc
+from .conditional import Conditional
 from .counters import Loop, Parallel, Rowwise, trip_count
 from .statement import Assert, Computation, Step
 from .tiles import TileOp
@@ -25,7 +26,7 @@ Symbols: TypeAlias = Mapping[str, int]
 _NONE: Symbols = {}
 _SEARCH_LIMIT: Any = 1 << 20
 """After this many tries without an answer, two views are taken to overlap."""
-_CONTAINERS = (Step, Loop, Rowwise, FuncOp)
+_CONTAINERS = (Step, Loop, Rowwise, Conditional, FuncOp)
 _ORIGIN = np.zeros(1, U8)
 
 
@@ -50,6 +51,8 @@ def accesses(outer: Operation) -> list[Access]:
     for op in nested(outer):
         if isinstance(op, Assert):
             found.append(Access(op, View.of(op.failed), writes=False))
+        elif isinstance(op, Conditional):
+            found.append(Access(op, View.of(op.flag), writes=False))
         elif isinstance(op, Computation):
             read = [View.of(value) for value in (*op.ins, *op.extra_inputs)]
             read += [reach for _, reach in op.tables()] if isinstance(op, TileOp) else []

@@ -18,6 +18,7 @@ from ..definition import OpError
 from ..function import returned
 from ..tensor_types import Value
 from .buffers import Alloc, ReadOnly, ViewOp
+from .conditional import Conditional
 from .counters import For, Loop, Parallel, Rowwise
 from .dependence import (
     Access,
@@ -37,7 +38,7 @@ from .view import View
 
 _DEFINITIONS = (Alloc, ReadOnly, ViewOp)
 _AROUND_STEPS = (*_DEFINITIONS, Step, For)
-_IN_STEPS = (*_DEFINITIONS, Loop, Rowwise, Computation, Assert)
+_IN_STEPS = (*_DEFINITIONS, Loop, Rowwise, Conditional, Computation, Assert)
 _IN_ROWS = (*_DEFINITIONS, TileOp)
 _MAX_TRIPS = 1 << 20
 """How many iterations are followed one by one, where each may read what an earlier one wrote."""
@@ -85,7 +86,7 @@ def _check_nesting(op: Operation, allowed: tuple[type[Operation], ...]) -> None:
         parent = op.parent_op()
         hint = "; put it in a loop.step" if Step in allowed and isinstance(op, _IN_STEPS) else ""
         raise OpError(op, f"it cannot run in this {parent and parent.name}{hint}")
-    if isinstance(op, Step | Loop | Rowwise):
+    if isinstance(op, Step | Loop | Rowwise | Conditional):
         within = _AROUND_STEPS if Step in allowed and isinstance(op, For) else _IN_STEPS
         for inner in op.body.ops:
             _check_nesting(inner, _IN_ROWS if isinstance(op, Rowwise) else within)
@@ -212,6 +213,8 @@ class _Check:
             for trip in self._trips_of(op):
                 for inner in op.body.ops:
                     self._follow(inner, counters | trip)
+        elif isinstance(op, Conditional):
+            self._follow_conditional(op, counters)
         elif isinstance(op, Computation | Assert):
             for _, view, writes in self._accesses(op):
                 if (flags := self._flags(view.at(counters))) is None:
@@ -220,6 +223,16 @@ class _Check:
                     flags[...] = True
                 elif not flags.all():
                     raise OpError(op, "it reads elements that nothing has written")
+
+    def _follow_conditional(self, op: Conditional, counters: dict[Value, int]) -> None:
+        """The body may not run, so what it writes counts only within it."""
+        if (flag := self._flags(View.of(op.flag).at(counters))) is not None and not flag.all():
+            raise OpError(op, "it reads elements that nothing has written")
+        changed = {a.view.buffer for a in self._accesses(op) if a.writes} & self._written.keys()
+        before = {buffer: self._written[buffer].copy() for buffer in changed}
+        for inner in op.body.ops:
+            self._follow(inner, counters)
+        self._written |= before
 
     def _trips_of(self, op: Operation) -> list[dict[Value, int]]:
         if not isinstance(op, Loop):

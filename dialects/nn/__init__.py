@@ -52,7 +52,7 @@ from .casts import BitCast, Cast, CastLike, cast
 from .composite import Composite
 from .control_flow import ControlFlow, If, Yield, captured, yielded
 from .convolution import Conv, ConvTranspose
-from .cumulative import CumProd, CumSum
+from .cumulative import CumProd, CumSum, Cumulative
 from .detection import MaxRoiPool, NonMaxSuppression, RoiAlign
 from .dropout import Dropout
 from .einsum import Einsum

@@ -43,14 +43,20 @@ class Loop(ControlFlow):
         stacks = [_stacked_type(value, trips, 0) for value in results[1 + count :]]
         return _carried_types(self.initial, results[1:]) + stacks
 
-    def _known_trips(self) -> int | None:
+    @property
+    def is_unconditional(self) -> bool:
+        """Whether only the trip count can end it."""
+
         def holds(condition: Value | None) -> bool:
             if condition is None or condition is self.body.block.args[1]:
                 return True
             return (known := constant_value(condition)) is not None and bool(known.all())
 
+        return holds(self.condition) and holds(yielded(self.body)[0])
+
+    def _known_trips(self) -> int | None:
         limit = constant_value(self.trip_count)
-        if limit is None or not (holds(self.condition) and holds(yielded(self.body)[0])):
+        if limit is None or not self.is_unconditional:
             return None
         return max(only_element(limit, "the trip count"), 0)
 
@@ -102,10 +108,21 @@ class Scan(ControlFlow):
         stacks = [_stacked_type(v, length, a) for v, a in zip(results[count:], axes, strict=True)]
         return _carried_types(self.inputs[:count], results) + stacks
 
+    @property
+    def input_ways(self) -> list[tuple[int, int]]:
+        """An axis, and a step along it, for each input that is scanned."""
+        return _ways(self.scan_input_axes, self.scan_input_directions, self.num_scan_inputs)
+
+    @property
+    def output_ways(self) -> list[tuple[int, int]]:
+        """The same for each result that is stacked."""
+        stacks = len(yielded(self.body)) - len(self.inputs) + self.num_scan_inputs
+        return _ways(self.scan_output_axes, self.scan_output_directions, stacks)
+
     def execute(self, run: RunRegion, *inputs: Array) -> Sequence[Array]:
         count = len(inputs) - self.num_scan_inputs
         carried, scanned = inputs[:count], inputs[count:]
-        ways = _ways(self.scan_input_axes, self.scan_input_directions, len(scanned))
+        ways = self.input_ways
         scanned = [
             np.moveaxis(x, axis, 0)[::step] for x, (axis, step) in zip(scanned, ways, strict=True)
         ]
@@ -116,10 +133,9 @@ class Scan(ControlFlow):
             carried = results[:count]
             for stack, piece in zip(stacks, results[count:], strict=True):
                 stack.add(piece)
-        ways = _ways(self.scan_output_axes, self.scan_output_directions, len(stacks))
         outputs = [
             np.moveaxis(stack.joined()[::step], 0, axis)
-            for stack, (axis, step) in zip(stacks, ways, strict=True)
+            for stack, (axis, step) in zip(stacks, self.output_ways, strict=True)
         ]
         return [*carried, *outputs]
 
@@ -145,7 +161,6 @@ def _one_each(settings: Ints, count: int) -> Ints:
 
 
 def _ways(axes: Ints, directions: Ints, count: int) -> list[tuple[int, int]]:
-    """An axis and a step along it for each of `count` tensors."""
     steps = [-1 if backwards else 1 for backwards in _one_each(directions, count)]
     return list(zip(_one_each(axes, count), steps, strict=True))
 

@@ -75,6 +75,8 @@ def _statement(op: Operation, layout: ProgramLayout) -> _Closure:
         return _block(op.body.block, layout)
     if isinstance(op, loop.Loop):
         return _loop(op, layout)
+    if isinstance(op, loop.Conditional):
+        return _conditional(op, layout)
     kernel = _kernel(op)
     arrays = [_array(View.of(operand), layout) for operand in op.operands]
     return lambda frame: kernel(*[array(frame) for array in arrays])
@@ -89,6 +91,19 @@ def _loop(op: loop.Loop, layout: ProgramLayout) -> _Closure:
         for values in product(*(range(frame.numbers[count]) for count in counts)):
             frame.counters.update(zip(counters, values, strict=True))
             body(frame)
+
+    return run
+
+
+def _conditional(op: loop.Conditional, layout: ProgramLayout) -> _Closure:
+    body, repeats = _block(op.body.block, layout), op.repeats
+    flag = _array(View.of(op.flag), layout)
+
+    def run(frame: _Frame) -> None:
+        while flag(frame).any():
+            body(frame)
+            if not repeats:
+                break
 
     return run
 

@@ -1,6 +1,8 @@
 """One LLVM module for a set of tasks. Symbols are numbered: no name from a model appears in it."""
 
 from collections.abc import Callable, Sequence
+from collections.abc import Generator as Yields
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from ...dialects import loop
@@ -12,9 +14,9 @@ from .compressed_dot import emit_compressed_dot
 from .cursor import Cursor
 from .elementwise import emit_map
 from .instructions import InstructionSet
-from .llvm import POINTER, Register, ir
+from .llvm import BYTE, POINTER, Register, ir
 from .matmul import emit_matmul
-from .phases import Nest, Node, Task
+from .phases import Address, Guarded, Nest, Node, Task
 from .reduce import emit_depthwise, emit_reduce
 from .tile import Tile
 
@@ -74,13 +76,11 @@ class Generator:
         elif isinstance(node, Nest):
             for inner in node.body:
                 self._emit(code, inner, buffers, counters)
+        elif isinstance(node, Guarded):
+            with _while_set(code, _pointer(code, node.flag, buffers, counters), node.repeats):
+                self._emit(code, node.body, buffers, counters)
         else:
-            pointers: list[Register] = []
-            for buffer, offset, steps in node.addresses:
-                pointer = code.address(buffers[buffer], offset, U8)
-                for counter, step in zip(counters, steps, strict=True):
-                    pointer = code.address(pointer, code.scaled(counter, step) if step else 0, U8)
-                pointers.append(pointer)
+            pointers = [_pointer(code, address, buffers, counters) for address in node.addresses]
             function, extents = self._tile(node.tile, len(pointers))
             code.builder.call(
                 function, [*pointers, code.table_of([e for _, e in extents], node.scope)]
@@ -110,3 +110,25 @@ class Generator:
         code.builder.ret_void()
         self._routines[source] = Routine(code.builder.function, code.extents)
         return self._routines[source]
+
+
+def _pointer(
+    code: Code, address: Address, buffers: list[Register], counters: list[Position]
+) -> Register:
+    pointer = code.address(buffers[address.buffer], address.offset, U8)
+    for counter, step in zip(counters, address.steps, strict=True):
+        pointer = code.address(pointer, code.scaled(counter, step) if step else 0, U8)
+    return pointer
+
+
+@contextmanager
+def _while_set(code: Code, flag: Register, repeats: bool) -> Yields[None]:
+    builder = code.builder
+    test, body, done = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    builder.cbranch(builder.icmp_unsigned("!=", builder.load(flag, typ=BYTE), BYTE(0)), body, done)
+    builder.position_at_end(body)
+    yield
+    builder.branch(test if repeats else done)
+    builder.position_at_end(done)

@@ -38,7 +38,13 @@ class Nest(NamedTuple):
     body: tuple["Node", ...]
 
 
-Node: TypeAlias = TileCall | Nest
+class Guarded(NamedTuple):
+    flag: Address
+    repeats: bool
+    body: Nest
+
+
+Node: TypeAlias = TileCall | Nest | Guarded
 
 
 class Task(NamedTuple):
@@ -95,6 +101,10 @@ class _Reader:
             counts = (*map(self.parameters.of, op.counts),) if isinstance(op, loop.Loop) else ()
             body = (self.node(each, inner) for each in op.body.ops if not _only_defines(each))
             return Nest(counts, tuple(body))
+        if isinstance(op, loop.Conditional):
+            body = (self.node(each, counters) for each in op.body.ops if not _only_defines(each))
+            flag = self._address(View.of(op.flag), counters)
+            return Guarded(flag, op.repeats, Nest((), tuple(body)))
         if not isinstance(op, loop.TileOp) or not op.schedule.block:
             raise Error(f"{op.name} cannot be compiled here, or has no schedule")
         tile, views, arguments = describe_tile(op)

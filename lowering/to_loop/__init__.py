@@ -13,6 +13,7 @@ from ...targets.machine import Machine
 from . import (
     compressed,
     conv_transpose,
+    cumulative,
     filling,
     gather,
     kernels,
@@ -21,12 +22,14 @@ from . import (
     recurrent,
     rows,
 )
+from .control_flow import lower_control_flow
 from .emitter import Emitter
 from .winograd import lower_winograd
 
 _FAMILIES = (
     compressed,
     conv_transpose,
+    cumulative,
     filling,
     gather,
     kernels,
@@ -48,12 +51,19 @@ def lower_to_loops(function: FuncOp, machine: Machine) -> None:
     emitter.finish([movement.deliver(value, emitter, taken) for value in returned(function)])
 
 
+def has_lowering(op: nn.NN) -> bool:
+    """Whether ops of its kind have a tile form, given the usual operands."""
+    return isinstance(op, tuple(_LOWERINGS))
+
+
 def _lower_block(block: Block, emitter: Emitter) -> None:
     for op in block.ops:
         if op is block.last_op or isinstance(op, nn.Constant):
             continue
         if isinstance(op, npu.Batched):
             _lower_batched(op, emitter)
+        elif isinstance(op, nn.If | nn.Loop | nn.Scan):
+            lower_control_flow(op, emitter, _lower_block)
         elif not isinstance(op, nn.NN) or isinstance(op, nn.ControlFlow | nn.Opaque):
             raise Error(f"{describe(op)} cannot be lowered to loops")
         elif isinstance(op, npu.Conv) and op.winograd:

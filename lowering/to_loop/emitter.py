@@ -1,6 +1,6 @@
 """The state of a function that is being lowered: where each tensor lives, and the ops so far."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,11 +15,12 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import I64, U8, DType
 from ...kernels.extents import Extent, Extents, at_most, minimum
-from ...kernels.scalar import Formula, Scalar, argument, constant
+from ...kernels.scalar import Formula, Scalar, argument, constant, maximum
 from ...targets.machine import Machine
 from ...targets.routes import refusal
 from ..partition import region_number
 from .placement import Halo, Placement
+from .reads import Reads
 
 
 class Emitter(Builder):
@@ -36,6 +37,10 @@ class Emitter(Builder):
         self._placement = Placement(returned(function))
         self.halos: dict[Value, Halo] = {}
         """The padding that lies around a tensor's view."""
+        self._around: Block | None = None
+        """The body of the step that takes in all others, while there is one."""
+        self.failures: dict[View, str] = {}
+        """The flags that it checks at its end, and what each means."""
 
     def view(self, value: Value) -> View:
         """Where `value` can be read."""
@@ -104,14 +109,27 @@ class Emitter(Builder):
         set_assumed_zero(self._function, [*assumed_zero(self._function), minimum(high - low, 0)])
         return True
 
+    def assign(self, out: View, compute: Callable[[Reads], Scalar]) -> None:
+        """Map to `out` from the views that `compute` reads."""
+        formula = Formula.of(compute(read := Reads()))
+        self.map([out], read.views, formula)
+
     def forbid(self, is_wrong: Scalar, inputs: Sequence[View], problem: str) -> None:
         """Fail the run if `is_wrong` holds anywhere in the first of `inputs`."""
         wrong = self.scratch(U8, inputs[0].shape)
         self.map([wrong], inputs, Formula.of(is_wrong.astype(U8)))
         failed = self.buffer(U8, ())
-        same = Formula.of(argument(0, U8))
-        self.accumulate(loop.Reduce, failed, [wrong], [], same, combiner="max")
-        self.add(loop.Assert(self.value(failed), problem))
+        if self._around is None:
+            same = Formula.of(argument(0, U8))
+            self.accumulate(loop.Reduce, failed, [wrong], [], same, combiner="max")
+            self.add(loop.Assert(self.value(failed), problem))
+            return
+        assert self._around.first_op is not None
+        with loop.building_before(self._around.first_op) as start:
+            start.map([failed], [], Formula.of(constant(0, U8)))
+        ever = Formula.of(maximum(argument(0, U8), argument(1, U8)))
+        self.accumulate(loop.Reduce, failed, [wrong], [failed], ever, combiner="max")
+        self.failures[failed] = problem
 
     def buffer(self, element: DType, shape: Extents) -> View:
         """A new buffer that later steps may use."""
@@ -136,6 +154,9 @@ class Emitter(Builder):
     @contextmanager
     def step(self, op: Operation, route: str) -> Generator[None]:
         """Make a step of the ops that are built in this block, if there are any."""
+        if self._around is not None:
+            yield
+            return
         body = Block()
         with self.inside(body):
             yield
@@ -153,6 +174,19 @@ class Emitter(Builder):
         )
         step.location = op.location
         self._steps.add_op(step)
+
+    @contextmanager
+    def step_around(self, op: Operation, route: str) -> Generator[None]:
+        """One step for all that is built in this block, which may run any number of times."""
+        if self._around is not None:
+            yield
+            return
+        with self.step(op, route):
+            self._around = self.block
+            yield
+            for failed, problem in self.failures.items():
+                self.add(loop.Assert(self.value(failed), problem))
+            self._around, self.failures = None, {}
 
     @contextmanager
     def repeating(self, count: int) -> Generator[Value]:

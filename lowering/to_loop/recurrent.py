@@ -243,9 +243,8 @@ class _Direction:
             return self._updated(moment, gate(1, read) * squash(read(cell)), moment.before, read)
 
         self._recur(sums, moment.before, range(4), lambda own, read: read(moment.projected) + own)
-        for out, compute in (cell, next_cell), (moment.after, hidden):
-            formula = Formula.of(compute(read := Reads()))
-            self._emitter.map([out], read.views, formula)
+        self._emitter.assign(cell, next_cell)
+        self._emitter.assign(moment.after, hidden)
 
 
 LOWERINGS: Lowerings = {nn.Recurrent: _layer}

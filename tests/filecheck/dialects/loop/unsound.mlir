@@ -420,3 +420,28 @@ func.func @main(%y: memref<f32>, %c: memref<i1>) {
   }
   func.return
 }
+
+// -----
+
+// CHECK: loop.alloc: it is returned, but not all of it is written
+func.func @main(%x: memref<4xf32>, %c: memref<i1>) -> memref<4xf32> {
+  %y = loop.alloc : memref<4xf32>
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.if %c body {
+      loop.copy ins(%x) outs(%y)
+    }
+  }
+  func.return %y : memref<4xf32>
+}
+
+// -----
+
+// CHECK: loop.while: it reads elements that nothing has written
+func.func @main() {
+  %c = loop.alloc : memref<i1>
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.while %c body {
+    }
+  }
+  func.return
+}
