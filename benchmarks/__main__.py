@@ -1,15 +1,18 @@
-"""Print npuc's latency beside its peers', and its cost to compile, as Markdown tables."""
+"""Print npuc's speed beside its peers', and its cost to compile, as Markdown tables."""
 
 import argparse
 import platform
 import re
 import tomllib
 from importlib.metadata import version
+from inspect import getdoc
 from pathlib import Path
 
 from npuc.engines.native.host import host_cpu, usable_cpus
+from npuc.engines.native.instructions import instruction_set
 
 from . import zoo
+from .jobs import JOBS
 from .sections import SECTIONS
 
 _PACKAGES = "llvmlite", "numpy", "onnxruntime", "openvino"
@@ -25,6 +28,7 @@ def main() -> None:
         default=[],
         help="groups or models, in place of each section's own",
     )
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
     parser.add_argument("--nodes", nargs="+", type=int, default=[2000, 20000], help="for scaling")
     parser.add_argument("--rounds", type=int, default=3)
@@ -35,7 +39,7 @@ def main() -> None:
     print(describe_machine())
     print(f"Each latency is the best median of {args.rounds} interleaved rounds.")
     for name in args.sections:
-        print(f"\n## {name.capitalize()}\n\n{SECTIONS[name].__doc__}\n")
+        print(f"\n## {name.capitalize()}\n\n{getdoc(SECTIONS[name])}\n")
         SECTIONS[name](args)
 
 
@@ -44,9 +48,10 @@ def describe_machine() -> str:
     names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
     # The checkout need not be installed, so npuc may have no metadata.
     project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    vector_bits = 8 * instruction_set(cpu).machine().vector_bytes
     return (
         f"{names[0] if names else platform.machine()} ({cpu.name}), {usable_cpus()} CPUs, "
-        f"{8 * cpu.machine().vector_bytes}-bit vectors, {cpu.l2_bytes >> 10} KiB of L2.\n"
+        f"{vector_bits}-bit vectors, {cpu.l2_bytes >> 10} KiB of L2.\n"
         f"Python {platform.python_version()}, npuc {project['version']}, "
         f"{', '.join(f'{package} {version(package)}' for package in _PACKAGES)}."
     )

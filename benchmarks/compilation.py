@@ -34,10 +34,10 @@ def _compile_and_run(path: str, engine: str, feeds_file: str) -> Cost:
     feeds = dict(np.load(feeds_file))
     shapes = {name: array.shape for name, array in feeds.items()}
     npuc.compile(path, engine=engine, input_shapes=shapes).run(feeds)
-    return Cost(time.perf_counter() - start, _peak_bytes())
+    return Cost(time.perf_counter() - start, peak_bytes())
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     if sys.platform == "linux":  # There, ru_maxrss starts at the parent's peak.
         (kibibytes,) = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
         return int(kibibytes) * 1024

@@ -17,6 +17,7 @@ import onnx
 from npuc.tools.timing import duration
 
 from . import compilation, zoo
+from .jobs import PHASES, check, measure
 from .latency import race, with_npuc, with_onnx_runtime, with_openvino
 from .synthetic import residual_stack
 
@@ -37,6 +38,30 @@ def latency(args: Namespace) -> None:
     _header("Group", "Threads", "Geometric mean of the ratios", "Worst ratio")
     for key, values in ratios.items():
         _row(*key, geometric_mean(values), max(values))
+
+
+def jobs(args: Namespace) -> None:
+    """Whole jobs on one thread, each pass at new shapes. A cell has npuc / ONNX Runtime.
+
+    Cold is the seconds of a fresh process with an empty cache, warm those of a second process, and
+    steady those of one more pass in the second. Peak memory is that of the whole process.
+    """
+    _header("Job", *PHASES, "Peak MB, cold", "Peak MB, warm")
+    ratios = defaultdict[str, list[float]](list)
+    for name in args.jobs:
+        ours = measure(name, "npuc")
+        theirs = measure(name, "ONNX Runtime")
+        check(name, ours, theirs)
+        pairs = list(zip(ours, theirs, strict=True))
+        times = [f"{a.seconds:.2f} / {b.seconds:.2f}" for a, b in pairs]
+        peaks = [f"{a.peak_bytes / 1e6:.0f} / {b.peak_bytes / 1e6:.0f}" for a, b in pairs]
+        _row(name, *times, peaks[0], peaks[-1])
+        for phase, (a, b) in zip(PHASES, pairs, strict=True):
+            ratios[phase].append(a.seconds / b.seconds)
+    print()
+    _header("Phase", "Geometric mean of the ratios", "Worst ratio")
+    for phase, values in ratios.items():
+        _row(phase, geometric_mean(values), max(values))
 
 
 def startup(args: Namespace) -> None:
@@ -85,7 +110,9 @@ def scaling(args: Namespace) -> None:
             _row(nodes, loading, compiling, (loading + compiling) / nodes * 1e3)
 
 
-SECTIONS = {table.__name__: table for table in (latency, startup, batch, interpreter, scaling)}
+SECTIONS = {
+    table.__name__: table for table in (latency, jobs, startup, batch, interpreter, scaling)
+}
 
 
 def _header(*names: str, labels: int = 1) -> None:

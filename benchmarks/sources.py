@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,8 +11,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import onnx
+from npuc.formats.files import writing
 
 from .networks import Weights
+
+
+def kept(path: Path, build: Callable[[], onnx.ModelProto]) -> Path:
+    """`path`, which is written if it is not there yet."""
+    if not path.exists():
+        data = build().SerializeToString()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with writing(path) as file:
+            file.write(data)
+    return path
 
 
 def hub_weights(repository: str) -> Weights:

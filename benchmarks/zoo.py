@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-from npuc.formats.files import writing
 
 from .networks import INPUT_SHAPE, mobilenet_v1, mobilenet_v2, random_weights, resnet
-from .sources import hub_model, hub_weights, int4_weights, static_int8, wheel_model
+from .sources import hub_model, hub_weights, int4_weights, kept, static_int8, wheel_model
 from .synthetic import DECODE_WIDTH, decode_step
 
 Arrays = dict[str, np.ndarray]
@@ -85,13 +84,8 @@ GROUPS = list(dict.fromkeys(model.group for model in MODELS.values()))
 
 
 def model_path(name: str) -> Path:
-    path = Path(os.environ.get("NPUC_ZOO") or Path.home() / ".cache/npuc-zoo") / f"{name}.onnx"
-    if not path.exists():
-        data = MODELS[name].build().SerializeToString()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with writing(path) as file:
-            file.write(data)
-    return path
+    folder = Path(os.environ.get("NPUC_ZOO") or Path.home() / ".cache/npuc-zoo")
+    return kept(folder / f"{name}.onnx", MODELS[name].build)
 
 
 def feeds(name: str, batch: int = 1) -> Arrays:
