@@ -61,9 +61,24 @@ def _rows_per_matrix(op: loop.MatMul) -> int:
     return max(1, prod(typical(axis.extent) for axis in leading if not axis.strides[b]))
 
 
+def _row_group(op: loop.MatMul, machine: Machine) -> int | None:
+    """A height that fills every block, where open rows come in groups, as heads that share keys."""
+    if not isinstance(op.parent_op(), loop.Rowwise) or len(op.shape) < 3:
+        return None
+    *_, rows, group, _ = op.shape
+    if isinstance(rows, int) or not isinstance(group, int):
+        return None
+    tallest = (machine.registers - 3) // 2
+    return next((height for height in range(tallest, 1, -1) if group % height == 0), None)
+
+
 def _matmul(op: loop.MatMul, machine: Machine) -> Schedule:
     lanes = machine.lanes(op.accumulator.itemsize)
-    width = _panel_width(_rows_per_matrix(op), max(1, typical(op.shape[-1])), lanes, machine)
+    columns = max(1, typical(op.shape[-1]))
+    if group := _row_group(op, machine):
+        vectors = min(4, (machine.registers - 1) // (group + 1))
+        return Schedule(block=(group, min(columns, vectors * lanes)), unroll=4)
+    width = _panel_width(_rows_per_matrix(op), columns, lanes, machine)
     vectors = ceil_div(width, lanes)
     # The accumulators leave room for one row of weights and one input.
     height = max(1, min(8, (machine.registers - vectors - 1) // vectors))

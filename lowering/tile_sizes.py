@@ -37,6 +37,9 @@ def rowwise_tile(rowwise: loop.Rowwise, machine: Machine) -> Extents:
     held = sum(prod(op.shape[rowwise.axes :]) * op.dtype.itemsize for op in allocs)
     if machine.is_numpy:
         return _leading_tile(rows, machine.l2_bytes // maximum(held, 1))
+    if products := [op for op in ops if isinstance(op, loop.MatMul)]:  # Rows share their weights.
+        each = typical(prod(products[0].shape[rowwise.axes : -1]))
+        return _leading_tile(rows, ceil_div(_MIN_PANEL_ROWS, each))
     cost = sum(typical(prod(op.shape[rowwise.axes :])) * _cost(op) for op in ops)
     fits_l1 = typical(held) <= machine.l1_bytes // 2
     cached = (machine.l1_bytes if fits_l1 else machine.l2_bytes) // 2 // maximum(held, 1)

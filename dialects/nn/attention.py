@@ -42,7 +42,7 @@ def _head_shape(x: Value, heads: int | None) -> Shape:
     return batch, heads, sequence, size
 
 
-def _split_heads(x: Value, heads: int | None) -> Value:
+def split_heads(x: Value, heads: int | None) -> Value:
     if len(known_shape(x)) == 4 or heads is None:
         return x
     size = _head_shape(x, heads)[3]
@@ -50,7 +50,7 @@ def _split_heads(x: Value, heads: int | None) -> Value:
     return Transpose(split, (0, 2, 1, 3)).out
 
 
-def _merge_heads(x: Value) -> Value:
+def merge_heads(x: Value) -> Value:
     hidden = product(known_shape(x)[1::2])
     merged = hidden if isinstance(hidden, int) else -1
     return reshape(Transpose(x, (0, 2, 1, 3)).out, 0, 0, merged)
@@ -90,6 +90,8 @@ class Attention(Composite):
         k, v = self.cached_shape(self.k, self.past_key), self.cached_shape(self.v, self.past_value)
         same_dim(size, k[3], "head sizes of queries and keys")
         same_dim(k[1], v[1], "heads of keys and values")
+        new_keys, new_values = (_head_shape(x, self.kv_num_heads)[2] for x in (self.k, self.v))
+        same_dim(new_keys, new_values, "lengths of keys and values")
         same_dim(k[2], v[2], "lengths of keys and values")
         batch = same_dim(same_dim(batch, k[0], "batches"), v[0], "batches")
         if isinstance(heads, int) and isinstance(k[1], int):
@@ -124,7 +126,7 @@ class Attention(Composite):
     def expand(self) -> Sequence[Value]:
         element = dtype(self.q)
         wide = arithmetic_type(element)
-        q = cast(_split_heads(self.q, self.q_num_heads), wide)
+        q = cast(split_heads(self.q, self.q_num_heads), wide)
         keys, values = self.cached(self.k, self.past_key), self.cached(self.v, self.past_value)
         k, v = (_for_each_head(cast(x, wide), q) for x in (keys, values))
 
@@ -141,14 +143,14 @@ class Attention(Composite):
             weights = Where(blind, constant_like(weights, 0), weights).out
 
         y = MatMul(weights, v).out
-        results = [cast(_merge_heads(y) if rank(self.q) == 3 else y, element), keys, values]
+        results = [cast(merge_heads(y) if rank(self.q) == 3 else y, element), keys, values]
         if self.outputs == 4:
             scores = (raw, capped, masked, weights)[self.qk_matmul_output_mode]
             results.append(cast(scores, element))
         return results[: self.outputs]
 
     def cached(self, new: Value, past: Value | None) -> Value:
-        new = _split_heads(new, self.kv_num_heads)
+        new = split_heads(new, self.kv_num_heads)
         return new if past is None else Concat([past, new], axis=2).out
 
     def scaled(self, q: Value) -> Value:
@@ -160,9 +162,9 @@ class Attention(Composite):
         """What to add to the scores: -inf wherever a query may not see a key."""
         conditions, bias = self.visibility(q, k), None
         if self.attn_mask is not None and dtype(self.attn_mask) == BOOL:
-            conditions.append(_padded_to_keys(self.attn_mask, k, False))
+            conditions.append(padded_to_keys(self.attn_mask, k))
         elif self.attn_mask is not None:
-            bias = _padded_to_keys(cast(self.attn_mask, dtype(q)), k, -inf)
+            bias = padded_to_keys(cast(self.attn_mask, dtype(q)), k)
         if not conditions:
             return bias
         visible = reduce(lambda a, b: And(a, b).out, conditions)
@@ -198,14 +200,14 @@ def _for_each_head(shared: Value, q: Value) -> Value:
     return Gather(shared, Div(positions_along(q, 1), group).out, axis=1).out
 
 
-def _padded_to_keys(mask: Value, k: Value, filler: float) -> Value:
+def padded_to_keys(mask: Value, k: Value) -> Value:
     """A mask may stop short of the last keys, which it then hides."""
     dims = known_shape(mask)
     if not dims or (dims[-1] is not None and dims[-1] == known_shape(k)[2]):
         return mask
     missing = reshape(Sub(extent_of(k, 2), extent_of(mask, -1)).out, 1)
     pads = Concat([ints([0] * (2 * len(dims) - 1)), missing], axis=0).out
-    return Pad(mask, pads, constant_like(mask, filler)).out
+    return Pad(mask, pads, constant_like(mask, False if dtype(mask) == BOOL else -inf)).out
 
 
 @op("nn.rotary_embedding", onnx="RotaryEmbedding")
@@ -239,7 +241,7 @@ class RotaryEmbedding(Composite):
         return type_of(self.x)
 
     def expand(self) -> Sequence[Value]:
-        x = cast(_split_heads(self.x, self.num_heads), arithmetic_type(dtype(self.x)))
+        x = cast(split_heads(self.x, self.num_heads), arithmetic_type(dtype(self.x)))
         cos, sin = (self.angles(cache, dtype(x)) for cache in (self.cos_cache, self.sin_cache))
         size = self.rotary_embedding_dim or known_shape(x)[3]
         check(isinstance(size, int), "the head size is not known")
@@ -258,7 +260,7 @@ class RotaryEmbedding(Composite):
         if size != known_shape(x)[3]:
             parts.append(_features(x, size, np.iinfo(np.int64).max))
         y = Concat(parts, axis=-1).out if len(parts) > 1 else parts[0]
-        return [cast(_merge_heads(y) if rank(self.x) == 3 else y, dtype(self.x))]
+        return [cast(merge_heads(y) if rank(self.x) == 3 else y, dtype(self.x))]
 
     def angles(self, cache: Value, element: DType) -> Value:
         """`[batch, 1, sequence, pairs]`"""

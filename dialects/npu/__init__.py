@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from ..definition import ops_of
+from .attention import Attention
 from .batched import Batched
 from .compressed import CompressedMatMul
 from .epilogue import Epilogue

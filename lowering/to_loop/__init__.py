@@ -11,6 +11,7 @@ from ...dialects.tensor_types import Value, extents
 from ...errors import Error
 from ...targets.machine import Machine
 from . import (
+    attention,
     compressed,
     conv_transpose,
     cumulative,
@@ -27,6 +28,7 @@ from .emitter import Emitter
 from .winograd import lower_winograd
 
 _FAMILIES = (
+    attention,
     compressed,
     conv_transpose,
     cumulative,

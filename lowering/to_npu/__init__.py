@@ -12,6 +12,7 @@ from ...targets.routes import refusal, set_refusal
 from . import (
     accumulators,
     activation_tables,
+    attention,
     codes,
     composites,
     compressed,
@@ -38,7 +39,7 @@ QUANTIZED_RULES = [
     quantized.quant_float_fallback,  # The last resort.
 ]
 KERNEL_RULES = [
-    *map(keeping_verdicts, rules_in(layout, images, matrices, rows, gathers, composites))
+    *map(keeping_verdicts, rules_in(layout, images, matrices, rows, attention, gathers, composites))
 ]
 _ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}
 EPILOGUE_RULES = rules_in(epilogues)
@@ -55,6 +56,7 @@ def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]
 
 
 def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
+    recovered = attention.recover_attention(module, context)
     rules = [
         layout_drop_identity_transpose,
         keeping_verdicts(layout_merge_transposes),
@@ -66,7 +68,7 @@ def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
         reasons = [decline.reason for decline in declines if decline.rule in _ROUTE_RULES]
         if reasons and not (context.target.quantized and refusal(op)):
             set_refusal(op, reasons[-1])
-    return report.applied
+    return recovered + report.applied
 
 
 def fuse_epilogues(module: ModuleOp, context: Context) -> Counter[str]:

@@ -1,0 +1,157 @@
+"""Attention and rotary embedding become one kernel each, also where a model spells them out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from math import sqrt
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ...dialects import nn, npu
+from ...dialects.function import functions
+from ...dialects.nn.attention import merge_heads, padded_to_keys, split_heads
+from ...dialects.nn.casts import cast
+from ...dialects.tensor_types import Value, dtype, exact_shape, rank, shape
+from ...kernels.arrays import BOOL, arithmetic_type
+from ...rewrites.driver import apply_rules
+from ...rewrites.fuse.attention import fuse_attention
+from ...rewrites.fuse.heads import fuse_attention_groups
+from ...rewrites.fuse.rotary import fuse_rotary
+from ...rewrites.matching import Miss, require
+from ...rewrites.remove.duplicates import remove_common_subexpression, remove_duplicate_constant
+from ...rewrites.rule import Context, rule
+from ...rewrites.viewing import positive_extent
+from ...targets.routes import require_kernel_operands
+from ...targets.target import Unit
+from .support import reshaped, supported
+
+
+def recover_attention(module: ModuleOp, context: Context) -> Counter[str]:
+    """The graph rules leave this to lowering, lest a graph be quantized or exported so."""
+    ops = (op for function in functions(module) for op in function.body.ops)
+    if not _has_kernel(context) or not any(isinstance(op, nn.Softmax | nn.Attention) for op in ops):
+        return Counter()
+    units = (*context.target.units, Unit("attention", (nn.Attention, nn.RotaryEmbedding)))
+    context = replace(context, target=replace(context.target, units=units, portable=False))
+    rules = [remove_duplicate_constant, remove_common_subexpression]  # Layers share one mask.
+    if replace_attention_route.name not in context.disabled:
+        rules += [fuse_attention, fuse_attention_groups]
+    if replace_rotary_route.name not in context.disabled:
+        rules += [fuse_rotary]
+    return apply_rules(module, rules, context).applied
+
+
+def _has_kernel(context: Context) -> bool:
+    return not context.target.quantized and "gemm" not in context.disabled
+
+
+def _causal_attention(q: Value, k: Value, v: Value) -> nn.NN:
+    return nn.Attention(q, k, v, is_causal=True)
+
+
+@rule(_causal_attention, (1, 4, 3, 2), (1, 2, 3, 2), (1, 2, 3, 2), stage="lowering", target="cpu")
+def replace_attention_route(op: nn.Attention, context: Context) -> Sequence[Value]:
+    """Attention -> npu.attention, which reads a cache where it lies"""
+    require(_has_kernel(context), "its products go to an NPU, or their route is switched off")
+    supported(require_kernel_operands, op)
+    require(op.outputs < 4, "its scores are wanted too")
+    wide = arithmetic_type(dtype(op.q))
+    precision = wide if op.softmax_precision is None else op.softmax_precision
+    require(precision == wide == arithmetic_type(dtype(op.v)), "it mixes element types")
+    q = split_heads(op.q, op.q_num_heads)
+    keys = op.cached(op.k, op.past_key)
+    values = op.cached(op.v, op.past_value)
+    is_stored = any(present.first_use for present in op.results[1:])
+    pieces = (None if is_stored else _pieces(op, keys, values)) or (keys, values, None, None)
+    k, v, past_key, past_value = (None if x is None else cast(x, wide) for x in pieces)
+    assert k is not None and v is not None
+    mask = op.attn_mask
+    if mask is not None:
+        mask = padded_to_keys(mask if dtype(mask) == BOOL else cast(mask, wide), keys)
+    _require_one_spelling(op, q, keys, values, mask)
+    ahead = 0 if op.is_causal else op.right_window_size
+    y = npu.Attention(
+        cast(q, wide),
+        k,
+        v,
+        mask,
+        past_key,
+        past_value,
+        _start(op, q) if max(ahead, op.left_window_size) >= 0 else None,
+        op.nonpad_kv_seqlen,
+        scale=1 / sqrt(positive_extent(q, 3)) if op.scale is None else op.scale,
+        softcap=op.softcap,
+        behind=op.left_window_size,
+        ahead=ahead,
+        route="attention",
+        **npu.Epilogue(wide).finish(),
+    ).out
+    y = cast(merge_heads(y) if rank(op.q) == 3 else y, dtype(op.q))
+    return [y, keys, values][: op.outputs]
+
+
+def _pieces(op: nn.Attention, keys: Value, values: Value) -> Sequence[Value] | None:
+    """The new keys and values and then the past ones, if they are joined only for `op`."""
+    joins = [x.owner for x in (keys, values) if isinstance(x.owner, nn.Concat)]
+    if len(joins) < 2 or any(len(join.inputs) != 2 or join.axis % 4 != 2 for join in joins):
+        return None
+    (past_key, k), (past_value, v) = (join.inputs for join in joins)
+    # What this rule has built has no place yet, and is dropped unless the kernel uses it.
+    users = (use.operation for x in (keys, values) for use in x.uses)
+    is_private = all(user is op or user.parent is None for user in users)
+    leading = [(shape(x) or (None,))[:3] for x in (past_key, past_value, k, v)]
+    is_even = leading[0] == leading[1] and leading[2] == leading[3]
+    is_filled = not any(0 in dims or None in dims for dims in leading)
+    return (k, v, past_key, past_value) if is_private and is_even and is_filled else None
+
+
+def _require_one_spelling(
+    op: nn.Attention, q: Value, keys: Value, values: Value, mask: Value | None
+) -> None:
+    """Tile ops compare extents by their formulas."""
+    if any(None in (shape(x) or (None,)) for x in (q, keys, values)):
+        raise Miss("the shapes of its heads are not known")
+    batch, heads, queries, size = exact_shape(q)
+    _, shared, length, width = exact_shape(values)
+    require(isinstance(heads, int) and isinstance(shared, int), "the number of heads is open")
+    found = [exact_shape(keys), exact_shape(values)]
+    wanted = [(batch, shared, length, size), (batch, shared, length, width)]
+    require(found == wanted, "the extents of its operands are not known to agree")
+    if op.nonpad_kv_seqlen is not None:
+        require(shape(op.nonpad_kv_seqlen) == (batch,), "not each sample is known to have a length")
+    if mask is not None:
+        dims = shape(mask)
+        pairs = zip(reversed(dims or ()), (length, queries, heads, batch), strict=False)
+        fits = dims is not None and len(dims) <= 4 and all(a in (1, b) for a, b in pairs)
+        require(fits, "the mask is not known to broadcast to the scores")
+
+
+def _start(op: nn.Attention, q: Value) -> Value | None:
+    if op.nonpad_kv_seqlen is not None:
+        return nn.Sub(op.nonpad_kv_seqlen, nn.dim(exact_shape(q)[2])).out
+    return None if op.past_key is None else nn.dim(exact_shape(op.past_key)[2])
+
+
+def _rotary(x: Value, cos: Value, sin: Value) -> nn.NN:
+    return nn.RotaryEmbedding(x, cos, sin)
+
+
+@rule(_rotary, (1, 2, 3, 4), (1, 3, 2), (1, 3, 2), stage="lowering", target="cpu")
+def replace_rotary_route(op: nn.RotaryEmbedding, context: Context) -> Value:
+    """RotaryEmbedding([a, b]) -> [a, b] * cos + [b, a] * sin * [-1, 1], for one pass over views"""
+    require(not context.target.quantized, "its arithmetic may go to an NPU")
+    supported(require_kernel_operands, op)
+    require(not op.interleaved, "its pairs are neighbours")
+    x = cast(split_heads(op.x, op.num_heads), arithmetic_type(dtype(op.x)))
+    size = positive_extent(x, 3)
+    require(op.rotary_embedding_dim in (0, size), "it leaves some features as they are")
+    require(None not in (shape(x) or ()), "the shapes of its heads are not known")
+    halves = reshaped(x, (*exact_shape(x)[:3], 2, size // 2))
+    swapped = nn.Slice(halves, nn.ints([1]), nn.ints([-3]), nn.ints([3]), nn.ints([-1])).out
+    cos, sin = (
+        nn.Unsqueeze(op.angles(cache, dtype(x)), nn.ints([3])).out
+        for cache in (op.cos_cache, op.sin_cache)
+    )
+    crossed = nn.Mul(nn.Mul(swapped, sin).out, nn.constant([[-1], [1]], dtype(x))).out
+    y = reshaped(nn.Add(nn.Mul(halves, cos).out, crossed).out, exact_shape(x))
+    return cast(merge_heads(y) if rank(op.x) == 3 else y, dtype(op.x))
