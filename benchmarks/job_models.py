@@ -33,6 +33,7 @@ suppression (float[batch, 22, anchors] output0) => (float[count] kept)
 
 def decoder() -> onnx.ModelProto:
     """In standard ops, with a cache whose inputs and outputs are named as Optimum names them."""
+    sys.modules["kernels"] = None  # Or transformers takes our folder for its optional package.
     import torch
     from transformers import AutoModelForCausalLM, DynamicCache
 
@@ -98,7 +99,7 @@ def genai_decoder() -> onnx.ModelProto:
         builder = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
         files = ["-i", checkpoint, "-o", folder, "-c", f"{folder}/cache"]
         options = ["-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"]
-        subprocess.run([*builder, *files, *options], stdout=sys.stderr, check=True)
+        subprocess.run([*builder, *files, *options], cwd=folder, stdout=sys.stderr, check=True)
         return onnx.load(f"{folder}/model.onnx")
 
 
