@@ -17,6 +17,7 @@ from ..engines.leg_compiler import runner_for
 from ..engines.legs import Body, Generality, Junction, Leg, Return
 from ..engines.runner import Runner
 from ..errors import Error
+from ..formats.onnx.runnable import check_runnable
 from ..lowering.memory_plan import is_planned
 from ..lowering.passes import ChooseSchedule, PlanMemory, TileLoops
 from ..lowering.segments import may_have_boundaries
@@ -51,6 +52,7 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
     signature = signature_of(function)
     if is_lowered(function):
         return Compiled(signature, _as_written(graph.module, machine), applied)
+    check_runnable(function)
     has_open_dims = separate_open_dims(function)
     # Rules do more, and sooner, once extents agree. One segment can leave all the work till then.
     if not has_open_dims or may_have_boundaries(function):

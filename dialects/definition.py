@@ -349,10 +349,10 @@ def _declared_fields(cls: type) -> dict[str, Field]:
     return fields
 
 
-def _operand_accessor(position: int, f: Field) -> property:
-    if f.is_variadic:
+def _operand_accessor(position: int, fields: Sequence[Field]) -> property:
+    if fields[position].is_variadic:
         return property(lambda self: tuple(self.operand_slots()[position:]))
-    if f.optional:
+    if any(f.optional for f in fields[: position + 1]):
         return property(lambda self: self.operand_slots()[position])
     return property(lambda self: raw_operands(self)[position])
 
@@ -386,7 +386,10 @@ def op(name: str, *, onnx: str | None = None) -> Callable[[type[_Op]], type[_Op]
         cls.property_fields = tuple(
             f for f in fields.values() if not f.is_operand and f.type is not Region
         )
-        accessors = {f.name: _operand_accessor(i, f) for i, f in enumerate(cls.operand_fields)}
+        accessors = {
+            f.name: _operand_accessor(i, cls.operand_fields)
+            for i, f in enumerate(cls.operand_fields)
+        }
         accessors |= {f.name: _region_accessor(i) for i, f in enumerate(cls.region_fields)}
         accessors |= {f.name: _property_accessor(f) for f in cls.property_fields}
         constants = {

@@ -48,6 +48,8 @@ from .arithmetic import (
 from .attention import Attention, RotaryEmbedding
 from .base import NN, Constant, constant, constant_ints, constant_like, constant_value, ints
 from .blocks import Col2Im, DepthToSpace, SpaceToDepth
+from .bounded import Bounded
+from .cache import Append
 from .casts import BitCast, Cast, CastLike, cast
 from .composite import Composite
 from .control_flow import ControlFlow, If, Yield, captured, yielded
@@ -77,8 +79,21 @@ from .elementary import (
 )
 from .elementwise import Elementwise
 from .filling import ConstantOfShape, Expand, EyeLike, OneHot, Range, Tile, Trilu
+from .fused import Fused
+from .fused_attention import ContribRotaryEmbedding, MultiHeadAttention, SelfAttention
+from .fused_layers import (
+    BiasGelu,
+    ContribGelu,
+    FastGelu,
+    FusedConv,
+    FusedGemm,
+    FusedMatMul,
+    QuickGelu,
+)
+from .fused_norms import EmbedLayerNorm, SimplifiedLayerNorm, SkipLayerNorm, SkipRMSNorm
 from .gathering import Gather, GatherElements, GatherND, ReverseSequence
 from .gating import GLU
+from .group_query_attention import GroupQueryAttention
 from .linear import Det, Gemm, MatMul
 from .logic import (
     And,

@@ -6,7 +6,7 @@ from xdsl.ir import Block
 
 from ...kernels.arrays import Array
 from ..definition import discard, recording
-from ..tensor_types import Tensor, Value, to_attribute
+from ..tensor_types import Tensor, Value, to_attribute, type_of
 from .base import NN
 from .dataflow import pick, run_in_order
 
@@ -16,6 +16,14 @@ class Composite(NN):
 
     def expand(self) -> Sequence[Value]:
         raise NotImplementedError
+
+    def infer(self) -> Tensor | list[Tensor]:
+        """Those of the expansion. A class that states them is quicker, and needs no ranks."""
+        with recording() as built:
+            try:
+                return [type_of(result) for result in self.expand()]
+            finally:
+                discard(built)
 
     def compute(self, *operands: Array | None) -> list[Array]:
         arrays = [x for x in operands if x is not None]

@@ -39,6 +39,8 @@ class OnnxNode:
         for f in cls.fields.values():
             if f.type is bool and fields.get(f.name) not in (None, 0, 1):  # Runtimes differ on it.
                 raise Error(f"attribute {f.name!r} must be 0 or 1, not {fields[f.name]}")
+            if f.name not in fields and f.is_operand and f.optional:
+                fields[f.name] = None
             if f.name not in fields and f.default is MISSING:
                 raise Error(f"{'input' if f.is_operand else 'attribute'} {f.name!r} is missing")
         return cls(**fields)

@@ -4,6 +4,7 @@ from xdsl.ir import Dialect
 
 from ..definition import ops_of
 from .fake import FakeQuantize
+from .fused import GatherBlockQuantized, QAttention
 from .gguf import DequantizePacked
 from .integer import FixedRescale, Rescale, Table
 from .linear import Centre, Dequantize, DynamicQuantize, Linear, Quantize, is_zero

@@ -8,11 +8,12 @@ import numpy as np
 from ...kernels.arrays import U8, Array, Ints
 from .. import nn
 from ..definition import op
+from ..nn.fused import MICROSOFT
 from ..nn.onnx_node import OnnxNode, Refused
 from ..tensor_op import check
 from ..tensor_types import Value, dtype, static_shape
 from .linear import Dequantize
-from .operators import MICROSOFT, Operator
+from .operators import Operator
 from .packed import Unpack
 
 

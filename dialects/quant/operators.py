@@ -6,24 +6,14 @@ form of quantize, dequantize and `nn` ops that everything else is written for.
 
 from ...kernels.arrays import F32
 from .. import nn
-from ..definition import discard, recording
-from ..tensor_types import UNKNOWN, Tensor, Value, dtype, rank, static_shape, type_of
+from ..tensor_types import UNKNOWN, Value, dtype, rank, static_shape
 from .linear import Centre, Dequantize, Quantize
-
-MICROSOFT = "com.microsoft"
 
 
 class Operator(nn.Composite):
     """A subclass writes `expand`, which gives its types too."""
 
     foldable = False
-
-    def infer(self) -> list[Tensor]:
-        with recording() as built:
-            try:
-                return [type_of(result) for result in self.expand()]
-            finally:
-                discard(built)
 
 
 def is_single(parameter: Value | None) -> bool:

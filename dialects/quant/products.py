@@ -7,10 +7,11 @@ from ...errors import ShapeError
 from ...kernels.arrays import F32, Ints
 from .. import nn
 from ..definition import op
+from ..nn.fused import MICROSOFT
 from ..nn.windowed import Windowed
 from ..tensor_types import Value, dtype, rank
 from .linear import Centre, DynamicQuantize
-from .operators import MICROSOFT, Operator, dequantized, dequantized_bias, is_single, quantized
+from .operators import Operator, dequantized, dequantized_bias, is_single, quantized
 
 
 class ConvOperator(Operator, Windowed):

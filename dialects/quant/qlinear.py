@@ -7,11 +7,12 @@ from ...errors import ShapeError
 from ...kernels.arrays import Ints
 from .. import nn
 from ..definition import Values, op
+from ..nn.fused import MICROSOFT
 from ..nn.onnx_node import OnnxNode
 from ..tensor_op import check
 from ..tensor_types import Value, rank
 from .linear import Dequantize, Quantize
-from .operators import MICROSOFT, Operator, dequantized, quantized
+from .operators import Operator, dequantized, quantized
 
 
 class Contrib(Operator):

@@ -106,7 +106,7 @@ class GraphWriter:
         # A Loop's first two inputs are listed even if there is nothing after them.
         inputs += [""] * (2 - len(inputs) if spelling.op_type == "Loop" else 0)
         node = graph.node.add(op_type=spelling.op_type, input=inputs, output=outputs)
-        if spelling.domain:
+        if spelling.domain not in ("", DEFAULT_DOMAIN):
             node.domain = spelling.domain
             self._use_domain(spelling.domain, spelling.since)
         schema = None if spelling.domain else schema_at(spelling.op_type, self._legal.opset)

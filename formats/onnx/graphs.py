@@ -178,9 +178,12 @@ class GraphImporter:
             results = build_ops(cls, plain, ops, may_never_run=self._place.may_never_run)
         elif (results := self._control_flow(cls, plain)) is None:
             raise Inexpressible("")
-        if any(name in self._used for name in node.output[len(results) :] if name):
+        skipped = cls.skipped_outputs if issubclass(cls, nn.Fused) else ()
+        names = [name for position, name in enumerate(node.output) if position not in skipped]
+        named = {name: value for name, value in zip(names, results, strict=False) if name}
+        if any(name in self._used and name not in named for name in node.output if name):
             raise Inexpressible(f"expected at most {len(results)} outputs")
-        return {name: value for name, value in zip(node.output, results, strict=False) if name}
+        return named
 
     def _control_flow(self, cls: type[nn.ControlFlow], node: OnnxNode) -> Sequence[Value] | None:
         if cls is nn.Scan and node.opset < 9:  # It has a batch axis and sequence lengths.

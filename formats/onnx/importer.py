@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block
 
 from ...dialects.function import make_function
+from ...dialects.nn.fused import MICROSOFT
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import (
     UNKNOWN,
@@ -31,6 +32,8 @@ from .wire import read_model
 
 _FIRST_IR_WITH_DEFAULTS = 4
 """Earlier IR versions list every initializer as an input, without meaning it to be fed."""
+_IMPLIED_OPSETS = {MICROSOFT: 1}
+"""ONNX Runtime needs no import of its own domain, so its tools may write none."""
 
 
 def read_onnx(stream: IO[bytes], name: str, exposed: Iterable[str] = ()) -> ModuleOp:
@@ -58,7 +61,7 @@ def _import(model: ModelProto, tensors: TensorReader, exposed: Iterable[str]) ->
     _check_names(model)
     source = Source(tensors, Functions(model.functions))
     source.functions.check_expansion(model.graph)
-    importer = GraphImporter(model.graph, source, Place(opsets_of(model)))
+    importer = GraphImporter(model.graph, source, Place(_IMPLIED_OPSETS | opsets_of(model)))
     inputs = [
         info
         for info in model.graph.input

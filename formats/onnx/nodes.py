@@ -113,6 +113,8 @@ def build_ops(
         raise
     except _REFUSALS as error:
         problem = str(error)
+    if issubclass(cls, nn.Fused):  # ONNX Runtime takes more shapes than npuc does.
+        raise Inexpressible(problem)
     discard(built)
     built.clear()
     try:

@@ -50,9 +50,27 @@ def run_opaque(op: nn.Opaque, operands: Sequence[Any]) -> list[Any]:
             results: list[Any] = prepared.evaluator.run(None, feeds)
         return [_as_type(x, type_of(v)) for x, v in zip(results, op.results, strict=True)]
     except Exception as error:  # The evaluator has no error type of its own.
-        operator = ".".join(filter(None, (op.domain, op.op_type)))
-        cause = str(error.__cause__ or error).strip().partition("\n")[0][:300]
-        raise Error(f"{describe(op)}: onnx.reference cannot run {operator}: {cause}") from error
+        problem = f"onnx.reference cannot run {operator_of(op)}: {_cause(error)}"
+        raise Error(f"{describe(op)}: {problem}") from error
+
+
+def operator_of(op: nn.Opaque) -> str:
+    return ".".join(filter(None, (op.domain, op.op_type)))
+
+
+def obstacle(op: nn.Opaque) -> str | None:
+    """Why the evaluator cannot run `op`, whatever its operands are."""
+    try:
+        _prepared[op] = _prepare(op)
+    except NotImplementedError:
+        return "neither npuc nor onnx.reference implements it"
+    except Exception as error:  # The evaluator has no error type of its own.
+        return f"onnx.reference cannot run it: {_cause(error)}"
+    return None
+
+
+def _cause(error: Exception) -> str:
+    return str(error.__cause__ or error).strip().partition("\n")[0][:300]
 
 
 def _prepare(op: nn.Opaque) -> _Prepared:

@@ -12,6 +12,7 @@ from ...errors import Error
 from ...targets.machine import Machine
 from . import (
     attention,
+    cache,
     compressed,
     conv_transpose,
     cumulative,
@@ -29,6 +30,7 @@ from .winograd import lower_winograd
 
 _FAMILIES = (
     attention,
+    cache,
     compressed,
     conv_transpose,
     cumulative,

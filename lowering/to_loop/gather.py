@@ -21,12 +21,12 @@ _Axes: TypeAlias = list[tuple[Extent, Extent]]
 
 def _gather(op: npu.Gather, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        x, indices, axis = _forwards(emitter, emitter.view(op.x)), emitter.view(op.indices), op.axis
+        x, indices, axis = forwards(emitter, emitter.view(op.x)), emitter.view(op.indices), op.axis
         table = x.with_axes([*x.axes[:axis], *[(1, 0)] * indices.rank, *x.axes[axis + 1 :]])
         if nn.constant_value(op.indices) is None or not isinstance(x.shape[axis], int):
             _check_range(op, indices, x.shape[axis], emitter)
         inputs = [table, indices.with_axes([*indices.axes, *[(1, 0)] * (x.rank - axis - 1)])]
-        element = _loaded(inputs, [x.axes[axis]], emitter)
+        element = _indexed(inputs, [x.axes[axis]], emitter)
         more = [argument(len(inputs) + i, dtype(extra)) for i, extra in enumerate(op.extras)]
         formula = Formula.of(*op.formula(element, *more))
         emitter.map([emitter.destination(op.out)], [*inputs, *extras(op, emitter)], formula)
@@ -36,7 +36,7 @@ def _gather_elements(op: nn.GatherElements, emitter: Emitter) -> None:
     if not has_kernel(op):
         return call(op, emitter)
     with emitter.step(op, "gather"):
-        x, indices = _forwards(emitter, emitter.view(op.x)), emitter.view(op.indices)
+        x, indices = forwards(emitter, emitter.view(op.x)), emitter.view(op.indices)
         axis = op.axis % x.rank
         strides = [0 if other == axis else stride for other, stride in enumerate(x.strides)]
         table = x.with_axes(list(zip(indices.shape, strides, strict=True)))
@@ -48,7 +48,7 @@ def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
         return call(op, emitter)
     with emitter.step(op, "gather"):
         x, tuples, batches = (
-            _forwards(emitter, emitter.view(op.x)),
+            forwards(emitter, emitter.view(op.x)),
             emitter.view(op.indices),
             op.batch_dims,
         )
@@ -62,7 +62,7 @@ def _gather_tuples(op: nn.GatherND, emitter: Emitter) -> None:
         _read(op, table, coordinates, x.axes[batches:end], emitter)
 
 
-def _forwards(emitter: Emitter, x: View) -> View:
+def forwards(emitter: Emitter, x: View) -> View:
     return emitter.dense_copy(x) if min(map(typical, x.strides)) < 0 else x
 
 
@@ -70,17 +70,24 @@ def _read(op: nn.NN, table: View, coordinates: list[View], axes: _Axes, emitter:
     for indices, (extent, _) in zip(coordinates, axes, strict=True):
         _check_range(op, indices, extent, emitter)
     inputs = [table, *coordinates]
-    element = _loaded(inputs, axes, emitter)
+    element = _indexed(inputs, axes, emitter)
     emitter.map([emitter.destination(op.out)], inputs, Formula.of(element))
 
 
-def _loaded(inputs: list[View], axes: _Axes, emitter: Emitter) -> Scalar:
+def _indexed(inputs: list[View], axes: _Axes, emitter: Emitter) -> Scalar:
     """What lies beyond a cell of the table, the first input, by the others along each of `axes`."""
-    distances: list[Scalar] = []
-    for number, (extent, stride) in enumerate(axes, 1):
+    indices: list[Scalar] = []
+    for number, (extent, _) in enumerate(axes, 1):
         index = argument(number, inputs[number].dtype).astype(I64)
-        wrapped = select(index < 0, index + emitter.number(extent, I64, inputs), index)
-        position = clamp(wrapped, 0, emitter.number(extent - 1, I64, inputs))
+        indices.append(select(index < 0, index + emitter.number(extent, I64, inputs), index))
+    return loaded(inputs, indices, axes, emitter)
+
+
+def loaded(inputs: list[View], indices: list[Scalar], axes: _Axes, emitter: Emitter) -> Scalar:
+    """The same for computed `indices`. One that is out of range reads the nearest element."""
+    distances: list[Scalar] = []
+    for index, (extent, stride) in zip(indices, axes, strict=True):
+        position = clamp(index, 0, emitter.number(extent - 1, I64, inputs))
         distances.append(position * emitter.number(stride, I64, inputs))
     distance = reduce(add, distances)
     if not isinstance(reach := sum((extent - 1) * stride for extent, stride in axes), int):

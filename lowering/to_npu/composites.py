@@ -13,7 +13,7 @@ from .support import supported
 @rule(nn.ReduceL2, (3, 4), stage="lowering")
 def decompose_composite(op: nn.NN) -> Sequence[Value]:
     """op -> its definition in simpler ops"""
-    if type(op).expand is nn.NN.expand or isinstance(op, nn.Elementwise):
+    if type(op).expand is nn.NN.expand or isinstance(op, nn.Elementwise | nn.Append):
         raise Miss("it is as simple as it gets")
     supported(require_kernel_operands, op)
     results = op.expand()

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import Value, dtype, exact_shape, extents
-from ...kernels.arrays import F32, I8, U8, is_float, is_unsigned, number_info
+from ...kernels.arrays import F16, F32, I8, U8, is_float, is_unsigned, number_info
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import matmul_route
@@ -38,19 +38,21 @@ def _lettered(value: Value, letters: dict[int, str], rank: int) -> tuple[Value, 
     return reshaped(value, [dims[axis] for axis in kept]), "".join(letters[axis] for axis in kept)
 
 
-def _whole_bytes(value: Value) -> Value:
-    """Codes narrower than a byte have no vector type, unless they are packed."""
-    if is_float(dtype(value)) or dtype(value).kind in "iu":
+def _widened(value: Value) -> Value:
+    """The kernel reads float32 and integers of whole bytes, unless they are packed."""
+    if dtype(value) == F32 or dtype(value).kind in "iu":
         return value
-    byte, known = U8 if is_unsigned(dtype(value)) else I8, nn.constant_value(value)
-    return nn.cast(value, byte) if known is None else nn.constant(known.astype(byte))
+    wide = F32 if is_float(dtype(value)) else U8 if is_unsigned(dtype(value)) else I8
+    known = nn.constant_value(value)
+    return nn.cast(value, wide) if known is None else nn.constant(known.astype(wide))
 
 
 def _compressed(
     a: Value, found: Decompression, inner: list[int], columns: list[int], epilogue: npu.Epilogue
 ) -> Value:
     codes, dims = found.codes, extents(found.codes)
-    require(dtype(a) == dtype(found.scale) == F32, "it does not compute in float32")
+    require({dtype(a), dtype(found.scale)} <= {F16, F32}, "it is not in float16 or float32")
+    a = nn.cast(a, F32)
     require(len(inner) in (1, 2) and len(columns) == 1, "the weights' axes do not form a matrix")
     require(
         found.blocked_axis in (None, inner[0]) and not (found.block and len(inner) > 1),
@@ -80,9 +82,9 @@ def _compressed(
         codes, codes_order = _lettered(codes, letters, len(dims))
     return npu.CompressedMatMul(
         a,
-        _whole_bytes(codes),
-        scale,
-        None if zero_point is None else _whole_bytes(zero_point),
+        _widened(codes),
+        _widened(scale),
+        None if zero_point is None else _widened(zero_point),
         bits=bits,
         group_size=group_size,
         codes_order=codes_order,
@@ -148,7 +150,7 @@ def _compressed_linear(op: nn.MatMul | nn.Gemm, context: Context, *, at_run_time
     require(varies == at_run_time, f"the weights are {'not ' * varies}constant")
     require(len(axes) == 2 and exact_shape(op.a), "the weights are not one matrix")
     if isinstance(op, nn.MatMul):
-        return _compressed(op.a, found, axes[0], axes[1], npu.Epilogue(F32))
+        return _compressed(op.a, found, axes[0], axes[1], npu.Epilogue.of_sums(dtype(op.a)))
     a = transposed(op.a, (1, 0)) if op.transA else op.a
     inner, columns = reversed(axes) if op.transB else axes
     return _compressed(a, found, inner, columns, gemm_epilogue(op))

@@ -1,8 +1,8 @@
 """Finding `(codes - zero point) * scale` behind a matrix of weights.
 
-The decompression may be followed by any reshapes and transposes, and by a slice that trims the last
-group. They are not run but traced: each axis of the decompressed tensor is followed to where it
-ends up in the weight matrix.
+The decompression may be followed by any reshapes and transposes, by a cast from float16 to float32,
+and by a slice that trims the last group. They are not run but traced: each axis of the decompressed
+tensor is followed to where it ends up in the weight matrix.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from ...dialects import nn, quant
 from ...dialects.tensor_types import Value, dtype, extents, static_shape
-from ...kernels.arrays import Ints, is_integer
+from ...kernels.arrays import F16, F32, Ints, is_integer
 from ...rewrites.matching import Miss, producer, require
 
 _Axes: TypeAlias = list[list[int]]
@@ -62,9 +62,12 @@ def _decompression(value: Value) -> Decompression:
 
 def trace(weights: Value) -> tuple[Decompression, _Axes]:
     moves: list[nn.Reshaping | nn.Transpose | nn.Slice] = []
-    while isinstance(weights.owner, nn.Reshaping | nn.Transpose | nn.Slice):
-        moves.append(weights.owner)
-        weights = weights.owner.x
+    while isinstance(source := weights.owner, nn.Reshaping | nn.Transpose | nn.Slice | nn.Cast):
+        if not isinstance(source, nn.Cast):
+            moves.append(source)
+        elif (dtype(source.x), dtype(weights)) != (F16, F32):
+            break
+        weights = source.x
     found, dims = _decompression(weights), extents(weights)
     require(_is_codes(found.codes), f"the codes are {dtype(found.codes).name}")
     axes = [[axis] * (extent > 1) for axis, extent in enumerate(dims)]

@@ -7,7 +7,7 @@ from ...dialects.tensor_types import Value
 from ..example_targets import lacking
 from ..examples import rand
 from ..legality import require_absent
-from ..matching import Miss
+from ..matching import Miss, require
 from ..rule import Context, rule
 
 
@@ -17,6 +17,17 @@ def expanded(op: nn.NN, context: Context) -> Sequence[Value]:
     if results is None:
         raise Miss("it is as simple as it gets")
     return results
+
+
+def _bias_gelu(x: Value) -> nn.NN:
+    return nn.BiasGelu(x, rand(4))
+
+
+@rule(_bias_gelu, (3, 4), target="cpu", allows_refused=True)
+def decompose_fused(op: nn.Fused, context: Context) -> Sequence[Value]:
+    """One of ONNX Runtime's fused ops, such as GroupQueryAttention -> the plain ops in it"""
+    require(not context.target.portable, "it is exported in the spelling it came in")
+    return op.expand()
 
 
 def _layernorm(x: Value) -> nn.NN:

@@ -25,6 +25,9 @@ body counts for that operator. Left out are the tests with strings, sequences or
 or outputs, those with random results, image decoding, and the spelled-out LogSoftmax tests whose
 expected values float16 cannot reach.
 
+ONNX Runtime's own operators have no node tests. They are listed under
+[fused operators](fused-operators.md) and [quantized models](quantized-models.md).
+
 | Operator | Compiled | Reference | Refused |
 |---|--:|--:|--:|
 """
