@@ -407,7 +407,7 @@ def _is_measured(value: Value) -> bool:
         op = source.owner
         if not isinstance(op, nn.NN) or op.regions or len(sources) > _MAX_ANCESTORS:
             return False
-        if isinstance(op, nn.Opaque) or not may_hold_extents(source):
+        if not op.deterministic or not may_hold_extents(source):
             return False
         if not isinstance(op, Measuring):
             sources += op.operands

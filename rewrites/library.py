@@ -21,7 +21,17 @@ from .fuse import (
 )
 from .layout import concat_activation, ranks, reshapes, sinking, transposes
 from .quant import equalize, pairs, parameters, spellings, weights
-from .remove import branches, constants, dead_code, duplicates, no_ops, pieces, redundant, shapes
+from .remove import (
+    branches,
+    constants,
+    dead_code,
+    duplicates,
+    no_ops,
+    pieces,
+    redundant,
+    scatters,
+    shapes,
+)
 from .rule import Rule, rules_in
 
 RULES: dict[str, Rule] = {
@@ -40,6 +50,7 @@ RULES: dict[str, Rule] = {
         duplicates,
         pieces,
         redundant,
+        scatters,
         views,
         transposes,
         # Formulas are recovered before other rules can take their constants apart.

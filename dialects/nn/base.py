@@ -26,7 +26,9 @@ class NN(TensorOp):
     onnx: ClassVar[str | None] = None
     onnx_domain: ClassVar[str] = ""
     foldable: ClassVar[bool] = True
-    """Whether equal operands always give equal results, so that it may run at compile time."""
+    """Whether it may run at compile time."""
+    deterministic: ClassVar[bool] = True
+    """False if it is random, or may be."""
 
     def compute(self, *operands: Any, **_: Any) -> Array | Sequence[Array]:
         """The results for these operand values, which may be views of the operands.

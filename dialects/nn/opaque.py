@@ -17,6 +17,7 @@ class Opaque(NN):
 
     traits = OpTraits(tuple)  # Not pure: it may be random, so two equal ones are not one.
     foldable = False
+    deterministic = False
 
     inputs: Values
     """The node's inputs, with None for those it omits, and then a value for each capture."""

@@ -27,6 +27,7 @@ from . import (
     matrices,
     quantized,
     rows,
+    scatters,
     wide_codes,
 )
 from .verdicts import keeping_verdicts, model_ops, note_verdicts
@@ -39,7 +40,10 @@ QUANTIZED_RULES = [
     quantized.quant_float_fallback,  # The last resort.
 ]
 KERNEL_RULES = [
-    *map(keeping_verdicts, rules_in(layout, images, matrices, rows, attention, gathers, composites))
+    *map(
+        keeping_verdicts,
+        rules_in(layout, images, matrices, rows, attention, gathers, scatters, composites),
+    )
 ]
 _ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}
 EPILOGUE_RULES = rules_in(epilogues)

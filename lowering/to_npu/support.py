@@ -63,7 +63,8 @@ def follows_from_constants(value: Value) -> bool:
     for source in sources:  # Grows as it goes.
         if (
             not isinstance(source, nn.NN)
-            or isinstance(source, nn.Opaque | nn.Dims)
+            or not source.deterministic
+            or isinstance(source, nn.Dims)
             or source.regions
         ):
             return False

@@ -101,7 +101,7 @@ class Piece:
             value: numbers.setdefault((i, type_of(value)), i) for i, value in enumerate(self.inputs)
         }
         for op in self.ops:
-            unique = op if op.regions or isinstance(op, nn.Opaque) else None
+            unique = op if op.regions or (isinstance(op, nn.NN) and not op.deterministic) else None
             operands = tuple(of[value] for value in op.operands)
             key = (op.name, frozenset(op.properties.items()), operands, unique)
             number = numbers.setdefault(key, len(numbers))
@@ -158,7 +158,7 @@ def _has_twin(value: Value, inputs: Sequence[Value]) -> bool:
 def _is_fixed(value: Value, memo: dict[Value, bool], depth: int = _MAX_DEPTH) -> bool:
     """Whether `value` follows from constants and shapes alone."""
     op = value.owner
-    if not isinstance(op, nn.NN) or isinstance(op, nn.Opaque) or op.regions or not depth:
+    if not isinstance(op, nn.NN) or not op.deterministic or op.regions or not depth:
         return False
     if value not in memo:
         memo[value] = isinstance(op, Measuring) or all(
@@ -180,7 +180,12 @@ def _sources(fixed: Value) -> set[Operation]:
 def _is_confined(value: Value, memo: dict[Value, bool], depth: int = _MAX_DEPTH) -> bool:
     """Whether more is known of `value` than its type says."""
     op = value.owner
-    if not isinstance(op, nn.NN) or isinstance(op, nn.Opaque | nn.Constant) or not depth:
+    if (
+        not isinstance(op, nn.NN)
+        or not op.deterministic
+        or isinstance(op, nn.Constant)
+        or not depth
+    ):
         return False
     if value not in memo:
         dims = shape(value)

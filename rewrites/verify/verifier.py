@@ -79,6 +79,8 @@ def _obstacle(piece: Piece) -> str | None:
     for op in (inner for outer in piece.ops for inner in outer.walk()):
         if isinstance(op, nn.Opaque):
             return "it involves an operator that npuc does not know"
+        if isinstance(op, nn.NN) and not op.deterministic:
+            return "it involves random numbers"
         if isinstance(op, nn.Loop):
             return "a loop might never end on made-up inputs"
     return None

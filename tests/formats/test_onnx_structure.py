@@ -157,7 +157,7 @@ def test_random_nodes_stay_apart():
     text = "g (float[9] x) => (float[9] y) { a = R(x)  b = R(x)  y = Sub(a, b) }"
     graph = npuc.load(parse(text.replace("R(", "RandomUniformLike(")))
     cse(graph.module)
-    assert len(ops(graph, nn.Opaque)) == 2
+    assert len(ops(graph, nn.RandomUniformLike)) == 2
     assert run(graph, floats(9))[0].any()
 
 
