@@ -1,6 +1,7 @@
 """Which loops and branches can be one step of a segment, and the types that they then have."""
 
 from collections.abc import Sequence
+from math import prod
 
 from xdsl.ir import Operation, Region
 
@@ -9,7 +10,7 @@ from ..dialects.nn.loops import scan_slices
 from ..dialects.nn.partial_values import Measuring, known_elements
 from ..dialects.tensor_types import Tensor, Value, dtype, exact_shape, static_shape, type_of
 from ..kernels.arrays import BOOL, I64
-from ..kernels.extents import Extent, minimum
+from ..kernels.extents import Extent, evaluate, minimum, symbols_of
 from ..limits import check_allocation
 from ..rewrites.assumptions import Condition, Solver
 from ..rewrites.matching import Miss, require
@@ -17,6 +18,7 @@ from .to_loop import has_lowering
 from .to_npu import LOWERING_RULES
 
 _MAX_LIGHT_OPS = 16
+_MAX_MULTIPLY_ADDS = 1 << 24
 _LIGHT = (nn.Elementwise, nn.Reshaping, nn.Transpose, nn.Constant, nn.Yield)
 _STRUCTURE = (nn.If, nn.Loop, nn.Scan, Measuring)
 _WITH_KERNELS = tuple({root for rule in LOWERING_RULES for root in rule.roots} - {nn.NN})
@@ -38,6 +40,22 @@ def is_light(op: nn.If) -> bool:
     inner = [each for region in op.regions for each in region.ops]
     work = [each for each in inner if not isinstance(each, nn.Constant | nn.Yield)]
     return len(work) <= _MAX_LIGHT_OPS and all(isinstance(each, _LIGHT) for each in work)
+
+
+def require_small_body(op: nn.ControlFlow) -> None:
+    """A step's loop runs on one thread. Much work gains more from threads than Python costs it."""
+    work = sum(map(_multiply_adds, op.walk()))
+    least = evaluate(work, dict.fromkeys(symbols_of(work), 1))
+    require(least <= _MAX_MULTIPLY_ADDS, "an iteration is worth sharing between threads")
+
+
+def _multiply_adds(op: Operation) -> Extent:
+    if isinstance(op, nn.Conv):
+        return prod(exact_shape(op.out)) * prod(exact_shape(op.w)[1:])
+    if isinstance(op, nn.MatMul | nn.Gemm):
+        depth = exact_shape(op.a)[0 if isinstance(op, nn.Gemm) and op.transA else -1]
+        return prod(exact_shape(op.out)) * depth
+    return 0
 
 
 def argument_types(op: nn.ControlFlow, region: Region) -> list[Tensor]:

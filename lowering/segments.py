@@ -44,7 +44,7 @@ from ..rewrites.matching import Miss
 from ..rewrites.refine import set_type
 from ..rewrites.remove.constants import folded
 from .open_extents import extents_in
-from .regions import argument_types, is_light, may_be_one_step, result_types
+from .regions import argument_types, is_light, may_be_one_step, require_small_body, result_types
 
 Fact: TypeAlias = Tensor | TensorData
 """What is known of a value at compile time: its type, or its very elements."""
@@ -231,6 +231,7 @@ class _Cutter:
         try:
             for region, target in zip(op.regions, copy.regions, strict=True):
                 target.add_block(self._copy_region(region, copy))
+            require_small_body(copy)
             types = result_types(copy, self._solver)
         except (Error, Miss, _Declined):  # If it is at fault, that shows when it runs.
             raise _Declined(op) from None

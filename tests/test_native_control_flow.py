@@ -171,3 +171,49 @@ def test_running_sums_take_open_extents(axis, exclusive, reverse, dtype):
     x = g.input(value=np.zeros((2, 3), dtype), declared=["n", "m"])
     model = g.model(g.CumSum(x, np.array(axis), exclusive=exclusive, reverse=reverse))
     check_every_shape(model, [{"x0": (9 * normal(*s)).astype(dtype)} for s in [(1, 1), (5, 19)]])
+
+
+def test_a_body_may_hold_kernels_and_read_what_was_computed_before_it():
+    model = parsed("""
+    g (float[1, 2, H, W] x, float[2, 4, 3, 3] w) => (float[1, 2, H, W] y, float[3, 1, 2, H, W] all)
+        <int64 n = {3}> {
+      fixed = Sigmoid(x)
+      last, all = Loop <body = b (int64 i, bool go, float[1, 2, H, W] v)
+          => (bool on, float[1, 2, H, W] v2, float[1, 2, H, W] pooled) {
+        on = Identity(go)
+        both = Concat <axis = 1> (fixed, v)
+        sums = Conv <pads = [1, 1, 1, 1]> (both, w)
+        v2 = Tanh(sums)
+        pooled = MaxPool <kernel_shape = [3, 3], pads = [1, 1, 1, 1]> (v2)
+      }> (n, "", x)
+      y = Add(last, fixed)
+    }""")
+    runs = [{"x": normal(1, 2, *size), "w": normal(2, 4, 3, 3) / 9} for size in [(4, 5), (21, 9)]]
+    check_every_shape(model, runs, threads=2)
+
+
+def test_a_trip_count_that_is_computed_starts_a_segment():
+    model = parsed("""
+    g (int64[N] counts, float[2] x) => (float[K, 2] all) {
+      n = ReduceMax <keepdims = 0> (counts)
+      last, all = Loop <body = b (int64 i, bool go, float[2] v)
+          => (bool on, float[2] v2, float[2] piece) {
+        on = Identity(go)
+        v2 = Add(v, x)
+        piece = Neg(v)
+      }> (n, "", x)
+    }""")
+    runs = [{"counts": np.array(counts), "x": normal(2)} for counts in ([1, 4], [9, 2, 3])]
+    assert routes(model, runs) == [("reduce", "native"), ("loop", "native")]
+
+
+def test_a_heavy_body_keeps_its_threads():
+    runs = [{"h": normal(1, 2, 2), "x": normal(2, 2, 2)}]
+    text = """
+    g (float[1, D, D] h, float[2, D, D] x) => (float[1, D, D] y) {
+      y = Scan <num_scan_inputs = 1, body = b (float[1, D, D] s, float[D, D] e)
+          => (float[1, D, D] next) { next = MatMul(s, e) }> (h, x)
+    }"""
+    assert routes(parsed(text.replace("D", "2")), runs) == [("loop", "native")]
+    runs = [{"h": normal(1, 260, 260) / 99, "x": normal(2, 260, 260) / 16}]
+    assert ("gemm", "native") in routes(parsed(text.replace("D", "260")), runs)
