@@ -185,7 +185,7 @@ class ProjectedAttention(Fused):
     ) -> Sequence[Value]:
         check(1 <= self.outputs <= 2, f"expected 1 or 2 outputs, got {self.outputs}")
         check(sizes is None or len(sizes) == 3, "expected three qkv_hidden_sizes")
-        q, k, v = Split(qkv, sizes and ints(sizes), axis=-1, outputs=3).results
+        q, k, v = Split(qkv, ints(sizes) if sizes else None, axis=-1, outputs=3).results
         past_key = past_value = None
         if past is not None:
             same_dim(ranked(past, 5, "the past")[0], 2, "the halves of the past")

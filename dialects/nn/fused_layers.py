@@ -201,7 +201,8 @@ class FusedConv(Fused):
             return y
         if self.activation == "Clip":
             check(len(numbers) == 2, "Clip needs both its bounds")
-            return Clip(y, constant_like(y, numbers[0]), constant_like(y, numbers[1])).out
+            low, high = (constant_like(y, bound) for bound in numbers)
+            return Clip(y, low, high).out
         return _activated(y, self.activation, dict(zip(("alpha", "beta"), numbers, strict=False)))
 
 
