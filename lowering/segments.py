@@ -36,7 +36,7 @@ from ..dialects.tensor_types import (
     type_of,
 )
 from ..errors import Error, blaming
-from ..kernels.arrays import BOOL, U8
+from ..kernels.arrays import BOOL, I64, U8
 from ..kernels.extents import Extent, Extents, Symbolic, evaluate
 from ..limits import check_allocation
 from ..rewrites.assumptions import Condition, Solver
@@ -352,7 +352,7 @@ class _Cutter:
         if isinstance(fact, TensorData):
             copy = self._constant(fact)
         else:
-            copy = self._as_symbols(value) if _is_measured(value) else None
+            copy = self._as_symbols(value) if _is_measured(value) or _is_switch(value) else None
             copy = copy or self._argument(value, None, fact)
         self._copies[value] = copy
         return copy
@@ -399,6 +399,22 @@ def _sizes_from_data(op: nn.NN) -> list[int]:
         and dtype(value) != BOOL
         and None in (known_elements(value) or ())
     ]
+
+
+def _is_switch(value: Value) -> bool:
+    """Whether it is a number that only picks branches. As a symbol, it ends no segment."""
+
+    def only_picks(test: Operation) -> bool:
+        if not isinstance(test, nn.Equal):
+            return False
+        if all(nn.constant_value(operand) is None for operand in test.operands):
+            return False
+        users = [use.operation for use in test.out.uses]
+        return all(isinstance(user, nn.If) and not is_light(user) for user in users)
+
+    is_number = dtype(value) == I64 and static_shape(value) in ((), (1,))
+    is_input = isinstance(value.owner.parent_op(), FuncOp) and isinstance(value.owner, Block)
+    return is_input and is_number and all(only_picks(use.operation) for use in value.uses)
 
 
 def _is_measured(value: Value) -> bool:

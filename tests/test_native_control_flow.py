@@ -217,3 +217,15 @@ def test_a_heavy_body_keeps_its_threads():
     assert routes(parsed(text.replace("D", "2")), runs) == [("loop", "native")]
     runs = [{"h": normal(1, 260, 260) / 99, "x": normal(2, 260, 260) / 16}]
     assert ("gemm", "native") in routes(parsed(text.replace("D", "260")), runs)
+
+
+def test_an_input_that_only_picks_a_branch_costs_no_step():
+    model = parsed("""
+    g (int64 rate, float[N] x) => (float[?] y) <int64 high = {16000}> {
+      c = Equal(rate, high)
+      y = If (c) <then_branch = t () => (float[?] a) { a = Softmax(x) },
+                  else_branch = e () => (float[?] b) { b = Concat <axis = 0> (x, x) }>
+    }""")
+    runs = [{"rate": np.array(rate), "x": normal(3)} for rate in (8000, 16000, 0, -1, 1 << 40, 7)]
+    assert routes(model, runs) == [("copy", "native")]
+    assert len(routes(model, runs[:2])) == 1
