@@ -220,7 +220,7 @@ class _Cutter:
         if not all(map(self._is_tensor, nn.captured(op))):
             return None
         is_lone_branch = isinstance(op, nn.If) and self._current is self._block
-        if is_lone_branch and not is_light(op):
+        if isinstance(op, nn.If) and is_lone_branch and not is_light(op):
             return None
         if isinstance(op, nn.Loop) and not self._bind_trips(op):
             return None

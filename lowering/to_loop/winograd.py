@@ -12,6 +12,7 @@ from ...dialects import nn, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import extents
 from ...kernels.arrays import CACHE_LINE, DType, accumulator_type, is_float
+from ...kernels.extents import Extents, evaluate
 from ...kernels.scalar import Formula, Scalar, argument
 from ...kernels.winograd import INTEGER_GAIN, transform_data, transform_filters, transform_products
 from .emitter import Emitter
@@ -39,7 +40,7 @@ def lower_winograd(op: npu.Conv, emitter: Emitter) -> None:
             _filters(op, channels, emitter),
             [emitter.destination(op.out), *extras(op, emitter)],
         )
-        cached = w.layout.nbytes <= 2 * emitter.machine.l2_bytes
+        cached = evaluate(w.layout.nbytes, {}) <= 2 * emitter.machine.l2_bytes
         banded = cached and height % size == 0 and batch * bands >= _MIN_BANDS
         with emitter.rowwise(2) if banded else nullcontext():
             factors = _planes(emitter, x.dtype, (batch, bands, side, side, across, channels))
@@ -63,15 +64,20 @@ def _filters(op: npu.Conv, channels: int, emitter: Emitter) -> View:
     )
 
 
-def _planes(emitter: Emitter, element: DType, shape: tuple[int, ...]) -> View:
+def _planes(emitter: Emitter, element: DType, shape: Extents) -> View:
     """A buffer whose planes lie a cache line further apart than they need, so as not to collide."""
     *outer, rows, columns = shape
     roomy = emitter.scratch(element, (*outer, rows * columns + CACHE_LINE // element.itemsize))
     return roomy.slice(-1, 0, rows * columns).split(-1, rows, columns)
 
 
+def _fixed_shape(view: View) -> list[int]:
+    """This route takes no open extents."""
+    return [evaluate(extent, {}) for extent in view.shape]
+
+
 def _along(view: View, axis: int) -> list[View]:
-    return [view.pick(axis, index) for index in range(view.shape[axis])]
+    return [view.pick(axis, index) for index in range(_fixed_shape(view)[axis])]
 
 
 def _transform(
@@ -85,7 +91,7 @@ def _transform(
 
 
 def _transform_input(emitter: Emitter, factors: View, x: View) -> None:
-    batch, bands, side, _, across, channels = factors.shape
+    batch, bands, side, _, across, channels = _fixed_shape(factors)
     columns = _planes(emitter, x.dtype, (batch, bands, side, x.shape[2], channels))
     rows = [x.slice(1, row, bands, side - 2) for row in range(side)]
     _transform(emitter, _along(columns, 2), rows, transform_data)
@@ -97,8 +103,8 @@ def _transform_output(
     emitter: Emitter, results: list[View], products: View, epilogue: Formula
 ) -> None:
     """`results` are the output and the extras. The last tiles may reach past their edges."""
-    batch, bands, side, _, across, features = products.shape
-    size, (_, height, width, _) = side - 2, results[0].shape
+    batch, bands, side, _, across, features = _fixed_shape(products)
+    size, (_, height, width, _) = side - 2, _fixed_shape(results[0])
     rows = _planes(emitter, products.dtype, (batch, bands, size, side, across, features))
     _transform(emitter, _along(rows, 2), _along(products, 2), transform_products)
     if height % size:
