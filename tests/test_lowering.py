@@ -10,10 +10,11 @@ from builder import Builder
 from hypothesis import given
 from hypothesis import strategies as st
 from kernel_checks import check, seeded
-from npuc.dialects import loop
+from npuc.dialects import loop, nn
 from npuc.dialects.function import main_function, returned
 from npuc.dialects.loop.dependence import owner_of
 from npuc.kernels.arrays import CACHE_LINE, F32
+from npuc.kernels.extents import evaluate, symbols_of
 from npuc.lowering.passes import Lower
 from npuc.lowering.to_npu import LOWERING_RULES
 from npuc.rewrites.driver import apply_rules
@@ -22,21 +23,29 @@ from npuc.rewrites.examples import build_example
 from npuc.rewrites.pipeline import run_passes
 from npuc.rewrites.rule import Context
 from npuc.targets.files import load_target
+from xdsl.rewriter import Rewriter
 
 pytestmark = pytest.mark.usefixtures("verified_lowering")
+
+
+def at_six(extent):
+    return evaluate(extent, dict.fromkeys(symbols_of(extent), 6))
 
 
 @pytest.mark.parametrize("rule", LOWERING_RULES, ids=lambda rule: rule.name)
 def test_example_fires_and_keeps_its_values(rule):
     module = build_example(rule)
     function, random = main_function(module), np.random.default_rng(0)
-    inputs = [random.standard_normal(t.shape).astype(t.dtype) for t in rule.example_inputs]
+    types = [(t.dtype, [*map(at_six, t.shape)]) for t in rule.example_inputs]
+    inputs = [random.standard_normal(shape).astype(dtype) for dtype, shape in types]
     before = evaluate_function(function, inputs)
 
     context = Context(target=load_target(rule.target))
     assert apply_rules(module, [rule], context).applied[rule.name] > 0
 
     module.verify()
+    for op in [op for op in function.body.ops if isinstance(op, nn.Dims)]:
+        Rewriter.replace_op(op, nn.ints([*map(at_six, op.extents)]).owner)
     tolerance = 0 if rule.exactness == "exact" else 1e-5
     for got, want in zip(evaluate_function(function, inputs), before, strict=True):
         step = rule.exactness == "approximate" and want.dtype.kind == "i"  # As in the verifier.
