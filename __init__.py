@@ -9,12 +9,22 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .api.graph import Graph, load
     from .api.optimize import optimize
-    from .api.program import Program, compile
+    from .api.program import Program, compile, load_program
     from .api.quantize import quantize
     from .engines.plan import Step
     from .errors import Error
 
-__all__ = ["Error", "Graph", "Program", "Step", "compile", "load", "optimize", "quantize"]
+__all__ = [
+    "Error",
+    "Graph",
+    "Program",
+    "Step",
+    "compile",
+    "load",
+    "load_program",
+    "optimize",
+    "quantize",
+]
 
 # Served on first use, so that `import npuc` costs nothing.
 _HOMES = {
@@ -24,6 +34,7 @@ _HOMES = {
     "Step": ".engines.plan",
     "compile": ".api.program",
     "load": ".api.graph",
+    "load_program": ".api.program",
     "optimize": ".api.optimize",
     "quantize": ".api.quantize",
 }

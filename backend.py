@@ -7,7 +7,7 @@ import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, ValueInfoProto, defs, helper, numpy_helper
 from onnx.backend import base
 
-from .api.compiler import signature_of
+from .api.describe import signature_of
 from .api.graph import load
 from .api.program import compile
 from .dialects.function import main_function

@@ -22,7 +22,8 @@ from ..lowering.passes import Lower
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_machine
-from .compiler import declared_type, finish_lowering
+from .compiler import finish_lowering
+from .describe import declared_type
 from .graph import Graph
 from .static_graph import static_graph
 

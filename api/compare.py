@@ -18,7 +18,7 @@ from ..dialects.tensor_types import Tensor, Value, shape
 from ..errors import Error
 from ..kernels.arrays import F64, Array, DType, is_float, number_info
 from ..rewrites.evaluate import every_tensor
-from .compiler import signature_of
+from .describe import signature_of
 from .graph import Graph
 from .trial_feeds import compared_values, plausible_feeds
 

@@ -1,20 +1,21 @@
 """From a source to something that runs it. This is the part that a cached program never imports."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
-from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ..dialects.function import input_defaults, input_names, main_function, output_names
-from ..dialects.loop import is_lowered, layout_of, verify_at, verify_function
+from ..dialects.function import main_function
+from ..dialects.loop import is_lowered, verify_at, verify_function
 from ..dialects.loop.dependence import accesses
-from ..dialects.tensor_types import Tensor, Value, type_of
 from ..engines.build import build_executable
 from ..engines.leg_compiler import runner_for
-from ..engines.legs import Body, Generality, Junction, Leg, Return
+from ..engines.legs import Body, Generality, Itinerary, Junction, Leg, Return
+from ..engines.lone_op import LoneOp
+from ..engines.native.host import host_cpu
+from ..engines.native.instructions import instruction_set
 from ..engines.runner import Runner
 from ..errors import Error
 from ..formats.onnx.runnable import check_runnable
@@ -25,18 +26,14 @@ from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context, set_machine
-from ..targets.files import TargetSource, load_target
+from ..targets.files import TargetSource, load_target, parse_target
 from ..targets.machine import Machine
-from .feeds import Signature
+from .compiled import Compiled
+from .describe import declared_type, description_of, signature_of
 from .graph import Graph
 from .open_dims import infer_afresh, separate_open_dims
 from .options import disabled_names
-
-
-class Compiled(NamedTuple):
-    signature: Signature
-    runner: Runner
-    applied: Counter[str]
+from .recipe import Options
 
 
 def context_for(
@@ -46,12 +43,22 @@ def context_for(
     return Context(disabled, load_target(target), round_activations=round_activations)
 
 
+def context_of(options: Options) -> Context:
+    name, text = options.target, options.target_file
+    target = parse_target(text, name) if text else name
+    return context_for(target, options.disable, round_activations=options.round_activations)
+
+
+def host_machine(options: Options) -> Machine:
+    return instruction_set(host_cpu()).machine(options.threads, options.engine)
+
+
 def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
     """`graph` is rewritten in place."""
     function, applied = main_function(graph.module), Counter(graph.applied)
-    signature = signature_of(function)
+    interface = signature_of(function), description_of(graph.module)
     if is_lowered(function):
-        return Compiled(signature, _as_written(graph.module, machine), applied)
+        return Compiled(*interface, _as_written(graph.module, machine), applied)
     check_runnable(function)
     has_open_dims = separate_open_dims(function)
     # Rules do more, and sooner, once extents agree. One segment can leave all the work till then.
@@ -60,14 +67,14 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
             infer_afresh(function)
         set_context(graph.module, context)
         applied += run_passes(graph.module, [OptimizeGraph()])
-    return Compiled(signature, runner_for(function, machine, context), applied)
+    return Compiled(*interface, runner_for(function, machine, context), applied)
 
 
 def _as_written(module: ModuleOp, machine: Machine) -> Runner:
     """`loop` IR as one leg, which is all that there is to try."""
     function = main_function(module)
     is_open = any(declared_type(argument).static_shape is None for argument in function.args)
-    versions = [function.clone(), function] if is_open else []
+    versions = [LoneOp(function.clone()), LoneOp(function)] if is_open else []
     finish_lowering(module, machine)
     executable = build_executable(function, machine)
     if versions:
@@ -75,12 +82,15 @@ def _as_written(module: ModuleOp, machine: Machine) -> Runner:
     inputs = range(len(function.args))
     outputs = range(len(inputs), len(inputs) + len(executable.memory.outputs))
     leg = Leg([], {}, None, [(x, None) for x in inputs], executable, outputs, {}, Return(outputs))
-    return Runner(Body(inputs, Junction(legs=tuple([leg] for _ in Generality))))
+    start = Junction(0)
+    legs: dict[tuple[Junction, Generality], Sequence[Leg]] = {(start, g): [leg] for g in Generality}
+    return Runner(Itinerary("", Body(inputs, start), legs))
 
 
-def _verify_all(functions: Iterable[FuncOp], symbols: dict[str, int]) -> None:
+def _verify_all(functions: Iterable[LoneOp], symbols: dict[str, int]) -> None:
     for function in functions:
-        verify_at(function, symbols)
+        assert isinstance(function.op, FuncOp)
+        verify_at(function.op, symbols)
 
 
 def finish_lowering(module: ModuleOp, machine: Machine) -> None:
@@ -94,14 +104,3 @@ def finish_lowering(module: ModuleOp, machine: Machine) -> None:
     if not is_planned(function):
         run_passes(module, [PlanMemory()])
     verify_function(function)
-
-
-def signature_of(function: FuncOp) -> Signature:
-    inputs = dict(zip(input_names(function), map(declared_type, function.args), strict=True))
-    defaults = {name: value.data for name, value in input_defaults(function).items()}
-    return Signature(inputs, defaults, output_names(function))
-
-
-def declared_type(argument: Value) -> Tensor:
-    lowered = isinstance(argument.type, MemRefType)
-    return Tensor(*layout_of(argument)[:2]) if lowered else type_of(argument)

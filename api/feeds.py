@@ -16,6 +16,14 @@ class Signature:
     defaults: dict[str, Array]
     outputs: list[str]
 
+    def as_fed(self, feeds: Mapping[str, Array]) -> tuple[list[Array], object]:
+        """The inputs in order, unchecked, and all that a check depends on, or else None."""
+        try:
+            arrays = [feeds[name] for name in self.inputs]
+            return arrays, (len(feeds), *[(type(x), x.dtype, x.shape, x.strides) for x in arrays])
+        except (LookupError, TypeError, AttributeError):
+            return [], None
+
     def arrange(self, feeds: Mapping[str, Array]) -> list[Array]:
         """A dense array for each input, in order. A sequence stays a list, and no value None."""
         if not isinstance(feeds, Mapping):  # pyright: ignore[reportUnnecessaryIsInstance]

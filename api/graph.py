@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -12,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import main_function
 from ..errors import Error, blaming
-from ..formats.files import reading
+from ..formats.files import FileContent, reading
 from ..formats.ir import flatten_ir, read_ir, save_ir, unflatten_ir
 from .cut import checked_names, drop_unused_inputs, select_outputs
 from .input_shapes import InputShapes, fix_input_shapes
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
     from ..quantizer.report import QuantizationReport
 
-Source: TypeAlias = "str | PathLike[str] | bytes | ModelProto | Graph"
+Source: TypeAlias = "str | PathLike[str] | bytes | FileContent | ModelProto | Graph"
 
 
 @dataclass(eq=False)
@@ -85,8 +86,7 @@ def load(
     `outputs` names the tensors to return, which may be any in the model. The nodes and the inputs
     that they do not need are left out.
     """
-    with blaming("outputs"):
-        names = [] if outputs is None else checked_names(outputs)
+    names = _names(outputs)
     graph = _open(source, names)
     narrow(graph.module, input_shapes, names)
     return graph
@@ -104,13 +104,25 @@ def narrow(module: ModuleOp, input_shapes: InputShapes | None, outputs: list[str
         drop_unused_inputs(main_function(module))
 
 
+def open_source(source: Source, outputs: Iterable[str] | None) -> Graph:
+    """A new graph, which can still be cut at `outputs`."""
+    return _open(source, _names(outputs))
+
+
+def _names(outputs: Iterable[str] | None) -> list[str]:
+    with blaming("outputs"):
+        return [] if outputs is None else checked_names(outputs)
+
+
 def _open(source: Source, exposed: list[str]) -> Graph:
     if isinstance(source, Graph):
         return Graph(source.module.clone(), dict(source.applied), source.opset)
     if isinstance(source, str | PathLike):
         return Graph(_read(Path(source), exposed))
-    from ..formats.onnx.importer import import_model
+    from ..formats.onnx.importer import import_model, read_onnx
 
+    if isinstance(source, FileContent):
+        return Graph(read_onnx(BytesIO(source.content), str(source.path), exposed))
     return Graph(import_model(source, exposed))
 
 

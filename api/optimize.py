@@ -13,7 +13,7 @@ from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.files import TargetSource, load_target
 from .compare import Comparison, compare
-from .compiler import signature_of
+from .describe import signature_of
 from .graph import Graph, Source, load
 from .input_shapes import InputShapes
 from .options import disabled_names

@@ -2,55 +2,67 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import partial
-from io import BytesIO
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import deepcopy
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from ..engines import cache
-from ..engines.collector import without_collector
-from ..engines.native.host import host_cpu, usable_cpus
-from ..engines.native.stored import fetch_program, store_program
+from ..engines.executable import KEPT_SHAPES
+from ..engines.lock import COMPILING
+from ..engines.native.host import usable_cpus
 from ..engines.plan import Step
-from ..engines.trace import Trace
-from ..errors import Error
-from ..formats.files import reading
+from ..engines.runner import NeedsCompiler
+from ..engines.trace import TimedTrace, Trace
+from ..errors import blaming
+from ..formats import bundle
+from ..formats.files import reading, writing
 from ..kernels.arrays import Array
 from ..targets import SHIPPED
-from .cached import CachedRunner, fetch_interface, store_interface
+from .compiled import Compiled, Metadata, TensorInfo
 from .feeds import Signature
+from .program_file import from_bundle, to_bundle
+from .recipe import Cut, Options, Recipe, plain
+from .snapshots import snapshot_of
 
 if TYPE_CHECKING:  # The compiler takes longer to import than a cached program takes to load.
-    from ..engines.runner import Runner
     from ..targets.files import TargetSource
-    from .compiler import Compiled
-    from .graph import InputShapes, Source
-
-_EXTERNAL_DATA = b"\n\x08location"
-"""In every model that refers to other files, whose changes its own bytes would not show."""
+    from .graph import Source
+    from .input_shapes import InputShapes
 
 
 class Program:
     """A compiled model, which runs at any shapes that the model takes.
 
-    Several threads may run it at once.
+    Several threads may run it at once, and it can be pickled.
     """
 
-    def __init__(
-        self,
-        signature: Signature,
-        runner: Runner | CachedRunner,
-        applied: Counter[str],
-    ) -> None:
-        self._signature, self._runner, self._applied = signature, runner, applied
-        self._latest = Trace()
-        runner.prepare(self._latest)
+    def __init__(self, recipe: Recipe, compiled: Compiled | None = None) -> None:
+        self._recipe = recipe
+        if compiled is None and recipe.key:
+            with COMPILING:
+                compiled = cache.fetch(recipe.key)
+        self._compiled = compiled or recipe.compile()
+        self._signature, self._description, self._runner, self._applied = self._compiled
+        self._latest = self._runner.first_steps()
+        self._repeats: dict[object, Trace] = {}
+        """Runs that can be done again without a check, by how their feeds lay in memory."""
+        self._update_cache()
+
+    @property
+    def inputs(self) -> dict[str, TensorInfo]:
+        """The type of each input by name, in the model's order."""
+        return dict(self._description.inputs)
+
+    @property
+    def outputs(self) -> dict[str, TensorInfo]:
+        """The type of each output by name, in the model's order."""
+        return dict(self._description.outputs)
+
+    @property
+    def metadata(self) -> Metadata:
+        return deepcopy(self._description.metadata)
 
     @property
     def plan(self) -> list[Step]:
@@ -64,18 +76,52 @@ class Program:
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """The outputs by name, in the model's order. The arrays are the caller's."""
-        return dict(zip(self._signature.outputs, self._run(feeds, Trace()), strict=True))
+        signature = self._signature
+        inputs, form = signature.as_fed(feeds)
+        if (trace := self._repeats.get(form)) and trace.again:
+            self._latest = trace
+            return dict(zip(signature.outputs, trace.again(inputs)))  # noqa: B905 (slow)
+        arranged, trace = signature.arrange(feeds), Trace()
+        outputs = self._run(arranged, trace)
+        if form and trace.again and [*map(id, arranged)] == [*map(id, inputs)]:
+            if len(self._repeats) >= KEPT_SHAPES:
+                self._repeats.clear()
+            self._repeats[form] = trace
+        return dict(zip(signature.outputs, outputs, strict=True))
 
     def profile(self, feeds: Mapping[str, Array]) -> list[float]:
         """Run once, and return the seconds that each step of the plan took."""
-        trace = Trace(timed=True)
-        self._run(feeds, trace)
+        self._run(self._signature.arrange(feeds), trace := TimedTrace())
         return trace.seconds
 
-    def _run(self, feeds: Mapping[str, Array], trace: Trace) -> list[Array]:
-        outputs = self._runner.run(self._signature.arrange(feeds), trace)
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write one file, atomically, that `load_program` runs without the model."""
+        pieces = bundle.encode(to_bundle(self._recipe, self._compiled))
+        with writing(Path(path)) as stream:
+            stream.writelines(pieces)
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Program], tuple[bytes]]:
+        return _unpickle, (b"".join(bundle.encode(to_bundle(self._recipe, self._compiled))),)
+
+    def _run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
+        try:
+            outputs = self._runner.run(inputs, trace)
+        except NeedsCompiler:
+            with COMPILING:
+                if self._runner.compiler is None:
+                    self._runner.take_over(self._recipe.open().runner)
+            trace.clear()
+            outputs = self._runner.run(inputs, trace)
         self._latest = trace
+        if self._runner.has_grown:
+            self._update_cache()
         return outputs
+
+    def _update_cache(self) -> None:
+        with COMPILING:
+            has_grown, self._runner.has_grown = self._runner.has_grown, False
+            if has_grown and self._recipe.key:
+                cache.store(self._recipe.key, self._compiled)
 
 
 def signature_of(program: Program) -> Signature:
@@ -90,90 +136,38 @@ def compile(
     engine: str = "native",
     threads: int | None = None,
     input_shapes: InputShapes | None = None,
+    outputs: Iterable[str] | None = None,
     disable: Iterable[str] = (),
     round_activations: bool = False,
 ) -> Program:
-    """Compile a model for `engine`, "native" or "numpy".
+    """Compile a model for `engine`, "native" or "numpy", once for all the shapes that it takes.
 
-    `threads` defaults to the CPUs that the process may use. `disable` names rules, routes or
-    passes. Dims that `input_shapes` leaves open are fixed by each run. `round_activations` lets
-    products with compressed weights round their other factor to int8, for speed.
+    `threads` defaults to the CPUs that the process may use. `input_shapes` and `outputs` are those
+    of `load`. `disable` names rules, routes or passes. `round_activations` lets products with
+    compressed weights round their other factor to int8, for speed.
     """
-    if engine not in ("native", "numpy"):
-        raise Error(f"unknown engine {engine!r}; choose from native, numpy")
-    if threads is not None and (type(threads) is not int or not 1 <= threads <= 1024):
-        raise Error(f"threads must be a whole number from 1 to 1024, not {threads!r}")
-    if type(round_activations) is not bool:
-        raise Error(f"round_activations must be True or False, not {round_activations!r}")
-    shapes, disabled = _plain(input_shapes), _plain(disable)
-    options = _Options(
-        target, engine, threads or usable_cpus(), shapes, disabled, round_activations
-    )
-    if not isinstance(source, str | PathLike) or not options.may_cache(path := Path(source)):
-        return Program(*options.compile(source))
-    return _through_cache(path, options)
+    threads = usable_cpus() if threads is None else threads
+    options = Options(*_spelled_out(target), engine, threads, plain(disable), round_activations)
+    cut = Cut(plain(input_shapes), plain(outputs))
+    return Program(Recipe(snapshot_of(source, cut.outputs), cut, options))
 
 
-def _plain(option: object) -> Any:
-    """A copy in built-in collections, whose `repr` can be a cache key. Checking it comes later."""
-    if isinstance(option, np.ndarray):
-        return option.tolist()
-    if isinstance(option, Mapping):
-        return {name: _plain(item) for name, item in cast("Mapping[Any, Any]", option).items()}
-    if isinstance(option, Iterable) and not isinstance(option, str):
-        return [*cast("Iterable[Any]", option)]
-    return option
+def _spelled_out(target: TargetSource) -> tuple[str, str]:
+    """Its name, and its file's text unless it is shipped."""
+    if isinstance(target, str) and target in SHIPPED:
+        return target, ""
+    from ..targets.files import load_target
+
+    loaded = load_target(target)
+    return loaded.name, loaded.text
 
 
-@dataclass(frozen=True)
-class _Options:
-    target: TargetSource
-    engine: str
-    threads: int
-    input_shapes: InputShapes | None
-    disable: Iterable[str]
-    round_activations: bool
-
-    def may_cache(self, path: Path) -> bool:
-        shipped = isinstance(self.target, str) and self.target in SHIPPED
-        is_onnx = path.suffix.lower() == ".onnx" and path.is_file()
-        return self.engine == "native" and shipped and is_onnx and cache.capacity() > 0
-
-    @without_collector()
-    def compile(self, source: Source, content: bytes | None = None) -> Compiled:
-        """`content`, if given, is what the file `source` held when it was read."""
-        from ..dialects.function import main_function
-        from ..engines.native.instructions import instruction_set
-        from . import compiler
-        from .graph import Graph, load
-
-        context = compiler.context_for(
-            self.target, self.disable, round_activations=self.round_activations
-        )
-        if content is not None:
-            from ..formats.onnx.importer import read_onnx
-
-            source = Graph(read_onnx(BytesIO(content), str(source)))
-        graph = load(source, input_shapes=self.input_shapes)
-        del source  # Its weights go as soon as the rules have replaced them.
-        function = main_function(graph.module)
-        declared = compiler.signature_of(function)
-        machine = instruction_set(host_cpu()).machine(self.threads, self.engine)
-        compiled = compiler.compile_graph(graph, machine, context)
-        return compiled._replace(signature=declared)
+def load_program(path: str | PathLike[str]) -> Program:
+    """Open a file that `Program.save` wrote. It holds code that will run, so trust its source."""
+    with reading(path := Path(path)) as stream, blaming(str(path)):
+        bundle.check(stream)
+        return Program(*from_bundle(bundle.read(stream)))
 
 
-def _through_cache(path: Path, options: _Options) -> Program:
-    with reading(path) as stream:
-        content = stream.read()
-    if _EXTERNAL_DATA in content:
-        return Program(*options.compile(path))
-    key = cache.key_of(content, options, host_cpu().identity)
-    if (interface := fetch_interface(key)) and (stored := fetch_program(cache.key_of(key))):
-        signature, applied = interface
-        runner = CachedRunner(stored, partial(options.compile, path, content))
-        return Program(signature, runner, applied)
-    compiled = options.compile(path, content)
-    store_interface(key, compiled.signature, compiled.applied)
-    store_program(cache.key_of(key), compiled.runner)
-    return Program(*compiled)
+def _unpickle(content: bytes) -> Program:
+    return Program(*from_bundle(bundle.decode(content)))

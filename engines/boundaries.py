@@ -1,10 +1,9 @@
 """The ops between compiled segments, which run on whole tensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
-from xdsl.ir import Region
+from xdsl.ir import Operation, Region
 
 from ..dialects import nn
 from ..dialects.definition import recording
@@ -17,24 +16,19 @@ from .legs import RunBody
 from .plan import Step
 
 
-@dataclass(frozen=True)
-class Boundary:
-    op: nn.NN
+def run_boundary(op: Operation, operands: Sequence[Array], run_body: RunBody) -> Sequence[Array]:
+    def run_region(region: Region, inputs: Sequence[Array]) -> list[Array]:
+        return run_body(op.get_region_index(region), inputs)
 
-    def __call__(self, operands: Sequence[Array], run_body: RunBody) -> Sequence[Array]:
-        op = self.op
+    assert isinstance(op, nn.NN)
+    if isinstance(op, nn.ControlFlow):
+        return op.evaluate_with(partial(op.execute, run_region), operands)
+    if isinstance(op, nn.Opaque):
+        from ..formats.onnx.reference import run_opaque
 
-        def run_region(region: Region, inputs: Sequence[Array]) -> list[Array]:
-            return run_body(op.get_region_index(region), inputs)
-
-        if isinstance(op, nn.ControlFlow):
-            return op.evaluate_with(partial(op.execute, run_region), operands)
-        if isinstance(op, nn.Opaque):
-            from ..formats.onnx.reference import run_opaque
-
-            return run_opaque(op, operands)
-        _check_result_sizes(op, operands)
-        return op.evaluate(operands)
+        return run_opaque(op, operands)
+    _check_result_sizes(op, operands)
+    return op.evaluate(operands)
 
 
 def _check_result_sizes(op: nn.NN, operands: Sequence[Array]) -> None:

@@ -8,9 +8,10 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import loop
 from ..dialects.names import node_names
+from ..progress import note_stage
 from ..targets.machine import Machine
 from .executable import Executable, Flag, Stage
-from .interpreter import InterpretedStage
+from .interpreter.compiler import interpret_visits
 from .native import compiler as native
 from .native.host import host_cpu
 from .native.instructions import instruction_set
@@ -21,6 +22,7 @@ from .work import work_of
 
 def build_executable(function: FuncOp, machine: Machine) -> Executable:
     """Steps that the native engine cannot compile run in the interpreter, and say why."""
+    note_stage("generating code")
     layout = ProgramLayout(function)
     native_steps = [] if machine.is_numpy else layout.steps
     obstacles = {s: native.obstacle(s, instruction_set(host_cpu())) for s in native_steps}
@@ -31,7 +33,7 @@ def build_executable(function: FuncOp, machine: Machine) -> Executable:
     stages: list[Stage] = [
         next(native_stages)
         if run[0].step in compiled
-        else InterpretedStage(run, layout, machine.threads)
+        else interpret_visits(run, layout, machine.threads)
         for run in runs
     ]
     repeats = Counter(visit.step for visit in layout.visits)

@@ -1,13 +1,8 @@
-"""Compiled code on disk. Whatever goes wrong with an entry, the caller just compiles again.
-
-An entry is one file, written under another name and renamed: the SHA-256 of its key and of all
-that follows, the length of a JSON header, the header, and arrays that start on cache lines.
-"""
+"""Compiled things on disk. Whatever goes wrong with an entry, the caller just compiles again."""
 
 import hashlib
-import json
 import os
-from collections.abc import Sequence
+import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -17,11 +12,11 @@ import llvmlite  # pyright: ignore[reportMissingTypeStubs]
 import numpy as np
 
 from ..errors import Error
+from ..formats import bundle
 from ..formats.files import writing
-from ..kernels.arrays import CACHE_LINE, U8, Array, aligned_empty, dtype_named
+from .pickling import from_parts, to_parts
 
 DEFAULT_MEGABYTES = 2048
-_DIGEST_BYTES, _LENGTH_BYTES = 32, 8
 
 
 def _folder() -> Path:
@@ -38,76 +33,67 @@ def capacity() -> int:
 
 
 @cache
-def _compiler_version() -> str:
+def build_digest() -> str:
     """Changes with any edit to npuc itself, so a working copy never runs its own stale code."""
     root = Path(__file__).parent.parent
-    packages = [folder for folder in root.iterdir() if (folder / "__init__.py").is_file()]
-    files = [
-        *root.glob("*.py"),
-        *(f for p in packages for f in p.rglob("*") if f.suffix in (".py", ".yaml")),
-    ]
-    stamps = [(str(f), (status := f.stat()).st_size, status.st_mtime_ns) for f in sorted(files)]
-    return repr((stamps, getattr(llvmlite, "__version__", ""), np.__version__))
+    packages = [marker.parent for marker in root.glob("*/__init__.py")]
+    packages = [folder for folder in packages if folder.name != "benchmarks"]  # Not installed.
+    files = [*root.glob("*.py"), *(file for p in packages for file in p.rglob("*"))]
+    digest = hashlib.sha256(f"{getattr(llvmlite, '__version__', '')} {np.__version__}".encode())
+    for file in sorted(file for file in files if file.suffix in (".py", ".yaml")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def key_of(*parts: object) -> str:
     """`parts` are bytes, or values that their `repr` describes fully."""
-    digest = hashlib.sha256(_compiler_version().encode())
+    digest = hashlib.sha256(build_digest().encode())
     for part in parts:
         data = part if isinstance(part, bytes) else repr(part).encode()
-        digest.update(len(data).to_bytes(_LENGTH_BYTES))
+        digest.update(len(data).to_bytes(8))
         digest.update(data)
     return digest.hexdigest()
 
 
-def _padding(size: int) -> int:
-    return -size % CACHE_LINE
-
-
-def store(key: str, header: Any, arrays: Sequence[Array] = ()) -> None:
-    text = json.dumps([header, [(array.dtype.name, array.shape) for array in arrays]]).encode()
-    text += b" " * _padding(_DIGEST_BYTES + _LENGTH_BYTES + len(text))
-    pieces: list[bytes | memoryview] = [len(text).to_bytes(_LENGTH_BYTES), text]
-    for array in arrays:
-        pieces += (
-            np.ascontiguousarray(array).reshape(-1).view(U8).data,
-            bytes(_padding(array.nbytes)),
-        )
-    if sum(map(len, pieces)) > capacity() // 2:
+def store(key: str, thing: object) -> None:
+    if not capacity():
         return
-    digest = hashlib.sha256(key.encode())
-    for piece in pieces:
-        digest.update(piece)
+    parts = to_parts(thing)
+    if sum(map(len, parts)) > capacity():
+        return
     with suppress(OSError, Error):
         _folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds code that will run.
-        with writing(_folder() / f"{key}.npuc") as stream:
-            stream.writelines([digest.digest(), *pieces])
+        with writing(path := _folder() / f"{key}.npuc") as stream:
+            stream.writelines(bundle.encode(bundle.Bundle(key, parts)))
+        _seal(path)
         _evict()
 
 
-def fetch(key: str) -> tuple[Any, list[Array]] | None:
+def fetch(key: str) -> Any:
+    """None if there is no such entry."""
     if not capacity():
         return None
     try:
         with (path := _folder() / f"{key}.npuc").open("rb") as stream:
-            data = aligned_empty((os.fstat(stream.fileno()).st_size,), U8)
-            stream.readinto(data.data)
-    except OSError:
-        return None
-    digest = hashlib.sha256(key.encode())
-    digest.update(data[_DIGEST_BYTES:].data)
-    if digest.digest() != data[:_DIGEST_BYTES].tobytes():
+            if os.fstat(stream.fileno()).st_mtime != _seal_time():
+                bundle.check(stream)
+            stored_key, parts = bundle.read(stream)
+        thing = from_parts(parts) if stored_key == key else None
+    except Exception:  # A damaged pickle can raise anything.
         return None
     with suppress(OSError):
-        os.utime(path)
-    start = _DIGEST_BYTES + _LENGTH_BYTES
-    end = start + int.from_bytes(data[_DIGEST_BYTES:start].tobytes())
-    header, layouts = json.loads(data[start:end].tobytes())
-    arrays: list[Array] = []
-    for name, shape in layouts:
-        arrays.append(np.ndarray(shape, dtype_named(name), data, end))
-        end += arrays[-1].nbytes + _padding(arrays[-1].nbytes)
-    return header, arrays
+        _seal(path)
+    return thing
+
+
+def _seal_time() -> int:
+    """A moment before the machine started, to within a minute."""
+    return int(time.time() - time.monotonic()) // 60 * 60 - 60
+
+
+def _seal(path: Path) -> None:
+    """Mark an entry as used now, and as whole: it is checked again only after a write or a boot."""
+    os.utime(path, (time.time(), _seal_time()))
 
 
 def _evict() -> None:
@@ -115,7 +101,7 @@ def _evict() -> None:
     entries: list[tuple[float, int, Path]] = []
     for path in _folder().glob("*.npuc"):
         with suppress(OSError):  # Another process may be evicting too.
-            entries.append(((status := path.stat()).st_mtime, status.st_size, path))
+            entries.append(((status := path.stat()).st_atime, status.st_size, path))
     room = capacity()
     for _, size, path in sorted(entries, reverse=True):
         room -= size

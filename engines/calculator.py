@@ -30,6 +30,10 @@ class Calculator:
         """The operation, and the cells of its result and its operands."""
         self._cells: dict[object, Cell] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """A stored one only calculates."""
+        return vars(self) | {"_cells": {}}
+
     def results(self, symbols: Mapping[str, int]) -> list[int]:
         numbers = self.constants.copy()
         for name, cell in self.symbols.items():

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
+from itertools import starmap
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -18,8 +20,10 @@ from .shapes import Shapes, UnfitShapes
 KEPT_SHAPES = 16
 """How many specializations of a program, or of each of its segments, are kept."""
 
-Run: TypeAlias = Callable[[Sequence[Array], Array | None], None]
+Slots: TypeAlias = tuple[Array, ...]
+Run: TypeAlias = Callable[[Slots, Array | None], None]
 """Takes an array per slot. If it is given one of seconds, it adds each step's time to that."""
+Again: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 
 
 class Stage(Protocol):
@@ -44,6 +48,7 @@ class _Sized(NamedTuple):
     arena_bytes: tuple[int, int]
     outputs: list[tuple[Ints, DType]]
     runs: list[Run]
+    flags: list[tuple[int, int, str]]
 
 
 @dataclass(eq=False)
@@ -59,9 +64,15 @@ class Executable:
     """The rules that fired on the way from the graph."""
     verify: Callable[[dict[str, int]], None] | None = None
     """Checks IR from elsewhere at the value of each symbol."""
-    _recent: dict[tuple[Ints, ...], _Sized] = field(default_factory=dict[tuple[Ints, ...], _Sized])
-    _latest: _Sized | None = None
-    _idle_arenas: list[list[Array]] = field(default_factory=list[list[Array]])
+
+    def __post_init__(self) -> None:
+        self._recent: dict[tuple[Ints, ...], _Sized | str] = {}
+        """For shapes that it cannot take, the reason."""
+        self._latest: _Sized | None = None
+        self._idle_arenas: list[tuple[Array, Array]] = []
+
+    def __reduce__(self) -> tuple[type["Executable"], tuple[object, ...]]:
+        return Executable, tuple(getattr(self, each.name) for each in fields(self))
 
     @property
     def plan(self) -> list[Step]:
@@ -78,46 +89,74 @@ class Executable:
 
     def run(self, inputs: Sequence[Array], seconds: Array | None = None) -> list[Array]:
         """The arrays must be dense and of the function's types. Any number of threads may call."""
+        return self._run(self._sized_for(inputs), None, inputs, seconds)
+
+    def at_shapes_of(self, inputs: Sequence[Array], order: list[int]) -> Again:
+        """`run`, for a caller who vouches for the shapes. `order` picks its inputs from a list."""
+        return partial(self._run, self._sized_for(inputs), order)
+
+    def _sized_for(self, inputs: Sequence[Array]) -> _Sized:
         shapes = tuple([array.shape for array in inputs])
-        sized = self._latest = self._recent.get(shapes) or self._sized(shapes)
-        arenas = self._arenas(sized.arena_bytes)
-        outputs = [np.empty(shape, dtype) for shape, dtype in sized.outputs]
-        slots = [*arenas, sized.numbers, sized.iota, *inputs, *outputs, *self.memory.constants]
-        for run in sized.runs:
+        sized = self._recent.get(shapes) or self._remember(shapes)
+        if isinstance(sized, str):
+            raise UnfitShapes(sized)
+        return sized
+
+    def _run(
+        self,
+        sized: _Sized,
+        order: list[int] | None,
+        inputs: Sequence[Array],
+        seconds: Array | None = None,
+    ) -> list[Array]:
+        self._latest = sized
+        numbers, iota, (shared_bytes, private_bytes), types, runs, flags = sized
+        try:
+            shared, private = self._idle_arenas.pop()
+        except IndexError:
+            shared, private = (aligned_empty((size,), U8) for size in sized.arena_bytes)
+        if len(shared) < shared_bytes or len(private) < private_bytes:
+            shared, private = _grown(shared, shared_bytes), _grown(private, private_bytes)
+        outputs = [*starmap(np.empty, types)]
+        given = inputs if order is None else map(inputs.__getitem__, order)
+        slots = (shared, private, numbers, iota, *given, *outputs, *self.memory.constants)
+        for run in runs:
             run(slots, seconds)
-        failed = [f for f in self.flags if slots[f.slot].ravel().view(U8)[sized.numbers[f.offset]]]
-        self._idle_arenas.append(arenas)
-        if failed:
-            raise Error(failed[0].message)
+        for slot, offset, message in flags:
+            if slots[slot].ravel().view(U8)[offset]:
+                raise Error(message)
+        self._idle_arenas.append((shared, private))
         return outputs
+
+    def _remember(self, shapes: tuple[Ints, ...]) -> _Sized | str:
+        try:
+            sized = self._sized(shapes)
+        except UnfitShapes as error:
+            sized = str(error)
+        if len(self._recent) >= KEPT_SHAPES:
+            self._recent.clear()
+        self._recent[shapes] = sized
+        return sized
 
     def _sized(self, shapes: tuple[Ints, ...]) -> _Sized:
         numbers = self.shapes.numbers(shapes)
         shared, private = self.memory.arena_bytes(numbers)
         arena_bytes = shared, private * self.threads
-        outputs = [(tuple(numbers[[*dims]].tolist()), type) for type, dims in self.memory.outputs]
-        count = int(numbers[[*self.memory.iota_counts]].max(initial=0))
+        value = numbers.item
+        outputs = [(tuple(map(value, dims)), dtype) for dtype, dims in self.memory.outputs]
+        count = max([0, *map(value, self.memory.iota_counts)])
         try:
-            for shape, dtype in [*outputs, ((count,), I64), ((sum(arena_bytes),), U8)]:
+            for shape, dtype in {*outputs, ((count,), I64), ((sum(arena_bytes),), U8)}:
                 check_allocation(shape, dtype.itemsize)
         except Error as error:
             raise UnfitShapes(str(error)) from None
         if self.verify:
             self.verify(self.shapes.symbols(shapes))
         runs = [stage.sized(numbers, private) for stage in self.stages]
-        if len(self._recent) >= KEPT_SHAPES:
-            self._recent.clear()
-        sized = self._recent[shapes] = _Sized(
-            numbers, np.arange(count, dtype=I64), arena_bytes, outputs, runs
-        )
-        return sized
+        flags = [(slot, value(offset), message) for slot, offset, message in self.flags]
+        return _Sized(numbers, np.arange(count, dtype=I64), arena_bytes, outputs, runs, flags)
 
-    def _arenas(self, sizes: tuple[int, int]) -> list[Array]:
-        try:
-            arenas = self._idle_arenas.pop()
-        except IndexError:
-            return [aligned_empty((size,), U8) for size in sizes]
-        for number, size in enumerate(sizes):
-            if arenas[number].size < size:  # With room to spare, as a cache keeps growing.
-                arenas[number] = aligned_empty((size + size // 4,), U8)
-        return arenas
+
+def _grown(arena: Array, size: int) -> Array:
+    """With room to spare, as a cache keeps growing."""
+    return arena if len(arena) >= size else aligned_empty((size + size // 4,), U8)

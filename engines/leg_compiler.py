@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from hashlib import sha256
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
@@ -12,7 +12,7 @@ from xdsl.traits import IsTerminator
 
 from ..dialects import nn
 from ..dialects.function import main_function
-from ..dialects.names import describe
+from ..dialects.names import describe, node_names
 from ..dialects.nn.partial_values import known_dims
 from ..dialects.tensor import name_of
 from ..dialects.tensor_data import TensorData
@@ -34,10 +34,9 @@ from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context, set_machine
 from ..targets.machine import Machine
-from .boundaries import Boundary, boundary_step
+from .boundaries import boundary_step
 from .build import build_executable
 from .calculator import Calculator
-from .collector import without_collector
 from .executable import KEPT_SHAPES, Executable
 from .legs import (
     Body,
@@ -48,12 +47,14 @@ from .legs import (
     Expectation,
     Frame,
     Generality,
+    Itinerary,
     Jump,
     Junction,
     Leg,
     Return,
     Values,
 )
+from .lone_op import LoneOp
 from .run_time_types import run_time_type
 from .runner import Runner
 
@@ -64,27 +65,18 @@ _RESTLESS = "its shapes keep changing, and are not like the model's usual ones"
 
 
 def runner_for(function: FuncOp, machine: Machine, context: Context) -> Runner:
-    """With as much compiled as the types of the inputs decide."""
-    compiler = _Compiler(machine, context)
-    main = compiler.body(function.body.block)
-    try:
-        leg = compiler.leg(first_of(function.body.block), Generality.ANY, None)
-    except Undecided:
-        return Runner(main)
-    main.start.legs[Generality.ANY].append(leg)
-    is_static = all(type_of(x).static_shape is not None for x in function.args)
-    if is_static and isinstance(leg.exit, Return):
-        main.start.compile = None  # Lets go of the graph, and of its copy of the weights.
-    return Runner(main)
+    compiler = LegCompiler(function, machine, context)
+    return Runner(compiler.empty_itinerary(), compiler)
 
 
 class _Numbers(dict[Value, int]):
-    def __missing__(self, value: Value) -> int:
-        self[value] = len(self)
-        return self[value]
-
     def of(self, values: Sequence[Value]) -> list[int]:
         return [self[value] for value in values]
+
+
+def _values_of(op: Operation) -> list[Value]:
+    blocks = [block for region in op.regions for block in region.blocks]
+    return [*op.results, *(argument for block in blocks for argument in block.args)]
 
 
 class _Observer:
@@ -163,22 +155,37 @@ def _fixed(extents: Extents) -> tuple[int | None, ...]:
     return tuple(extent if isinstance(extent, int) else None for extent in extents)
 
 
-class _Compiler:
-    def __init__(self, machine: Machine, context: Context) -> None:
+class LegCompiler:
+    def __init__(self, function: FuncOp, machine: Machine, context: Context) -> None:
+        self.function = function
         self._machine = machine
         self._context = context
-        self._numbers = _Numbers()
-        self._junctions: dict[Operation, Junction] = {}
+        self._ops = list(function.walk())
+        self._junctions = {op: Junction(number) for number, op in enumerate(self._ops)}
+        values = (value for op in self._ops for value in _values_of(op))
+        self._numbers = _Numbers((value, number) for number, value in enumerate(values))
         self._specializations = Counter[Operation]()
 
-    def body(self, block: Block) -> Body:
-        return Body(self._numbers.of(block.args), self._junction(first_of(block)))
+    def empty_itinerary(self) -> Itinerary:
+        outline = [
+            (op.name, node_names(op), self._numbers.of(op.operands), len(op.results))
+            for op in self._ops
+        ]
+        digest = sha256(repr(outline).encode()).hexdigest()
+        return Itinerary(digest, self._body(self.function.body.block), {})
 
-    def _junction(self, start: Operation) -> Junction:
-        return self._junctions.setdefault(start, Junction(partial(self.leg, start)))
+    def _body(self, block: Block) -> Body:
+        return Body(self._numbers.of(block.args), self._junctions[first_of(block)])
 
-    @without_collector()
-    def leg(self, start: Operation, generality: Generality, frame: Frame | None) -> Leg:
+    def first_leg(self) -> Leg | None:
+        start = self._junctions[first_of(self.function.body.block)]
+        try:
+            return self.leg(start, Generality.ANY, None)
+        except Undecided:
+            return None
+
+    def leg(self, junction: Junction, generality: Generality, frame: Frame | None) -> Leg:
+        start = self._ops[junction]
         seen = _Observer(self._numbers, generality, frame)
         leg = Leg([], seen.constants, None, [])
         try:
@@ -188,9 +195,7 @@ class _Compiler:
             leg.executable = self._executable(segment, start, generality)
         except ShapeError as error:
             # With open extents, it may be the assumptions that are at fault and not the feed.
-            if not any(
-                None in (*(e.shape or ()), *(e.elements or ())) for e in seen.expectations.values()
-            ):
+            if not any(expectation.is_open for expectation in seen.expectations.values()):
                 raise
             _log.debug("no code for open extents from %s on: %s", describe(start), error)
         else:
@@ -226,22 +231,22 @@ class _Compiler:
         op, numbers = segment.end, self._numbers
         operands = numbers.of(op.operands)
         if segment.resumes:
-            return Jump((), self._junction(op))
+            return Jump((), self._junctions[op])
         if exited := branch_exit(op):
             copies = list(zip(numbers.of(exited.results), operands, strict=True))
-            return Jump(copies, self._junction(following(exited)))
+            return Jump(copies, self._junctions[following(exited)])
         if op.has_trait(IsTerminator):
             return Return(operands)
         if isinstance(op, nn.If):
-            sides = (self._junction(first_of(region.block)) for region in op.regions)
+            sides = (self._junctions[first_of(region.block)] for region in op.regions)
             return Branch(operands[0], describe(op), *sides)
         assert isinstance(op, nn.NN)
         bodies = [
-            self.body(region.block) for region in op.regions if isinstance(op, nn.ControlFlow)
+            self._body(region.block) for region in op.regions if isinstance(op, nn.ControlFlow)
         ]
-        then = self._junction(following(op))
+        then = self._junctions[following(op)]
         return Evaluate(
-            Boundary(op), boundary_step(op), operands, numbers.of(op.results), bodies, then
+            LoneOp(op), boundary_step(op), operands, numbers.of(op.results), bodies, then
         )
 
 

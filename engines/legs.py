@@ -1,21 +1,26 @@
 """A program as plain data: compiled legs, and the junctions between them.
 
-Values are numbered. Nothing here refers to the graph but a junction's `compile` and `Evaluate`.
+Values and junctions are numbered by their places in the graph, and nothing here refers to it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple, Protocol, TypeAlias
+from functools import lru_cache
+from typing import NamedTuple, NewType, TypeAlias
 
-from ..dialects.tensor import Tensor
-from ..kernels.arrays import Array, DType, Ints
+import numpy as np
+
+from ..kernels.arrays import U8, Array, DType, Ints
 from .calculator import Calculator, Cell
-from .executable import Executable
+from .executable import Again, Executable
+from .lone_op import LoneOp
 from .plan import Step
 from .run_time_types import run_time_type
 
 Values: TypeAlias = dict[int, Array]
+Junction = NewType("Junction", int)
+"""A place in the graph where a segment starts."""
 MAX_SYMBOL = 1 << 31
 
 
@@ -39,16 +44,22 @@ class Expectation(NamedTuple):
     shape: tuple[int | None, ...] | None
     elements: tuple[int | None, ...] | None = None
 
+    @property
+    def is_open(self) -> bool:
+        return None in (*(self.shape or ()), *(self.elements or ()))
+
     def is_met(self, array: Array, generality: Generality) -> bool:
-        type: Tensor = run_time_type(array)
-        if type.dtype != self.dtype or self.shape is None or type.shape is None:
-            return type.dtype == self.dtype and self.shape == type.shape
-        if not _fit(array.shape, self.shape, generality):
+        if self.shape is None:
+            return run_time_type(array) == (self.dtype, None)
+        if not hasattr(array, "dtype") or array.dtype != self.dtype:
             return False
-        return self.elements is None or _fit(array.ravel().tolist(), self.elements, generality)
+        if array.shape != self.shape and not _fit(array.shape, self.shape, generality):
+            return False
+        return self.elements is None or _fit(tuple(array.flat), self.elements, generality)
 
 
-def _fit(numbers: Sequence[int], expected: Sequence[int | None], generality: Generality) -> bool:
+@lru_cache(maxsize=256)
+def _fit(numbers: Ints, expected: tuple[int | None, ...], generality: Generality) -> bool:
     return len(numbers) == len(expected) and all(
         generality.leaves_open(number) if wanted is None else number == wanted
         for number, wanted in zip(numbers, expected, strict=True)
@@ -76,37 +87,33 @@ class Return(NamedTuple):
 class Jump(NamedTuple):
     copies: Sequence[tuple[int, int]]
     """Each a new value, and the one that it is."""
-    to: "Junction"
+    to: Junction
 
 
 class Branch(NamedTuple):
     condition: int
     node: str
-    if_true: "Junction"
-    if_false: "Junction"
+    if_true: Junction
+    if_false: Junction
 
 
 RunBody: TypeAlias = Callable[[int, Sequence[Array]], list[Array]]
 
 
-class WholeOp(Protocol):
-    def __call__(self, operands: Sequence[Array], run_body: RunBody) -> Sequence[Array]: ...
-
-
 class Body(NamedTuple):
     arguments: Sequence[int]
-    start: "Junction"
+    start: Junction
 
 
 class Evaluate(NamedTuple):
     """An op that runs on whole tensors, between two legs."""
 
-    op: WholeOp
+    op: LoneOp
     step: Step
     operands: Sequence[int]
     results: Sequence[int]
     bodies: Sequence[Body]
-    then: "Junction"
+    then: Junction
 
 
 Exit: TypeAlias = Return | Jump | Branch | Evaluate
@@ -128,6 +135,40 @@ class Leg:
     """What it is known to give, whatever its arguments."""
     exit: Exit = field(default_factory=lambda: Return(()))
 
+    def suits(self, values: Values, generality: Generality) -> bool:
+        try:
+            for expectation in self.expectations:
+                if not expectation.is_met(values[expectation.value], generality):
+                    return False
+            for value, constant in self.expected_constants.items():
+                if values[value] is not constant and not _same(values[value], constant):
+                    return False
+        except KeyError:  # It was cut after another path through the branches.
+            return False
+        decisions = self.decisions
+        return not decisions or decisions.hold([x.shape for x in self.arguments_from(values)])
+
+    def repeated(self, given: Sequence[int], inputs: Sequence[Array]) -> Again | None:
+        """Its run for any inputs of the same types as these, which are the values `given`."""
+        reads_elements = any(expectation.elements for expectation in self.expectations)
+        if not self.executable or reads_elements or self.expected_constants:
+            return None
+        place = {value: number for number, value in enumerate(given)}
+        order = [place[value] for value, _ in self.arguments]
+        return self.executable.at_shapes_of([inputs[number] for number in order], order)
+
+    def arguments_from(self, values: Values) -> list[Array]:
+        return [
+            np.asarray(values[value], None, "C")
+            if element is None
+            else np.empty((0, values[value].item(element)), U8)
+            for value, element in self.arguments
+        ]
+
+
+def _same(a: Array, b: Array) -> bool:
+    return (a.dtype, a.shape) == (b.dtype, b.shape) and a.tobytes() == b.tobytes()
+
 
 class Frame:
     """The values of one run of a block, over those of the blocks around it."""
@@ -137,14 +178,18 @@ class Frame:
         self.constants: set[int] = set(outer.constants) if outer else set()
 
 
-class NeedsCompiler(Exception):
-    """A program without its graph has met something that it has no leg for."""
-
-
 @dataclass(eq=False)
-class Junction:
-    """A place in the graph where a segment starts."""
+class Itinerary:
+    """All that has been compiled of one graph."""
 
-    compile: Callable[[Generality, Frame], Leg] | None = None
-    legs: tuple[list[Leg], ...] = field(default_factory=lambda: tuple([] for _ in Generality))
-    """For each generality; the latest first."""
+    graph: str
+    """A digest of the graph. Legs can only be added from one that has the same."""
+    main: Body
+    legs: dict[tuple[Junction, Generality], Sequence[Leg]]
+    """The latest first."""
+
+    def leg_for(self, junction: Junction, generality: Generality, values: Values) -> Leg | None:
+        for leg in self.legs.get((junction, generality), ()):
+            if leg.suits(values, generality):
+                return leg
+        return None

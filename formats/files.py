@@ -7,9 +7,16 @@ from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO
+from typing import IO, NamedTuple
 
 from ..errors import Error
+
+
+class FileContent(NamedTuple):
+    """What a file held when it was read."""
+
+    path: Path
+    content: bytes
 
 
 @contextmanager

@@ -21,9 +21,9 @@ from ..dialects.tensor_types import UNKNOWN, Tensor, type_of
 from ..errors import Error, blaming
 from ..formats.stacked_arrays import UNNAMED, StoredArray, stored_arrays
 from ..kernels.arrays import BOOL, Array, DType, is_float, is_integer
+from ..progress import with_progress
 from ..yaml_reader import suggestion
 from .images import ImageFolder
-from .progress import with_progress
 
 Feeds: TypeAlias = dict[str, Array]
 CalibrationSource: TypeAlias = "str | PathLike[str] | ImageFolder | Iterable[Mapping[str, Array]]"

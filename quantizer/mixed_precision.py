@@ -15,6 +15,7 @@ from ..dialects.function import main_function, returned
 from ..dialects.tensor_types import Tensor, Value, to_attribute
 from ..errors import Error
 from ..kernels.arrays import F32, I8, Array
+from ..progress import with_progress
 from .calibrate import RANGES, choice, widen
 from .equalize import undo_equalization
 from .grid import Grid, grids_of
@@ -22,7 +23,6 @@ from .integer_ops import Group, in_integers, integer_modules, scale_groups
 from .noise import decibels
 from .observe import observations
 from .probe import Probe, copy_of
-from .progress import with_progress
 from .qdq import round_values
 from .report import SENSITIVE, worst_output
 from .tuning import FitLayers

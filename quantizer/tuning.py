@@ -22,6 +22,7 @@ from ..dialects.quant.notes import BIAS, MEASURED, SNR, WEIGHTS, FittedWeights, 
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import F32, F64, Array, is_float
+from ..progress import with_progress
 from ..rewrites.evaluate import evaluate, evaluate_function, evaluate_op
 from .data import Calibration
 from .equalize import undo_equalization
@@ -29,7 +30,6 @@ from .grid import Grid, grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded, stored_results
 from .layers import Layer, layer_of
 from .noise import decibels
-from .progress import with_progress
 from .rounding import LARGEST_BIAS, compensated_codes, nearest_codes
 from .samples import DataPass, choose_samples
 

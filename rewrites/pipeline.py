@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
+from ..progress import note_stage
 from .settings import context_of
 
 _Pass = TypeVar("_Pass", bound=ModulePass)
@@ -62,5 +63,6 @@ def run_passes(module: ModuleOp, passes: Iterable[Pass]) -> Counter[str]:
     """Run `passes` on `module`, and count the rules that fired."""
     applied = Counter[str]()
     for stage in stages(module, passes):
+        note_stage(stage.name)
         applied.update(stage.run(module))
     return applied

@@ -107,7 +107,7 @@ def test_a_damaged_entry_is_replaced(damage, path, folder, compilations):
         entry.write_bytes(damage(entry.read_bytes()))
         checked(path, feeds)
     checked(path, feeds)
-    assert len(compilations) == 3
+    assert len(compilations) == 2
 
 
 def test_a_folder_that_cannot_be_made(path, folder):
@@ -127,8 +127,8 @@ def test_two_processes_at_once(path, compilations):
 def test_the_oldest_entries_make_room(folder, monkeypatch):
     monkeypatch.setenv("NPUC_CACHE_MB", "1")
     for key in "abcdef":
-        cache.store(key, key, [np.zeros(300_000, np.uint8)])
-    cache.store("huge", None, [np.zeros(2**20, np.uint8)])
+        cache.store(key, [np.zeros(300_000, np.uint8)])
+    cache.store("huge", [np.zeros(2**20, np.uint8)])
     assert sum(entry.stat().st_size for entry in folder.iterdir()) <= 2**20
     assert [key for key in ("a", "f", "huge") if cache.fetch(key)] == ["f"]
 

@@ -17,7 +17,7 @@ LAYERS = [
     {"formats", "targets"},
     {"dialects"},
     {"kernels"},
-    {"limits", "yaml_reader"},
+    {"limits", "progress", "yaml_reader"},
     {"errors"},
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}

@@ -1,4 +1,4 @@
-"""The NumPy meaning of each tile op."""
+"""The NumPy meaning of each tile op, and of the other statements of a step."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -6,8 +6,11 @@ from math import prod
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from xdsl.ir import Operation
 
 from ...dialects import loop
+from ...dialects.tensor_types import Tensor
+from ...errors import Error
 from ...kernels.arrays import Array
 from ...kernels.compressed import compressed_matmul, dequantized_planes
 from ...kernels.conv import depthwise
@@ -16,8 +19,38 @@ from ...kernels.matmul import matmul
 from ...kernels.reduce import reduce_trailing
 
 
-def tile_kernel(op: loop.TileOp) -> Callable[..., None]:
+def kernel_of(op: Operation) -> Callable[..., None]:
     """A function from an array per operand that writes the outputs."""
+    if isinstance(op, loop.Call):
+        return _call(op)
+    if isinstance(op, loop.Assert):
+        return _assertion(op.message)
+    assert isinstance(op, loop.TileOp)
+    return tile_kernel(op)
+
+
+def _call(op: loop.Call) -> Callable[..., None]:
+    callee, written = op.callee, len(op.callee.results)
+
+    def run(*arrays: Array) -> None:
+        for out, result in zip(arrays, callee.evaluate(arrays[written:]), strict=False):
+            if (out.shape, out.dtype) != (result.shape, result.dtype):
+                got, declared = (Tensor(x.dtype, x.shape) for x in (result, out))
+                raise Error(f"{callee.name}: the result is {got}, not {declared}")
+            out[...] = result
+
+    return run
+
+
+def _assertion(message: str) -> Callable[..., None]:
+    def run(failed: Array) -> None:
+        if failed.any():
+            raise Error(message)
+
+    return run
+
+
+def tile_kernel(op: loop.TileOp) -> Callable[..., None]:
     if isinstance(op, loop.Copy):
         return np.copyto
     formula = op.formula

@@ -13,9 +13,10 @@ from ..program_layout import ProgramLayout, Visit
 from .codegen import Generator
 from .host import host_cpu
 from .instructions import InstructionSet, instruction_set
-from .jit import Library, cached_object
+from .jit import cached_object
 from .parameters import parameter_name
 from .phases import Phase, phases_of
+from .scheduler import scheduler_source
 from .stage import NO_SLOT, NativeStage, Tables
 
 _MAX_GROUP = 1 << 15
@@ -66,13 +67,14 @@ def compile_visits(
     """A stage for each run of visits."""
     if not runs:
         return []
-    generator = Generator(instruction_set(host_cpu()))
+    generator = Generator(isa := instruction_set(host_cpu()))
     steps = dict.fromkeys(visit.step for run in runs for visit in run)
     phases = {step: list(phases_of(step, layout.places)) for step in steps}
     tables = [_tabulate(run, phases, layout, generator) for run in runs]
-    library = Library(cached_object(str(generator.module), host_cpu()))
+    code = cached_object(str(generator.module), host_cpu())
+    scheduler = cached_object(scheduler_source(isa.pause), host_cpu())
     names = [task.name for task in generator.tasks]
-    return [NativeStage(table, library, names, layout.memory, threads) for table in tables]
+    return [NativeStage(table, code, scheduler, names, threads) for table in tables]
 
 
 def _tabulate(

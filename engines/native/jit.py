@@ -1,8 +1,9 @@
 """LLVM text to an object file, and an object file to callable addresses."""
 
+import ctypes
+from collections.abc import Callable
 from typing import Any
-
-import numpy as np
+from weakref import WeakValueDictionary
 
 from .. import cache
 from .host import Cpu, host_cpu
@@ -30,10 +31,8 @@ def compile_object(text: str, cpu: Cpu) -> bytes:
 
 def cached_object(text: str, cpu: Cpu) -> bytes:
     key = cache.key_of(text.encode(), cpu.identity)
-    if entry := cache.fetch(key):
-        return entry[1][0].tobytes()
-    code = compile_object(text, cpu)
-    cache.store(key, None, [np.frombuffer(code, np.uint8)])
+    if not isinstance(code := cache.fetch(key), bytes):
+        cache.store(key, code := compile_object(text, cpu))
     return code
 
 
@@ -41,7 +40,6 @@ class Library:
     """An object file loaded into this process. Its addresses are good for as long as it lives."""
 
     def __init__(self, object_file: bytes) -> None:
-        self.object_file = object_file
         # In the global context: the cycle collector could free a private one before the engine.
         empty = binding.parse_assembly("")
         self._engine = binding.create_mcjit_compiler(empty, _target_machine(host_cpu()))
@@ -50,3 +48,17 @@ class Library:
 
     def address(self, symbol: str) -> int:
         return self._engine.get_function_address(symbol)
+
+    def function(self, symbol: str, *argument_types: Any) -> Callable[..., int]:
+        """It runs without the GIL, and keeps the library alive."""
+        function: Any = ctypes.CFUNCTYPE(ctypes.c_int64, *argument_types)(self.address(symbol))
+        function.library = self
+        return function
+
+
+_in_use = WeakValueDictionary[bytes, Library]()
+
+
+def library_of(object_file: bytes) -> Library:
+    """One for all the stages that have the same code."""
+    return _in_use.get(object_file) or _in_use.setdefault(object_file, Library(object_file))

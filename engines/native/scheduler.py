@@ -12,21 +12,97 @@ import time
 from collections.abc import Callable
 from functools import cache
 from queue import SimpleQueue
+from typing import NamedTuple
 
-from .host import host_cpu
-from .instructions import instruction_set
-from .jit import Library, compile_object
+from ...kernels.arrays import Array
+from .jit import library_of
 
 # A row of `phases` is {function, tasks, first buffer, tasks that must be done first}; one more row
 # ends the table. `state` is zeroed: the tasks done, then from word 16 a row of claims per thread.
+# The address or number for each entry follows it.
+# It reads tuples and arrays as CPython and NumPy lay them out, as asking costs a microsecond each.
 _SOURCE = """
 declare i32 @sched_yield()
 declare i32 @clock_gettime(i32, ptr)
 declare void @{pause}()
 
-define void @run(ptr %phases, i64 %count, ptr %buffers, ptr %state, i64 %threads,
-                 i64 %private_bytes, ptr %clock, i64 %me) nounwind {{
+define internal ptr @elements(ptr %array) nounwind {{
+  %at = getelementptr i8, ptr %array, i64 {elements_offset}
+  %elements = load ptr, ptr %at
+  ret ptr %elements
+}}
+
+define internal ptr @elements_of_item(ptr %tuple, i64 %number) nounwind {{
+  %items = getelementptr i8, ptr %tuple, i64 {items_offset}
+  %at = getelementptr ptr, ptr %items, i64 %number
+  %array = load ptr, ptr %at
+  %elements = call ptr @elements(ptr %array)
+  ret ptr %elements
+}}
+
+define internal i64 @setting(ptr %job, i64 %number) nounwind {{
+  %settings = call ptr @elements_of_item(ptr %job, i64 0)
+  %at = getelementptr i64, ptr %settings, i64 %number
+  %value = load i64, ptr %at
+  ret i64 %value
+}}
+
+define internal ptr @buffers(ptr %job, ptr %state_array) nounwind {{
+  %state = call ptr @elements(ptr %state_array)
+  %state_words = call i64 @setting(ptr %job, i64 3)
+  %buffers = getelementptr i64, ptr %state, i64 %state_words
+  ret ptr %buffers
+}}
+
+define i64 @run_alone(ptr %job, ptr %slots, ptr %state_array) nounwind {{
+  call i64 @locate(ptr %job, ptr %slots, ptr %state_array)
+  call i64 @take_part(ptr %job, ptr %state_array, ptr null, i64 0)
+  ret i64 0
+}}
+
+define i64 @locate(ptr %job, ptr %slots, ptr %state_array) nounwind {{
 entry:
+  %count = call i64 @setting(ptr %job, i64 4)
+  %entries = call ptr @elements_of_item(ptr %job, i64 2)
+  %numbers = call ptr @elements_of_item(ptr %job, i64 3)
+  %buffers = call ptr @buffers(ptr %job, ptr %state_array)
+  br label %next
+next:
+  %e = phi i64 [0, %entry], [%next_e, %write]
+  %more = icmp ult i64 %e, %count
+  br i1 %more, label %read, label %exit
+read:
+  %slot_at = getelementptr [2 x i64], ptr %entries, i64 %e
+  %slot = load i64, ptr %slot_at
+  %cell_at = getelementptr i64, ptr %slot_at, i64 1
+  %cell = load i64, ptr %cell_at
+  %number_at = getelementptr i64, ptr %numbers, i64 %cell
+  %number = load i64, ptr %number_at
+  %has_slot = icmp sge i64 %slot, 0
+  br i1 %has_slot, label %in_slot, label %write
+in_slot:
+  %elements = call ptr @elements_of_item(ptr %slots, i64 %slot)
+  br label %write
+write:
+  %start = phi ptr [null, %read], [%elements, %in_slot]
+  %base = ptrtoint ptr %start to i64
+  %address = add i64 %base, %number
+  %buffer_at = getelementptr ptr, ptr %buffers, i64 %e
+  store i64 %address, ptr %buffer_at
+  %next_e = add i64 %e, 1
+  br label %next
+exit:
+  ret i64 0
+}}
+
+define i64 @take_part(ptr %job, ptr %state_array, ptr %clock, i64 %me) nounwind {{
+entry:
+  %count = call i64 @setting(ptr %job, i64 0)
+  %threads = call i64 @setting(ptr %job, i64 1)
+  %private_bytes = call i64 @setting(ptr %job, i64 2)
+  %phases = call ptr @elements_of_item(ptr %job, i64 1)
+  %state = call ptr @elements(ptr %state_array)
+  %buffers = call ptr @buffers(ptr %job, ptr %state_array)
   %private = mul i64 %me, %private_bytes
   %claims_per_thread = add i64 %count, 16
   br label %phase
@@ -114,28 +190,48 @@ phase_done:
   %next_p = add i64 %p, 1
   br label %phase
 exit:
-  ret void
+  ret i64 0
 }}
 """
 
-_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8)
+
+class Job(NamedTuple):
+    """The arrays that the source above reads, by position."""
+
+    settings: Array
+    """The phases, the threads, the bytes of a private arena, the words of state, the entries."""
+    phases: Array
+    entries: Array
+    numbers: Array
+
+
+class Scheduler(NamedTuple):
+    locate: Callable[[Job, tuple[Array, ...], Array], int]
+    """Turns the entries into addresses in these slots. It comes before any thread takes part."""
+    take_part: Callable[[Job, Array, int, int], int]
+    """Takes the address of a clock, or 0, and the number of the thread; the caller's is 0."""
+    run_alone: Callable[[Job, tuple[Array, ...], Array], int]
+    """Both, in one call."""
 
 
 def state_words(phases: int, threads: int) -> int:
     return 16 + threads * (phases + 16)
 
 
-@cache
-def _library() -> Library:
-    cpu = host_cpu()
-    pause = instruction_set(cpu).pause
-    return Library(compile_object(_SOURCE.format(clock=time.CLOCK_MONOTONIC, pause=pause), cpu))
+def scheduler_source(pause: str) -> str:
+    """`pause` is the intrinsic for a thread that spins."""
+    offsets = {"elements_offset": object.__basicsize__, "items_offset": tuple.__basicsize__}
+    return _SOURCE.format(clock=time.CLOCK_MONOTONIC, pause=pause, **offsets)
 
 
 @cache
-def run_phases() -> Callable[..., None]:
-    """The compiled loop. A call releases the interpreter lock."""
-    return _SIGNATURE(_library().address("run"))
+def load_scheduler(object_file: bytes) -> Scheduler:
+    library, given, number = library_of(object_file), ctypes.py_object, ctypes.c_int64
+    return Scheduler(
+        library.function("locate", given, given, given),
+        library.function("take_part", given, given, number, number),
+        library.function("run_alone", given, given, given),
+    )
 
 
 class _Helpers:

@@ -1,16 +1,16 @@
 """A run of compiled steps, called from Python."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ...kernels.arrays import I64, Array
-from ..executable import Run
-from ..memory import Memory
-from .jit import Library
-from .scheduler import HELPERS, run_phases, state_words
+from ..executable import Run, Slots
+from .jit import library_of
+from .scheduler import HELPERS, Job, load_scheduler, state_words
 
 NO_SLOT = -1
 
@@ -24,61 +24,56 @@ class Tables(NamedTuple):
     """A slot and the cell of an offset into it, or `NO_SLOT` and the cell of a number."""
 
 
+@dataclass(eq=False)
 class NativeStage:
-    def __init__(
-        self, tables: Tables, library: Library, tasks: Sequence[str], memory: Memory, threads: int
-    ) -> None:
-        self.tables = tables
-        self.library = library
-        self.tasks = tasks
-        self._threads = threads
-        self._changing = memory.first_constant
-        functions = np.array([library.address(name) for name in tasks], I64)
-        self._phases = np.zeros((len(tables.phases) + 1, 4), I64)
-        self._phases[:-1, 0] = functions[tables.phases[:, 0]]
-        self._phases[:-1, 2] = tables.phases[:, 2]
-        self._waits = np.append(tables.phases[:, 3], 1)
-        # A constant's address goes into its offset, and its slot becomes one whose address is 0.
-        slots = tables.entries[:, 0]
-        fixed = [0] * self._changing + [array.ctypes.data for array in memory.constants] + [0]
-        self._fixed = np.array(fixed, I64)[slots]
-        self._slots = np.where(slots < self._changing, slots, NO_SLOT)
+    tables: Tables
+    object_file: bytes
+    scheduler_file: bytes
+    tasks: Sequence[str]
+    threads: int
+
+    def __post_init__(self) -> None:
+        self._library = library_of(self.object_file)
+        self._scheduler = load_scheduler(self.scheduler_file)
+        phases = self.tables.phases
+        functions = np.array([self._library.address(name) for name in self.tasks], I64)
+        self._phases = np.zeros((len(phases) + 1, 4), I64)
+        self._phases[:-1, 0] = functions[phases[:, 0]]
+        self._phases[:-1, 2] = phases[:, 2]
+        self._waits = np.append(phases[:, 3], 1)
+
+    def __reduce__(self) -> tuple[type["NativeStage"], tuple[object, ...]]:
+        return NativeStage, tuple(getattr(self, each.name) for each in fields(self))
 
     def sized(self, numbers: Array, private_bytes: int) -> Run:
-        phases = self._phases.copy()
-        phases[:-1, 1] = numbers[self.tables.phases[:, 1]]
-        earlier = np.cumsum(phases[:, 1]) - phases[:, 1]
-        phases[:, 3] = np.maximum.accumulate(earlier * self._waits)
-        offsets = self._fixed + numbers[self.tables.entries[:, 1]]
-        threads = max(1, min(self._threads, int(phases[:, 1].max())))
-        return partial(self._run, phases, offsets, threads, private_bytes)
+        phases, entries = self._phases.copy(), self.tables.entries
+        tasks = phases[:, 1]
+        tasks[:-1] = numbers[self.tables.phases[:, 1]]
+        phases[:, 3] = np.maximum.accumulate((tasks.cumsum() - tasks) * self._waits)
+        threads = max(1, min(self.threads, int(tasks.max())))
+        count, words = len(phases) - 1, state_words(len(phases) - 1, threads)
+        settings = np.array([count, threads, private_bytes, words, len(entries)], I64)
+        job = Job(settings, phases, entries, numbers)
+        return partial(self._run, job, threads, words + len(entries))
 
-    def _run(
-        self,
-        phases: Array,
-        offsets: Array,
-        threads: int,
-        private_bytes: int,
-        slots: Sequence[Array],
-        seconds: Array | None,
-    ) -> None:
-        addresses = np.array([*(array.ctypes.data for array in slots[: self._changing]), 0])
-        entries = addresses[self._slots] + offsets
-        count = len(phases) - 1
-        state = np.zeros(state_words(count, threads), I64)
-        clock = None if seconds is None else np.zeros((count + 1, 2), I64)
-        shared = (phases.ctypes.data, count, entries.ctypes.data, state.ctypes.data)
-        run = partial(run_phases(), *shared, threads, private_bytes)
+    def _run(self, job: Job, threads: int, words: int, slots: Slots, seconds: Array | None) -> None:
+        state = np.zeros(words, I64)
+        if threads == 1 and seconds is None:
+            self._scheduler.run_alone(job, slots, state)
+            return
+        self._scheduler.locate(job, slots, state)
         if threads > 1:
-            used = (phases, state, entries, slots)
-            HELPERS.ask([partial(self._help, run, me, used) for me in range(1, threads)])
-        run(0 if clock is None else clock.ctypes.data, 0)
-        if seconds is not None and clock is not None:
-            np.add.at(seconds, self.tables.phases[:, 4], np.diff(clock @ [10**9, 1]) * 1e-9)
+            HELPERS.ask([partial(self._help, job, slots, state, me) for me in range(1, threads)])
+        if seconds is None:
+            self._scheduler.take_part(job, state, 0, 0)
+            return
+        clock = np.zeros((len(job.phases), 2), I64)
+        self._scheduler.take_part(job, state, clock.ctypes.data, 0)
+        np.add.at(seconds, self.tables.phases[:, 4], np.diff(clock @ [10**9, 1]) * 1e-9)
 
-    def _help(self, run: "partial[None]", me: int, used: object) -> None:
-        """Holds on to `self` and all that is `used`, since a helper may outlast the caller.
+    def _help(self, job: Job, slots: Slots, state: Array, me: int) -> None:
+        """Holds on to `self` and the `slots`, since a helper may outlast the caller.
 
         It may come when the run is over, or do a whole run whose caller was interrupted.
         """
-        run(0, me)
+        self._scheduler.take_part(job, state, 0, me)

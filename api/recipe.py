@@ -1,0 +1,94 @@
+"""What a program is compiled from: a model, and the options."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+import numpy as np
+
+from ..engines import cache
+from ..engines.lock import compiling
+from ..engines.native.host import host_cpu
+from ..errors import Error
+from .snapshots import Snapshot
+
+if TYPE_CHECKING:  # The compiler takes longer to import than a cached program takes to load.
+    from .compiled import Compiled
+    from .graph import Graph
+    from .input_shapes import InputShapes
+
+
+@dataclass(frozen=True)
+class Options:
+    """Saved programs hold these as JSON, by these names."""
+
+    target: str
+    target_file: str
+    """The text of a target that is not shipped."""
+    engine: str
+    threads: int
+    disable: Iterable[str]
+    round_activations: bool
+
+    def __post_init__(self) -> None:
+        if self.engine not in ("native", "numpy"):
+            raise Error(f"unknown engine {self.engine!r}; choose from native, numpy")
+        if type(self.threads) is not int or not 1 <= self.threads <= 1024:
+            raise Error(f"threads must be a whole number from 1 to 1024, not {self.threads!r}")
+        if type(self.round_activations) is not bool:
+            raise Error(f"round_activations must be True or False, not {self.round_activations!r}")
+
+
+class Cut(NamedTuple):
+    """The options of `load`."""
+
+    input_shapes: InputShapes | None = None
+    outputs: Iterable[str] | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: Snapshot
+    cut: Cut
+    options: Options
+
+    @cached_property
+    def key(self) -> str | None:
+        """Its place in the cache, if it has one."""
+        if not cache.capacity() or self.model.digest is None:
+            return None
+        return cache.key_of(self.model.digest, self.cut, self.options, host_cpu().identity)
+
+    def graph(self) -> Graph:
+        from .graph import load
+
+        return load(self.model.source(), **self.cut._asdict())
+
+    def open(self) -> Compiled:
+        """Ready to compile each leg once a run needs it."""
+        with compiling():
+            from . import compiler
+
+            context = compiler.context_of(self.options)
+            machine = compiler.host_machine(self.options)
+            return compiler.compile_graph(self.graph(), machine, context)
+
+    def compile(self) -> Compiled:
+        with compiling():
+            compiled = self.open()
+            compiled.runner.prepare()
+        return compiled
+
+
+def plain(option: object) -> Any:
+    """A copy in built-in collections, whose `repr` can be a cache key. Checking it comes later."""
+    if isinstance(option, np.ndarray):
+        return option.tolist()
+    if isinstance(option, Mapping):
+        return {name: plain(item) for name, item in cast("Mapping[Any, Any]", option).items()}
+    if isinstance(option, Iterable) and not isinstance(option, str):
+        return [*cast("Iterable[Any]", option)]
+    return option
