@@ -11,12 +11,14 @@ if TYPE_CHECKING:
     from .api.optimize import optimize
     from .api.program import Program, compile, load_program
     from .api.quantize import quantize
+    from .api.session import InferenceSession
     from .engines.plan import Step
     from .errors import Error
 
 __all__ = [
     "Error",
     "Graph",
+    "InferenceSession",
     "Program",
     "Step",
     "compile",
@@ -30,6 +32,7 @@ __all__ = [
 _HOMES = {
     "Error": ".errors",
     "Graph": ".api.graph",
+    "InferenceSession": ".api.session",
     "Program": ".api.program",
     "Step": ".engines.plan",
     "compile": ".api.program",

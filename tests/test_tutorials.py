@@ -19,7 +19,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["add-a-rule.md", "add-a-pass.md", "add-an-op.md"])
+@pytest.mark.parametrize("page", ["add-a-rule.md", "add-a-pass.md", "add-an-op.md", "drop-in.md"])
 def test_a_tutorial_prints_what_it_says(page, tmp_path):
     """In a process of its own, since defining an op registers it for good."""
     first, *_ = code = blocks(page, "python")
@@ -28,7 +28,7 @@ def test_a_tutorial_prints_what_it_says(page, tmp_path):
     done = subprocess.run(
         [sys.executable, "tutorial.py"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
-    assert (done.stderr, [done.stdout]) == ("", blocks(page, "text"))
+    assert (done.stderr, done.stdout) == ("", "".join(blocks(page, "text")))
 
 
 def test_the_edited_schedule_runs(tmp_path):

@@ -90,7 +90,11 @@ def add_disable(parser: ArgumentParser) -> None:
 
 
 def compile_source(
-    args: Namespace, source: Source, engine: str, shapes: InputShapes | None = None
+    args: Namespace,
+    source: Source,
+    engine: str,
+    shapes: InputShapes | None = None,
+    outputs: list[str] | None = None,
 ) -> Program:
     return compile(
         source,
@@ -98,6 +102,7 @@ def compile_source(
         engine=engine,
         threads=args.threads,
         input_shapes=shapes,
+        outputs=outputs,
         disable=args.disable,
         round_activations=args.round_activations,
     )
@@ -105,10 +110,8 @@ def compile_source(
 
 def compile_model(args: Namespace) -> Program:
     """From the path, not from a graph, so that the program can come from the disk cache."""
-    if args.output_tensor:
-        return compile_source(args, load_model(args), args.engine)
     with blaming_flags():
-        return compile_source(args, args.model, args.engine, given_shapes(args))
+        return compile_source(args, args.model, args.engine, given_shapes(args), args.output_tensor)
 
 
 def add_json(parser: ArgumentParser) -> None:
