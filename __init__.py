@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .api.program import Program, compile, load_program
     from .api.quantize import quantize
     from .api.session import InferenceSession
+    from .api.stateful import StatefulProgram, compile_stateful
     from .engines.plan import Step
     from .errors import Error
 
@@ -20,8 +21,10 @@ __all__ = [
     "Graph",
     "InferenceSession",
     "Program",
+    "StatefulProgram",
     "Step",
     "compile",
+    "compile_stateful",
     "load",
     "load_program",
     "optimize",
@@ -34,8 +37,10 @@ _HOMES = {
     "Graph": ".api.graph",
     "InferenceSession": ".api.session",
     "Program": ".api.program",
+    "StatefulProgram": ".api.stateful",
     "Step": ".engines.plan",
     "compile": ".api.program",
+    "compile_stateful": ".api.stateful",
     "load": ".api.graph",
     "load_program": ".api.program",
     "optimize": ".api.optimize",

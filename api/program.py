@@ -146,10 +146,27 @@ def compile(
     of `load`. `disable` names rules, routes or passes. `round_activations` lets products with
     compressed weights round their other factor to int8, for speed.
     """
+    return Program(
+        recipe_for(
+            source, target, engine, threads, input_shapes, outputs, disable, round_activations
+        )
+    )
+
+
+def recipe_for(
+    source: Source,
+    target: TargetSource,
+    engine: str,
+    threads: int | None,
+    input_shapes: InputShapes | None,
+    outputs: Iterable[str] | None,
+    disable: Iterable[str],
+    round_activations: bool,
+) -> Recipe:
     threads = usable_cpus() if threads is None else threads
     options = Options(*_spelled_out(target), engine, threads, plain(disable), round_activations)
     cut = Cut(plain(input_shapes), plain(outputs))
-    return Program(Recipe(snapshot_of(source, cut.outputs), cut, options))
+    return Recipe(snapshot_of(source, cut.outputs), cut, options)
 
 
 def _spelled_out(target: TargetSource) -> tuple[str, str]:

@@ -20,7 +20,7 @@ from .attributes import Argument, Result, check_all_prefixed, check_prefixed, de
 from .names import escape, unescape
 from .properties import CODECS
 from .tensor_data import TensorData
-from .tensor_types import Value, type_of
+from .tensor_types import Tensor, Value, to_attribute, type_of
 
 _NAME = declare("nn.name", str, on=(Argument, Result))
 _DEFAULT = declare("nn.default", TensorData, on=Argument)
@@ -94,6 +94,22 @@ def output_names(function: FuncOp) -> list[str]:
 
 def set_output_names(function: FuncOp, names: Sequence[str]) -> None:
     function.res_attrs = ArrayAttr([_attributes(name) for name in names])
+
+
+def add_input(function: FuncOp, name: str, type: Tensor) -> BlockArgument:
+    stated = function.arg_attrs or [DictionaryAttr({})] * len(function.args)
+    function.arg_attrs = ArrayAttr([*stated, _attributes(name)])
+    argument = function.body.block.insert_arg(to_attribute(type), len(function.args))
+    update_signature(function)
+    return argument
+
+
+def add_output(function: FuncOp, name: str, value: Value) -> None:
+    names, end = output_names(function), function.body.block.last_op
+    assert end is not None
+    end.operands = [*end.operands, value]
+    set_output_names(function, [*names, name])
+    update_signature(function)
 
 
 def remove_inputs(function: FuncOp, unused: Sequence[BlockArgument]) -> None:

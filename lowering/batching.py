@@ -117,6 +117,8 @@ def _keeps_samples_apart(op: nn.NN, batched: set[Value]) -> bool:
         return op.axis > 0
     if isinstance(op, npu.CompressedMatMul):  # It sums over the only axis of a vector.
         return axes > 1
+    if isinstance(op, npu.Attention):  # Its constant keys have the whole batch.
+        return False
     return not isinstance(op, npu.MatMul) or len(extents(op.b)) == 2
 
 

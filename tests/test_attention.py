@@ -98,6 +98,17 @@ def test_a_cache_of_any_length(keeps_present):
     assert copies == (2 if keeps_present else 0)
 
 
+def test_a_mask_with_open_dims_of_its_own():
+    g = Builder(opset=23)
+    q, k, v = (g.input(2, 2, n, 4, declared=["b", 2, "n", 4]) for n in (3, 5, 5))
+    model = g.model(g.Attention(q, k, v, g.input(2, 1, 3, 5, declared=["b", 1, "n", "n"])))
+    program = npuc.compile(model, engine="numpy")
+    for mask in g.feeds["x3"], g.normal(1, 1, 3, 5):
+        feeds = g.feeds | {"x3": mask}
+        assert_matches(program.run(feeds), reference(model, feeds))
+        assert routes(program.plan) == ["attention"]
+
+
 def test_memory_is_linear_in_the_length():
     g = Builder()
     q, v = (g.input(1, 1, 2048, 4, declared=[1, 1, "n", 4]) for _ in range(2))

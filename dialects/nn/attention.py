@@ -10,7 +10,7 @@ import numpy as np
 from ...kernels.arrays import BOOL, I64, DType, arithmetic_type
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Shape, Tensor, Value, dtype, rank, shape, tensor, type_of
+from ..tensor_types import Dim, Shape, Tensor, Value, dtype, rank, shape, tensor, type_of
 from .activations import Tanh
 from .arithmetic import Add, Div, Mul, Sub
 from .base import constant, constant_like, ints
@@ -22,8 +22,9 @@ from .gathering import Gather
 from .kinds import Kind
 from .linear import MatMul
 from .logic import And, Equal, GreaterOrEqual, Less, LessOrEqual, Where
+from .premises import rely_on_equal
 from .reduction import ReduceMax
-from .shapes import divided_evenly, plus, product, same_dim, same_dtype
+from .shapes import check_broadcasts_to, divided_evenly, plus, product, same_dim, same_dtype
 from .slicing import Concat, Pad, Slice
 from .softmax import Softmax
 from .views import Transpose, Unsqueeze
@@ -96,6 +97,9 @@ class Attention(Composite):
         batch = same_dim(same_dim(batch, k[0], "batches"), v[0], "batches")
         if isinstance(heads, int) and isinstance(k[1], int):
             check(k[1] and heads % k[1] == 0, f"{heads} heads cannot share {k[1]} heads of keys")
+        if self.nonpad_kv_seqlen is not None:
+            check_broadcasts_to(shape(self.nonpad_kv_seqlen), (batch,), "nonpad_kv_seqlen")
+        self.check_mask((batch, heads, queries), k[2])
         y = {3: [batch, queries, product([heads, v[3]])], 4: [batch, heads, queries, v[3]]}
         return [
             tensor(element, y.get(rank(self.q) or 0)),
@@ -112,6 +116,14 @@ class Attention(Composite):
         check(paired, "past_key and past_value must come together")
         one_cache = self.past_key is None or self.nonpad_kv_seqlen is None
         check(one_cache, "nonpad_kv_seqlen cannot be combined with past_key")
+
+    def check_mask(self, rows: Shape, keys: Dim) -> None:
+        """A mask may stop short of the last keys, but one of open length seldom does."""
+        if self.attn_mask is None or not (dims := shape(self.attn_mask)):
+            return
+        check_broadcasts_to(dims[:-1], rows, "the mask")
+        if not isinstance(dims[-1], int):
+            rely_on_equal(dims[-1], keys)
 
     def cached_shape(self, new: Value, past: Value | None) -> Shape:
         batch, heads, length, size = _head_shape(new, self.kv_num_heads)

@@ -31,6 +31,8 @@ class Attention(Kernel):
     """The position among the keys of the first query, for all samples or for each; else 0."""
     lengths: Value | None = None
     """How many of each sample's keys are not padding."""
+    filled: Value | None = None
+    """How many of each sample's past keys count. Its new keys have the positions after those."""
     _: KW_ONLY
     scale: float
     softcap: float = 0.0
@@ -52,6 +54,8 @@ class Attention(Kernel):
 
     def core_type(self) -> Tensor:
         check((self.past_key is None) == (self.past_value is None), "the past lacks a half")
+        is_ragged = self.past_key is not None and self.lengths is not None and self.mask is None
+        check(self.filled is None or is_ragged, "filled needs a past and lengths, and no mask")
         factors = [self.q, *(x for pair in self.stretches for x in pair)]
         check(all(len(exact_shape(x)) == 4 for x in factors), "expected operands of rank 4")
         element = same_dtype(*factors)
@@ -71,7 +75,7 @@ class Attention(Kernel):
             scores = tensor(element, [batch, heads, queries, keys])
             widest = Tensor(element, broadcast(scores.shape, exact_shape(self.mask)))
             check(scores.compatible(widest), "the mask is larger than the scores")
-        for x in (x for x in (self.start, self.lengths) if x is not None):
+        for x in (x for x in (self.start, self.lengths, self.filled) if x is not None):
             check(dtype(x) == I64 and len(exact_shape(x)) <= 1, "positions are int64, by sample")
             for extent in exact_shape(x):
                 same_dim(extent, batch, "batches")
@@ -87,15 +91,18 @@ class Attention(Kernel):
         past_value: Array | None,
         start: Array | None,
         lengths: Array | None,
+        filled: Array | None,
     ) -> Array:
+        positions = np.arange(int(k.shape[2]))
         if past_key is not None and past_value is not None:
+            positions = _positions(past_key.shape[2], k.shape[2], filled)
             k = np.concatenate([past_key, k], axis=2)
             v = np.concatenate([past_value, v], axis=2)
         group = q.shape[1] // k.shape[1]
         scores = q @ k.repeat(group, axis=1).swapaxes(2, 3) * self.scale
         if self.softcap > 0:
             scores = np.tanh(scores / self.softcap) * self.softcap
-        bias = self._bias(scores, mask, start, lengths)
+        bias = self._bias(scores, positions, mask, start, lengths)
         scores = scores + bias
         powers = np.exp(scores - scores.max(3, keepdims=True, initial=-np.inf))
         is_blind = np.isneginf(bias).all(3, keepdims=True)
@@ -103,17 +110,31 @@ class Attention(Kernel):
         return weights @ v.repeat(group, axis=1)
 
     def _bias(
-        self, scores: Array, mask: Array | None, start: Array | None, lengths: Array | None
+        self,
+        scores: Array,
+        keys: Array,
+        mask: Array | None,
+        start: Array | None,
+        lengths: Array | None,
     ) -> Array:
         bias = np.zeros_like(scores)
         if mask is not None:
             bias += np.where(mask, 0, -np.inf) if mask.dtype == BOOL else mask
-        queries, keys = np.indices(scores.shape[2:], sparse=True)
+        queries = np.arange(int(scores.shape[2]))[:, None]
         distance = keys - queries - (0 if start is None else start.reshape(-1, 1, 1, 1))
         if self.ahead >= 0:
             bias = np.where(distance > self.ahead, -np.inf, bias)
         if self.behind >= 0:
             bias = np.where(distance < -self.behind, -np.inf, bias)
         if lengths is not None:
-            bias = np.where(keys >= lengths.reshape(-1, 1, 1, 1), -np.inf, bias)
+            bias = np.where((keys < 0) | (keys >= lengths.reshape(-1, 1, 1, 1)), -np.inf, bias)
         return bias
+
+
+def _positions(past: int, new: int, filled: Array | None) -> Array:
+    """Of each key; -1 where the past is not filled."""
+    index = np.arange(past + new)
+    if filled is None:
+        return index
+    filled = filled.reshape(-1, 1, 1, 1)
+    return np.where(index < past, np.where(index < filled, index, -1), index - past + filled)

@@ -42,6 +42,9 @@ def multiply_adds(op: Operation) -> int:
             return elements(op.x) * elements(op.w) // max(_input_channels(op), 1)
         case npu.MatMul() | npu.CompressedMatMul() | nn.MatMul():
             return elements(op.out) * extents(op.a)[-1]
+        case npu.Attention():
+            keys = sum(extents(k)[2] for k, _ in op.stretches)
+            return (elements(op.q) + elements(op.out)) * keys
         case _:
             return 0
 

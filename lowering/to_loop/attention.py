@@ -114,6 +114,12 @@ def _score(op: npu.Attention, emitter: Emitter, keys: Extent, more: _Extras) -> 
     if not is_windowed and op.lengths is None:
         return score + bias
     key = element(counting(keys))
+    if op.filled is not None and op.past_key is not None:
+        filled = by_sample(op.filled)
+        past = element(emitter.sizes([exact_shape(op.past_key)[2]]).pick(0, 0))
+        is_new = key >= past
+        bias = select(is_new | (key < filled), bias, -inf)
+        key = select(is_new, key - past + filled, key)
     if op.lengths is not None:
         bias = select(key < by_sample(op.lengths), bias, -inf)
     if is_windowed:

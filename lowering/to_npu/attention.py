@@ -11,6 +11,7 @@ from ...dialects import nn, npu
 from ...dialects.function import functions
 from ...dialects.nn.attention import merge_heads, padded_to_keys, split_heads
 from ...dialects.nn.casts import cast
+from ...dialects.nn.partial_values import known_elements
 from ...dialects.tensor_types import Value, dtype, exact_shape, rank, shape
 from ...kernels.arrays import BOOL, arithmetic_type
 from ...rewrites.driver import apply_rules
@@ -62,9 +63,12 @@ def replace_attention_route(op: nn.Attention, context: Context) -> Sequence[Valu
     keys = op.cached(op.k, op.past_key)
     values = op.cached(op.v, op.past_value)
     is_stored = any(present.first_use for present in op.results[1:])
-    pieces = (None if is_stored else _pieces(op, keys, values)) or (keys, values, None, None)
+    is_private = not is_stored and _is_only_for(op, keys) and _is_only_for(op, values)
+    pieces = (_pieces(op, keys, values) if is_private else None) or (keys, values, None, None)
     k, v, past_key, past_value = (None if x is None else cast(x, wide) for x in pieces)
     assert k is not None and v is not None
+    join = keys.owner
+    filled = join.starts if past_key is not None and isinstance(join, nn.Append) else None
     mask = op.attn_mask
     if mask is not None:
         mask = padded_to_keys(mask if dtype(mask) == BOOL else cast(mask, wide), keys)
@@ -79,6 +83,7 @@ def replace_attention_route(op: nn.Attention, context: Context) -> Sequence[Valu
         past_value,
         _start(op, q) if max(ahead, op.left_window_size) >= 0 else None,
         op.nonpad_kv_seqlen,
+        filled,
         scale=1 / sqrt(positive_extent(q, 3)) if op.scale is None else op.scale,
         softcap=op.softcap,
         behind=op.left_window_size,
@@ -90,19 +95,40 @@ def replace_attention_route(op: nn.Attention, context: Context) -> Sequence[Valu
     return [y, keys, values][: op.outputs]
 
 
+def _is_only_for(op: nn.Attention, value: Value) -> bool:
+    """What the rule has built has no place yet, and is dropped unless the kernel uses it."""
+    return all(use.operation is op or use.operation.parent is None for use in value.uses)
+
+
 def _pieces(op: nn.Attention, keys: Value, values: Value) -> Sequence[Value] | None:
-    """The new keys and values and then the past ones, if they are joined only for `op`."""
-    joins = [x.owner for x in (keys, values) if isinstance(x.owner, nn.Concat)]
-    if len(joins) < 2 or any(len(join.inputs) != 2 or join.axis % 4 != 2 for join in joins):
+    """The new keys and values and then the past ones, if `keys` and `values` just join those."""
+    a, b = keys.owner, values.owner
+    if isinstance(a, nn.Concat) and isinstance(b, nn.Concat):
+        are_joins = _joins_two(a) and _joins_two(b)
+    elif isinstance(a, nn.Append) and isinstance(b, nn.Append):
+        are_joins = a.starts is b.starts and _ends_with(op, a)
+    else:
         return None
-    (past_key, k), (past_value, v) = (join.inputs for join in joins)
-    # What this rule has built has no place yet, and is dropped unless the kernel uses it.
-    users = (use.operation for x in (keys, values) for use in x.uses)
-    is_private = all(user is op or user.parent is None for user in users)
+    if not are_joins:
+        return None
+    past_key, k = a.operands[:2]
+    past_value, v = b.operands[:2]
     leading = [(shape(x) or (None,))[:3] for x in (past_key, past_value, k, v)]
     is_even = leading[0] == leading[1] and leading[2] == leading[3]
-    is_filled = not any(0 in dims or None in dims for dims in leading)
-    return (k, v, past_key, past_value) if is_private and is_even and is_filled else None
+    has_rows = not any(0 in dims or None in dims for dims in leading)
+    return (k, v, past_key, past_value) if is_even and has_rows else None
+
+
+def _joins_two(concat: nn.Concat) -> bool:
+    return len(concat.inputs) == 2 and concat.axis % 4 == 2
+
+
+def _ends_with(op: nn.Attention, append: nn.Append) -> bool:
+    """Whether the appended rows are the last that `op` sees, as in GroupQueryAttention."""
+    starts = append.starts.owner
+    if not isinstance(starts, nn.Sub) or starts.a is not op.nonpad_kv_seqlen:
+        return False
+    return op.attn_mask is None and known_elements(starts.b) == exact_shape(append.new)[2:3]
 
 
 def _require_one_spelling(
