@@ -109,6 +109,57 @@ def test_a_mask_with_open_dims_of_its_own():
         assert routes(program.plan) == ["attention"]
 
 
+def with_odd_rows(g):
+    """Query 0 sees no key, and 1 not the key that is NaN. The scores of 2 are -inf in one head."""
+    q, k = g.normal(2, 2, 4, 8), np.abs(g.normal(2, 2, 6, 8))
+    q[1, 1, 2] = -np.inf
+    k[0, 0, 5, 3] = np.nan
+    seen = np.ones((4, 6), bool)
+    seen[0] = seen[1, 5] = False
+    return q, k, g.normal(2, 2, 6, 4), seen
+
+
+MASKINGS = {
+    "added": lambda g, s, seen: g.Add(s, g.input(value=np.where(seen, 0, -np.inf).astype("f"))),
+    "kept": lambda g, s, seen: g.Where(g.input(value=seen), s, np.float32(-np.inf)),
+    "filled": lambda g, s, seen: g.Where(g.input(value=~seen), np.finfo("f").min, s),
+}
+
+
+@pytest.mark.parametrize("is_guarded", [False, True])
+@pytest.mark.parametrize("masking", MASKINGS)
+def test_the_spelled_out_formula_keeps_its_nan_and_its_numbers(masking, is_guarded):
+    g = Builder()
+    q, k, v, seen = with_odd_rows(g)
+    scores = g.MatMul(g.input(value=q), g.input(value=k.swapaxes(2, 3).copy()))
+    weights = g.Softmax(MASKINGS[masking](g, scores, seen))
+    if is_guarded:
+        weights = g.Where(g.IsNaN(weights), np.float32(0), weights)
+    model = g.model(g.MatMul(weights, g.input(value=v)))
+    for engine in ENGINES:
+        program = npuc.compile(model, engine=engine)
+        got = program.run(g.feeds)
+        assert_matches(got, reference(model, g.feeds))
+        assert "attention" in routes(program.plan)
+        (y,) = got.values()
+        assert np.isnan(y[1, 0, 0]).all() == (masking != "filled" and not is_guarded)
+        assert np.isnan(y[0, 0, 1]).all() == (masking == "added" and not is_guarded)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_the_op_zeroes_just_the_queries_that_see_no_key(engine):
+    g = Builder(opset=23)
+    model = g.model(g.Attention(*(g.input(value=x) for x in with_odd_rows(g))))
+    spelled = npuc.compile(model, engine="numpy", disable=["replace-attention-route"])
+    program = npuc.compile(model, engine=engine)
+    got = program.run(g.feeds)
+    assert_matches(got, spelled.run(g.feeds))
+    assert routes(program.plan) == ["attention"]
+    (y,) = got.values()
+    assert not y[:, :, 0].any()
+    assert np.isnan(y[1, 1, 2]).all()
+
+
 def test_memory_is_linear_in_the_length():
     g = Builder()
     q, v = (g.input(1, 1, 2048, 4, declared=[1, 1, "n", 4]) for _ in range(2))

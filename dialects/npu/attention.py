@@ -17,7 +17,7 @@ class Attention(Kernel):
     """`softmax(q @ k.T * scale + mask) @ v`, all `[batch, heads, sequence, size]`.
 
     Neighbouring query heads share a head of keys. The past keys and values come before the others,
-    and are read where they lie. A query that sees no key gives zeros.
+    and are read where they lie.
     """
 
     q: Value
@@ -33,8 +33,13 @@ class Attention(Kernel):
     """How many of each sample's keys are not padding."""
     filled: Value | None = None
     """How many of each sample's past keys count. Its new keys have the positions after those."""
+    kept: Value | None = None
+    fill: Value | None = None
+    """Takes the place of each score that is not `kept`, before the mask is added."""
     _: KW_ONLY
     scale: float
+    zeroes: str = "blind"
+    """Which rows of weights become 0: the "blind" that see no key, those with "nan", or "none"."""
     softcap: float = 0.0
     behind: int = -1
     ahead: int = -1
@@ -69,12 +74,19 @@ class Attention(Kernel):
             wanted = (batch, shared, length, size, batch, shared, length, width)
             for found, extent in zip((*exact_shape(k), *exact_shape(v)), wanted, strict=True):
                 same_dim(found, extent, "extents of queries, keys and values")
-        if self.mask is not None:
-            check(dtype(self.mask) in (element, BOOL), "the mask has another element type")
-            keys = sum(exact_shape(k)[2] for k, _ in self.stretches)
-            scores = tensor(element, [batch, heads, queries, keys])
-            widest = Tensor(element, broadcast(scores.shape, exact_shape(self.mask)))
-            check(scores.compatible(widest), "the mask is larger than the scores")
+        check(self.zeroes in ("blind", "nan", "none"), f"bad zeroes {self.zeroes!r}")
+        check((self.kept is None) == (self.fill is None), "kept and fill must come together")
+        keys = sum(exact_shape(k)[2] for k, _ in self.stretches)
+        scores = tensor(element, [batch, heads, queries, keys])
+        for mask, types in (
+            (self.mask, [element, BOOL]),
+            (self.kept, [BOOL]),
+            (self.fill, [element]),
+        ):
+            if mask is not None:
+                check(dtype(mask) in types, "the mask has another element type")
+                widest = Tensor(element, broadcast(scores.shape, exact_shape(mask)))
+                check(scores.compatible(widest), "the mask is larger than the scores")
         for x in (x for x in (self.start, self.lengths, self.filled) if x is not None):
             check(dtype(x) == I64 and len(exact_shape(x)) <= 1, "positions are int64, by sample")
             for extent in exact_shape(x):
@@ -92,6 +104,8 @@ class Attention(Kernel):
         start: Array | None,
         lengths: Array | None,
         filled: Array | None,
+        kept: Array | None,
+        fill: Array | None,
     ) -> Array:
         positions = np.arange(int(k.shape[2]))
         if past_key is not None and past_value is not None:
@@ -102,11 +116,16 @@ class Attention(Kernel):
         scores = q @ k.repeat(group, axis=1).swapaxes(2, 3) * self.scale
         if self.softcap > 0:
             scores = np.tanh(scores / self.softcap) * self.softcap
+        if kept is not None and fill is not None:
+            scores = np.where(kept, scores, fill)
         bias = self._bias(scores, positions, mask, start, lengths)
         scores = scores + bias
         powers = np.exp(scores - scores.max(3, keepdims=True, initial=-np.inf))
-        is_blind = np.isneginf(bias).all(3, keepdims=True)
-        weights = np.where(is_blind, 0, powers / powers.sum(3, keepdims=True))
+        weights = powers / powers.sum(3, keepdims=True)
+        if self.zeroes == "blind" and self.hides_keys:
+            weights = np.where(np.isneginf(bias).all(3, keepdims=True), 0, weights)
+        elif self.zeroes == "nan":
+            weights = np.where(np.isnan(weights), 0, weights)
         return weights @ v.repeat(group, axis=1)
 
     def _bias(

@@ -7,29 +7,32 @@ rows of one product, and their keys and values are never repeated.
 from collections.abc import Iterator, Sequence
 from math import inf
 
-import numpy as np
-
 from ...dialects import loop, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import BOOL, CACHE_LINE
 from ...kernels.extents import Extent
-from ...kernels.scalar import Formula, Scalar, argument, constant, exp, maximum, select, tanh
+from ...kernels.scalar import Formula, Scalar, argument, constant, exp, select, tanh
 from .emitter import Emitter
 from .kernels import extras, with_dense_rows
 from .movement import Lowerings
-from .rows import statistic
+from .rows import mapped, statistic
 
 _ROW_AXES = 3
+_GROUP_AXIS = 3
 _KEY_AXIS = 4
 
 
-class _Extras(list[View]):
-    """The views that an epilogue reads besides its accumulator."""
+class _Inputs(list[View]):
+    """The views that a formula reads, as its arguments from the `first` on."""
+
+    def __init__(self, first: int) -> None:
+        super().__init__()
+        self._first = first
 
     def element(self, view: View) -> Scalar:
         self.append(view)
-        return argument(len(self), view.dtype)
+        return argument(self._first + len(self) - 1, view.dtype)
 
 
 def _attention(op: npu.Attention, emitter: Emitter) -> None:
@@ -40,17 +43,21 @@ def _attention(op: npu.Attention, emitter: Emitter) -> None:
         values = [with_dense_rows(emitter, emitter.view(v)) for _, v in op.stretches]
         out = _grouped(op, emitter.destination(op.out))
         lengths = [k.shape[-1] for k in keys]
-        more = _Extras()
-        score = Formula.of(_score(op, emitter, sum(lengths), more))
+        more, conditions = _Inputs(first=1), _Inputs(first=0)
+        score = _score(op, emitter, more)
+        hiding = _bias(op, emitter, conditions) if op.hides_keys else None
         with emitter.rowwise(_ROW_AXES):
+            bias = None if hiding is None else _stored(emitter, hiding, conditions)
+            if bias is not None:
+                score = score + more.element(bias.broadcast_to((*q.shape[:-1], sum(lengths))))
             scores = emitter.scratch(q.dtype, (*q.shape[:-1], sum(lengths)))
             cuts = zip(*(_cut(view, lengths) for view in (scores, *more)), strict=True)
             for k, (part, *terms) in zip(keys, cuts, strict=True):
-                emitter.accumulate(loop.MatMul, part, [q, k], terms, score)
-            share = _exponentiate(op, emitter, scores)
+                emitter.accumulate(loop.MatMul, part, [q, k], terms, Formula.of(score))
+            share = _exponentiate(op, emitter, scores, bias)
 
             *past, last = zip(_cut(scores, lengths), values, strict=True)
-            more = _Extras()
+            more = _Inputs(first=1)
             for factors in past:
                 earlier = emitter.scratch(q.dtype, out.shape)
                 emitter.accumulate(loop.MatMul, earlier, factors, [], Formula.of(total))
@@ -87,12 +94,29 @@ def _as_columns(k: View, emitter: Emitter) -> View:
     return copy
 
 
-def _score(op: npu.Attention, emitter: Emitter, keys: Extent, more: _Extras) -> Scalar:
-    """What the softmax gets, as a formula of a product of a query and a key."""
-    batch, heads, queries, _ = exact_shape(op.q)
+def _for_each_score(op: npu.Attention, view: View) -> View:
+    keys = sum(exact_shape(k)[2] for k, _ in op.stretches)
+    return _grouped(op, view.broadcast_to((*exact_shape(op.q)[:3], keys)))
+
+
+def _score(op: npu.Attention, emitter: Emitter, more: _Inputs) -> Scalar:
+    """A score before its bias, as a formula of a product of a query and a key."""
+    score = argument(0, dtype(op.q)) * op.scale
+    if op.softcap > 0:
+        score = tanh(score / op.softcap) * op.softcap
+    if op.kept is None or op.fill is None:
+        return score
+    kept, fill = (more.element(_for_each_score(op, emitter.view(x))) for x in (op.kept, op.fill))
+    return select(kept, score, fill)
+
+
+def _bias(op: npu.Attention, emitter: Emitter, inputs: _Inputs) -> Scalar:
+    """What is added to a score: -inf where the query does not see the key."""
+    queries = exact_shape(op.q)[2]
+    keys = sum(exact_shape(k)[2] for k, _ in op.stretches)
 
     def element(view: View) -> Scalar:
-        return more.element(_grouped(op, view.broadcast_to((batch, heads, queries, keys))))
+        return inputs.element(_for_each_score(op, view))
 
     def counting(count: Extent) -> View:
         return View.of(emitter.add(loop.Iota(count)).results[0])
@@ -101,18 +125,13 @@ def _score(op: npu.Attention, emitter: Emitter, keys: Extent, more: _Extras) -> 
         axes = emitter.view(value).axes
         return element(emitter.view(value).with_axes([*axes, (1, 0), (1, 0), (1, 0)]))
 
-    score = argument(0, dtype(op.q)) * op.scale
-    if op.softcap > 0:
-        score = tanh(score / op.softcap) * op.softcap
-    if not op.hides_keys:
-        return score
-    bias = constant(0, score.dtype)
+    bias = constant(0, dtype(op.q))
     if op.mask is not None:
         mask = element(emitter.view(op.mask))
         bias = select(mask, bias, -inf) if mask.dtype == BOOL else mask
     is_windowed = max(op.ahead, op.behind) >= 0
     if not is_windowed and op.lengths is None:
-        return score + bias
+        return bias
     key = element(counting(keys))
     if op.filled is not None and op.past_key is not None:
         filled = by_sample(op.filled)
@@ -129,17 +148,29 @@ def _score(op: npu.Attention, emitter: Emitter, keys: Extent, more: _Extras) -> 
             bias = select(key - own <= op.ahead, bias, -inf)
         if op.behind >= 0:
             bias = select(own - key <= op.behind, bias, -inf)
-    return score + bias
+    return bias
 
 
-def _exponentiate(op: npu.Attention, emitter: Emitter, scores: View) -> View:
+def _stored(emitter: Emitter, bias: Scalar, inputs: list[View]) -> View:
+    """The values of `bias`, once for all the heads of a group if they are alike."""
+    if all(view.strides[_GROUP_AXIS] == 0 for view in inputs):
+        inputs = [view.slice(_GROUP_AXIS, 0, 1) for view in inputs]
+    if [view.dtype for view in inputs] == [bias.dtype]:  # It is just an added mask.
+        return inputs[0]
+    return mapped(emitter, inputs, bias)
+
+
+def _exponentiate(op: npu.Attention, emitter: Emitter, scores: View, bias: View | None) -> View:
     """Turn `scores` into the numerators of their softmax. Returns 1 over its denominator."""
     a = argument(0, scores.dtype)
-    b = argument(1, scores.dtype)
-    # Where no key is seen, a finite peak makes every power 0 and not NaN.
-    peak = maximum(a, float(np.finfo(scores.dtype).min)) if op.hides_keys else a
-    peaks = statistic(emitter, scores, (_KEY_AXIS,), "max", peak)
-    emitter.map([scores], [scores, peaks], Formula.of(exp(a - b)))
+    inputs = _Inputs(first=1)
+    power = exp(a - inputs.element(statistic(emitter, scores, (_KEY_AXIS,), "max", a)))
+    if op.zeroes == "nan":  # One NaN among the weights leaves no power but NaN and 0.
+        power = select(power.equals(power), power, 0)
+    elif op.zeroes == "blind" and bias is not None:
+        highest = inputs.element(statistic(emitter, bias, (_KEY_AXIS,), "max", a))
+        power = select(highest.equals(-inf), 0, power)
+    emitter.map([scores], [scores, *inputs], Formula.of(power))
     return statistic(emitter, scores, (_KEY_AXIS,), "add", select(a.equals(0), a, 1 / a))
 
 

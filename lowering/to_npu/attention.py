@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import sqrt
 
@@ -15,8 +16,8 @@ from ...dialects.nn.partial_values import known_elements
 from ...dialects.tensor_types import Value, dtype, exact_shape, rank, shape
 from ...kernels.arrays import BOOL, arithmetic_type
 from ...rewrites.driver import apply_rules
-from ...rewrites.fuse.attention import fuse_attention
-from ...rewrites.fuse.heads import fuse_attention_groups
+from ...rewrites.fuse.attention import masked_attention, spelled_attention, summed
+from ...rewrites.fuse.heads import fuse_attention_groups, shared_heads
 from ...rewrites.fuse.rotary import fuse_rotary
 from ...rewrites.matching import Miss, require
 from ...rewrites.remove.duplicates import remove_common_subexpression, remove_duplicate_constant
@@ -32,11 +33,11 @@ def recover_attention(module: ModuleOp, context: Context) -> Counter[str]:
     ops = (op for function in functions(module) for op in function.body.ops)
     if not _has_kernel(context) or not any(isinstance(op, nn.Softmax | nn.Attention) for op in ops):
         return Counter()
-    units = (*context.target.units, Unit("attention", (nn.Attention, nn.RotaryEmbedding)))
+    units = (*context.target.units, Unit("attention", (nn.RotaryEmbedding,)))
     context = replace(context, target=replace(context.target, units=units, portable=False))
     rules = [remove_duplicate_constant, remove_common_subexpression]  # Layers share one mask.
     if replace_attention_route.name not in context.disabled:
-        rules += [fuse_attention, fuse_attention_groups]
+        rules += [replace_attention_formula, fuse_attention_groups]
     if replace_rotary_route.name not in context.disabled:
         rules += [fuse_rotary]
     return apply_rules(module, rules, context).applied
@@ -63,16 +64,18 @@ def replace_attention_route(op: nn.Attention, context: Context) -> Sequence[Valu
     keys = op.cached(op.k, op.past_key)
     values = op.cached(op.v, op.past_value)
     is_stored = any(present.first_use for present in op.results[1:])
-    is_private = not is_stored and _is_only_for(op, keys) and _is_only_for(op, values)
-    pieces = (_pieces(op, keys, values) if is_private else None) or (keys, values, None, None)
-    k, v, past_key, past_value = (None if x is None else cast(x, wide) for x in pieces)
-    assert k is not None and v is not None
+    k, v, past_key, past_value = _stretches(
+        keys, values, None if is_stored else _pieces(keys, values, op)
+    )
     join = keys.owner
     filled = join.starts if past_key is not None and isinstance(join, nn.Append) else None
     mask = op.attn_mask
     if mask is not None:
         mask = padded_to_keys(mask if dtype(mask) == BOOL else cast(mask, wide), keys)
-    _require_one_spelling(op, q, keys, values, mask)
+    _require_one_spelling(q, keys, values, mask)
+    if op.nonpad_kv_seqlen is not None:
+        each = shape(op.nonpad_kv_seqlen) == exact_shape(q)[:1]
+        require(each, "not each sample is known to have a length")
     ahead = 0 if op.is_causal else op.right_window_size
     y = npu.Attention(
         cast(q, wide),
@@ -95,18 +98,81 @@ def replace_attention_route(op: nn.Attention, context: Context) -> Sequence[Valu
     return [y, keys, values][: op.outputs]
 
 
-def _is_only_for(op: nn.Attention, value: Value) -> bool:
+@rule(
+    masked_attention,
+    (2, 3, 4, 8),
+    (2, 3, 5, 8),
+    (2, 3, 5, 6),
+    (2, 1, 1, 5),
+    stage="lowering",
+    target="cpu",
+)
+def replace_attention_formula(op: nn.MatMul, context: Context) -> Value:
+    """Softmax(q @ k.T * scale + mask) @ v -> npu.attention, with the same NaN"""
+    is_on = _has_kernel(context) and replace_attention_route.name not in context.disabled
+    require(is_on, "its products go to an NPU, or their route is switched off")
+    found = spelled_attention(op)
+    supported(require_kernel_operands, op)
+    wide = arithmetic_type(dtype(found.q))
+    is_flat = rank(found.q) == 3
+
+    def with_heads(x: Value) -> Value:
+        return nn.Unsqueeze(x, nn.ints([1])).out if is_flat and rank(x) == 3 else x
+
+    q, keys, values = map(with_heads, (found.q, found.k, found.v))
+    with suppress(Miss):
+        keys, values = shared_heads(keys, values)
+    added, kept, fill = found.masks, None, None
+    if added and (where := added[0].select):
+        first, added = added[0], added[1:]
+        kept = with_heads(
+            nn.Not(where.condition).out if where.a is first.source else where.condition
+        )
+        fill = cast(first.scaled(first.source), wide)
+    mask = with_heads(cast(summed(added), wide)) if added else None
+    _require_one_spelling(q, keys, values, mask, kept, fill)
+    require(0 not in exact_shape(q), "the queries are empty")
+    k, v, past_key, past_value = _stretches(keys, values, _pieces(keys, values))
+    y = npu.Attention(
+        cast(q, wide),
+        k,
+        v,
+        mask,
+        past_key,
+        past_value,
+        kept=kept,
+        fill=fill,
+        scale=found.scale,
+        zeroes="nan" if found.is_guarded else "none",
+        route="attention",
+        **npu.Epilogue(wide).finish(),
+    ).out
+    y = nn.Squeeze(y, nn.ints([1])).out if is_flat else y
+    return found.as_in_model(cast(y, dtype(op.out)))
+
+
+def _stretches(
+    keys: Value, values: Value, pieces: Sequence[Value] | None
+) -> tuple[Value, Value, Value | None, Value | None]:
+    """The kernel's new keys and values, and its past ones."""
+    k, v, *past = (cast(x, arithmetic_type(dtype(x))) for x in pieces or (keys, values))
+    return (k, v, past[0], past[1]) if past else (k, v, None, None)
+
+
+def _has_other_users(value: Value) -> bool:
     """What the rule has built has no place yet, and is dropped unless the kernel uses it."""
-    return all(use.operation is op or use.operation.parent is None for use in value.uses)
+    return len({use.operation for use in value.uses if use.operation.parent}) > 1
 
 
-def _pieces(op: nn.Attention, keys: Value, values: Value) -> Sequence[Value] | None:
-    """The new keys and values and then the past ones, if `keys` and `values` just join those."""
+def _pieces(keys: Value, values: Value, op: nn.Attention | None = None) -> Sequence[Value] | None:
+    """The new keys and values and then the past ones, if they are joined only for the attention."""
+    if _has_other_users(keys) or _has_other_users(values):
+        return None
     a, b = keys.owner, values.owner
     if isinstance(a, nn.Concat) and isinstance(b, nn.Concat):
         are_joins = _joins_two(a) and _joins_two(b)
     elif isinstance(a, nn.Append) and isinstance(b, nn.Append):
-        are_joins = a.starts is b.starts and _ends_with(op, a)
+        are_joins = a.starts is b.starts and op is not None and _ends_with(op, a)
     else:
         return None
     if not are_joins:
@@ -131,9 +197,7 @@ def _ends_with(op: nn.Attention, append: nn.Append) -> bool:
     return op.attn_mask is None and known_elements(starts.b) == exact_shape(append.new)[2:3]
 
 
-def _require_one_spelling(
-    op: nn.Attention, q: Value, keys: Value, values: Value, mask: Value | None
-) -> None:
+def _require_one_spelling(q: Value, keys: Value, values: Value, *masks: Value | None) -> None:
     """Tile ops compare extents by their formulas."""
     if any(None in (shape(x) or (None,)) for x in (q, keys, values)):
         raise Miss("the shapes of its heads are not known")
@@ -143,9 +207,7 @@ def _require_one_spelling(
     found = [exact_shape(keys), exact_shape(values)]
     wanted = [(batch, shared, length, size), (batch, shared, length, width)]
     require(found == wanted, "the extents of its operands are not known to agree")
-    if op.nonpad_kv_seqlen is not None:
-        require(shape(op.nonpad_kv_seqlen) == (batch,), "not each sample is known to have a length")
-    if mask is not None:
+    for mask in (mask for mask in masks if mask is not None):
         dims = shape(mask)
         pairs = zip(reversed(dims or ()), (length, queries, heads, batch), strict=False)
         fits = dims is not None and len(dims) <= 4 and all(a in (1, b) for a, b in pairs)

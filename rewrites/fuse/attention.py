@@ -31,13 +31,34 @@ class _Mask(NamedTuple):
     scale: float = 1.0
     select: Where | None = None
 
+    def scaled(self, term: Value) -> Value:
+        return term if self.scale == 1 else nn.Mul(term, constant_like(term, self.scale)).out
+
     def addend(self) -> Value:
         term = self.source
         if self.select is not None:
             zero = constant_like(term, 0)
             branches = (term, zero) if self.select.a is term else (zero, term)
             term = Where(self.select.condition, *branches).out
-        return term if self.scale == 1 else nn.Mul(term, constant_like(term, self.scale)).out
+        return self.scaled(term)
+
+
+class SpelledAttention(NamedTuple):
+    """The parts of `Softmax(q @ k.T * scale + masks) @ v`, of rank 3 or 4."""
+
+    q: Value
+    k: Value
+    v: Value
+    scale: float
+    masks: tuple[_Mask, ...]
+    """Only the first can be a Where."""
+    is_guarded: bool
+    """Whether weights that are NaN are replaced by 0."""
+    is_regrouped: bool
+    """Whether the heads, which have an axis here, are part of the batch in the model."""
+
+    def as_in_model(self, y: Value) -> Value:
+        return _regrouped(y, -1) if self.is_regrouped else y
 
 
 class _Scores(NamedTuple):
@@ -79,7 +100,7 @@ def _scores(value: Value, steps: int = _MAX_STEPS) -> _Scores | None:
 
 
 def _softmax_behind(weights: Value) -> nn.Softmax:
-    """Looks through the guard that zeroes rows which see no key: Attention does so itself."""
+    """Looks through the guard that zeroes rows which see no key."""
     if isinstance(weights.owner, nn.Cast):  # Attention takes its softmax in float32 anyway.
         weights = producer(weights, nn.Cast, only_use=True).x
     guard = weights.owner
@@ -168,16 +189,14 @@ def _above_lowest(mask: Value) -> Value:
     return Where(nn.Equal(mask, constant(lowest)).out, constant(raised), mask).out
 
 
+def summed(masks: tuple[_Mask, ...]) -> Value:
+    return reduce(lambda a, b: Add(a, b).out, (term.addend() for term in masks))
+
+
 def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value, v: Value) -> Value:
     """The sum of `masks`, with a row for each query and a column for each key."""
-    mask = reduce(lambda a, b: Add(a, b).out, (term.addend() for term in masks))
+    mask = summed(masks)
     dims, rank = known_shape(mask), known_rank(q)
-    require(dtype(mask) == dtype(q), "the mask and the queries differ in type")
-    views = [known_shape(term.scores)[:-2] for term in masks]
-    require(
-        rank == 3 or all(view[1:] == known_shape(q)[1:2] for view in views),
-        "the masks see the heads in different ways",
-    )
     require(len(dims) <= rank, "the mask has more axes than the scores")
     wanted = (*known_shape(q)[:-1], known_shape(k)[-2])
     pairs = list(zip(dims[::-1], wanted[::-1], strict=False))
@@ -193,23 +212,34 @@ def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value, v: Value) -> V
     return nn.Unsqueeze(full, ints([1])).out if len(dims) == rank == 3 else full
 
 
-def _attention(q: Value, k: Value, v: Value, mask: Value) -> NN:
+def masked_attention(q: Value, k: Value, v: Value, mask: Value) -> NN:
     scores = nn.Div(MatMul(q, Transpose(k, (0, 1, 3, 2)).out).out, constant(2.0)).out
     return MatMul(nn.Softmax(Add(scores, mask).out).out, v)
 
 
-@rule(_attention, (2, 3, 4, 8), (2, 3, 5, 8), (2, 3, 5, 6), (2, 1, 1, 5))
+@rule(masked_attention, (2, 3, 4, 8), (2, 3, 5, 8), (2, 3, 5, 6), (2, 1, 1, 5))
 def fuse_attention(op: MatMul, context: Context) -> Value:
     """Softmax(q @ k.T * scale + mask) @ v -> Attention(q, k, v, mask)
 
     A query whose keys are all masked by -inf gets zeros, as ONNX defines Attention. The formula is
     undefined there and gives NaN, so the two are still equal over the reals.
     """
+    _softmax_behind(op.a)
+    require_kernel(context, nn.Attention, op.a)
+    found = spelled_attention(op)
+    q, k, v = found.q, found.k, found.v
+    mask = _attention_mask(found.masks, q, k, v) if found.masks else None
+    heads = 1 if known_rank(q) == 3 else None
+    y = nn.Attention(q, k, v, mask, scale=found.scale, q_num_heads=heads, kv_num_heads=heads)
+    return found.as_in_model(y.out)
+
+
+def spelled_attention(op: MatMul) -> SpelledAttention:
+    """The attention whose second product is `op`."""
     softmax = _softmax_behind(op.a)
     scores = _scores(softmax.x)
     if scores is None:
         raise Miss("the scores are not a scaled and masked product that nothing else uses")
-    require_kernel(context, nn.Attention, op.a)
     rank, v = known_rank(op.a), op.b
     ranks = {known_rank(x) for x in (*scores.product.operands, v)}
     require(rank in (3, 4) and ranks == {rank}, "the operands are not all of rank 3 or of rank 4")
@@ -234,8 +264,11 @@ def fuse_attention(op: MatMul, context: Context) -> Value:
     require(dtype(q) == dtype(v), "the scores and the values differ in type")
     if merged := _heads_in_batch(q, scores.masks):
         q, k, v = (_regrouped(x, -1, merged) for x in (q, k, v))
-    mask = _attention_mask(scores.masks, q, k, v) if scores.masks else None
-    if merged:
-        return _regrouped(nn.Attention(q, k, v, mask, scale=scale).out, -1)
-    heads = 1 if rank == 3 else None
-    return nn.Attention(q, k, v, mask, scale=scale, q_num_heads=heads, kv_num_heads=heads).out
+    for mask in scores.masks:
+        require(dtype(mask.source) == dtype(q), "the mask and the queries differ in type")
+        require(
+            known_rank(q) == 3 or known_shape(mask.scores)[1:-2] == known_shape(q)[1:2],
+            "the masks see the heads in different ways",
+        )
+    is_guarded = any(isinstance(use.operation, nn.IsNaN) for use in softmax.out.uses)
+    return SpelledAttention(q, k, v, scale, scores.masks, is_guarded, bool(merged))

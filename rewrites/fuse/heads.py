@@ -118,6 +118,13 @@ def _unrepeated(value: Value) -> Value:
     return x
 
 
+def shared_heads(k: Value, v: Value) -> tuple[Value, Value]:
+    """The keys and values whose heads are repeated in `k` and `v`."""
+    k, v = _unrepeated(k), _unrepeated(v)
+    require(positive_extent(k, 1) == positive_extent(v, 1), "keys and values differ in their heads")
+    return k, v
+
+
 def _repeated_heads(q: Value, k: Value, v: Value) -> NN:
     def repeated(x: Value) -> Value:
         copies = nn.Expand(nn.Unsqueeze(x, ints([2])).out, ints([1, 2, 3, 5, 4]))
@@ -130,8 +137,7 @@ def _repeated_heads(q: Value, k: Value, v: Value) -> NN:
 def fuse_attention_groups(op: Attention) -> Value:
     """Attention(q, repeat(k), repeat(v)) -> Attention(q, k, v), whose query heads share them"""
     _require_plain(op)
-    k, v = _unrepeated(op.k), _unrepeated(op.v)
-    require(positive_extent(k, 1) == positive_extent(v, 1), "keys and values differ in their heads")
+    k, v = shared_heads(op.k, op.v)
     return op.replacing(k=k, v=v, q_num_heads=None, kv_num_heads=None).out
 
 
