@@ -9,22 +9,51 @@ from .arrays import I64, Array, Ints
 
 MAX_SAMPLES = 2**13
 """Along one side of a box. Only a box far larger than any feature map asks for more."""
+_BLOCK = 128
+"""How many candidates are compared at once. Those after the last block needed cost nothing."""
 
 
-def suppress(low: Array, high: Array, candidates: Array, limit: int, overlap: Array) -> list[int]:
+def suppress(low: Array, high: Array, candidates: Array, limit: int, overlap: Array) -> Array:
     """Take up to `limit` of `candidates` in order, skipping those that overlap one already taken.
 
     `low` and `high` are the corners `[boxes, 2]`. Overlap is intersection over union.
     """
-    areas = (high - low).prod(axis=1)
-    taken: list[int] = []
-    while len(candidates) and len(taken) < limit:
-        best, rest = candidates[0], candidates[1:]
-        taken.append(int(best))
-        sides = np.minimum(high[rest], high[best]) - np.maximum(low[rest], low[best])
-        shared = np.maximum(sides, 0).prod(axis=1)
-        candidates = rest[~(shared / (areas[rest] + areas[best] - shared) > overlap)]
-    return taken
+    boxes = np.vstack([low[candidates].T, high[candidates].T])
+    taken = np.empty(0, I64)
+    for first in range(0, len(candidates), _BLOCK):
+        if len(taken) >= limit:
+            break
+        block = np.arange(first, min(first + _BLOCK, len(candidates)))
+        block = block[~_overlaps(boxes[:, taken], boxes[:, block], overlap).any(axis=0)]
+        chosen = _greedy(_overlaps(boxes[:, block], boxes[:, block], overlap))
+        taken = np.append(taken, block[chosen])
+    return candidates[taken[:limit]]
+
+
+def _overlaps(a: Array, b: Array, overlap: Array) -> Array:
+    """A row for each box of `a` and a column for each of `b`. Both are corners `[4, boxes]`."""
+    a, b = np.ascontiguousarray(a)[:, :, None], np.ascontiguousarray(b)[:, None]
+    sides = np.minimum(a[2:], b[2:])
+    sides -= np.maximum(a[:2], b[:2])
+    height, width = np.maximum(sides, 0, out=sides)
+    shared = height * width
+    return shared / (_area(a) + _area(b) - shared) > overlap
+
+
+def _area(boxes: Array) -> Array:
+    return (boxes[2] - boxes[0]) * (boxes[3] - boxes[1])
+
+
+def _greedy(clashes: Array) -> list[int]:
+    """The rows, in order, that clash with no earlier one that is chosen."""
+    rows = np.packbits(clashes, axis=1, bitorder="little")
+    chosen: list[int] = []
+    excluded = 0  # A bit for each row.
+    for row in range(len(rows)):
+        if not excluded >> row & 1:
+            chosen.append(row)
+            excluded |= int.from_bytes(rows[row].tobytes(), "little")
+    return chosen
 
 
 def align_region(

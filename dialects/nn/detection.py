@@ -60,13 +60,13 @@ class NonMaxSuppression(NN):
         else:
             low, high = np.minimum(a, b), np.maximum(a, b)
         eligible = np.ones(scores.shape, bool) if floor is None else scores > floor.reshape(())
-        rows: list[Ints] = []
+        rows = [np.empty((0, 3), I64)]
         for batch, kind in np.argwhere(eligible.any(axis=2)):
             candidates = np.flatnonzero(eligible[batch, kind])
             candidates = candidates[np.argsort(-scores[batch, kind, candidates], kind="stable")]
             taken = suppress(low[batch], high[batch], candidates, count, overlap)
-            rows += [(batch, kind, box) for box in taken]
-        return np.array(rows, I64).reshape(-1, 3)
+            rows.append(np.stack(np.broadcast_arrays(batch, kind, taken), axis=1))
+        return np.concatenate(rows, dtype=I64)
 
 
 @op("nn.roi_align", onnx="RoiAlign")
