@@ -1,6 +1,6 @@
 """Checking what a caller feeds against what a model declares."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,14 @@ class Signature:
             return arrays, (len(feeds), *[(type(x), x.dtype, x.shape, x.strides) for x in arrays])
         except (LookupError, TypeError, AttributeError):
             return [], None
+
+    @staticmethod
+    def kinds(arrays: Sequence[Array]) -> list[object]:
+        """All that a check of `arrays` depends on, but for their extents."""
+        try:
+            return [(type(x), x.dtype, x.ndim, x.flags.c_contiguous) for x in arrays]
+        except AttributeError:
+            return []
 
     def arrange(self, feeds: Mapping[str, Array]) -> list[Array]:
         """A dense array for each input, in order. A sequence stays a list, and no value None."""

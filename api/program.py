@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engines import cache
-from ..engines.executable import KEPT_SHAPES
+from ..engines.executable import KEPT_SHAPES, Again
 from ..engines.lock import COMPILING
 from ..engines.native.host import usable_cpus
 from ..engines.plan import Step
@@ -46,8 +46,10 @@ class Program:
         self._compiled = compiled or recipe.compile()
         self._signature, self._description, self._runner, self._applied = self._compiled
         self._latest = self._runner.first_steps()
-        self._repeats: dict[object, Trace] = {}
+        self._repeats: dict[object, tuple[Trace, Again]] = {}
         """Runs that can be done again without a check, by how their feeds lay in memory."""
+        self._resizable: tuple[list[object], Trace] | None = None
+        """The latest of those that can take other extents, with the kinds of its feeds."""
         self._update_cache()
 
     @property
@@ -78,16 +80,31 @@ class Program:
         """The outputs by name, in the model's order. The arrays are the caller's."""
         signature = self._signature
         inputs, form = signature.as_fed(feeds)
-        if (trace := self._repeats.get(form)) and trace.again:
-            self._latest = trace
-            return dict(zip(signature.outputs, trace.again(inputs)))  # noqa: B905 (slow)
+        repeat = self._repeats.get(form)
+        if not repeat and form and len(feeds) == len(inputs) and (repeat := self._resized(inputs)):
+            self._keep(form, *repeat)
+        if repeat:
+            self._latest, again = repeat
+            return dict(zip(signature.outputs, again(inputs)))  # noqa: B905 (slow)
         arranged, trace = signature.arrange(feeds), Trace()
         outputs = self._run(arranged, trace)
         if form and trace.again and [*map(id, arranged)] == [*map(id, inputs)]:
-            if len(self._repeats) >= KEPT_SHAPES:
-                self._repeats.clear()
-            self._repeats[form] = trace
+            self._keep(form, trace, trace.again)
+            if trace.resize and (kinds := signature.kinds(inputs)):
+                self._resizable = kinds, trace
         return dict(zip(signature.outputs, outputs, strict=True))
+
+    def _resized(self, inputs: Sequence[Array]) -> tuple[Trace, Again] | None:
+        if self._resizable is None:
+            return None
+        kinds, trace = self._resizable
+        again = trace.resize(inputs) if trace.resize and Signature.kinds(inputs) == kinds else None
+        return (trace, again) if again else None
+
+    def _keep(self, form: object, trace: Trace, again: Again) -> None:
+        if len(self._repeats) >= KEPT_SHAPES:
+            self._repeats.clear()
+        self._repeats[form] = trace, again
 
     def profile(self, feeds: Mapping[str, Array]) -> list[float]:
         """Run once, and return the seconds that each step of the plan took."""

@@ -10,7 +10,9 @@ from ..kernels.extents import Atom, Extent
 Cell = NewType("Cell", int)
 """Where in the calculator's results a number is."""
 Bindings: TypeAlias = tuple[tuple[str, Cell], ...]
+_Update: TypeAlias = tuple[Callable[[int, int], int], Cell, Cell, Cell]
 
+_KEPT_UPDATES = 16
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
     "mul": operator.mul,
@@ -22,6 +24,11 @@ _OPERATIONS: dict[str, Callable[[int, int], int]] = {
 
 
 class Calculator:
+    _latest: list[int] | None = None
+    """The last results. Of a decoder's extents, few change from one token to the next."""
+    _updates: dict[tuple[Cell, ...], list[_Update]] | None = None
+    """For symbols that have changed together, the instructions that depend on them."""
+
     def __init__(self) -> None:
         self.constants: list[int] = []
         """What each cell starts with."""
@@ -32,15 +39,40 @@ class Calculator:
 
     def __getstate__(self) -> dict[str, object]:
         """A stored one only calculates."""
-        return vars(self) | {"_cells": {}}
+        return vars(self) | {"_cells": {}, "_latest": None, "_updates": None}
 
     def results(self, symbols: Mapping[str, int]) -> list[int]:
-        numbers = self.constants.copy()
+        """Not to be changed, as the next ones start from them."""
+        latest = self._latest
+        numbers = (latest or self.constants).copy()
+        changed: list[Cell] = []
         for name, cell in self.symbols.items():
-            numbers[cell] = symbols[name]
-        for operation, cell, a, b in self.instructions:
-            numbers[cell] = _OPERATIONS[operation](numbers[a], numbers[b])
+            if numbers[cell] != symbols[name]:
+                numbers[cell] = symbols[name]
+                changed.append(cell)
+        updates = (
+            self._updates_after((*changed,)) if latest else self._dependent(range(len(numbers)))
+        )
+        for operation, cell, a, b in updates:
+            numbers[cell] = operation(numbers[a], numbers[b])
+        self._latest = numbers
         return numbers
+
+    def _updates_after(self, changed: tuple[Cell, ...]) -> list[_Update]:
+        known = self._updates or {}
+        if changed not in known:
+            kept = known if len(known) < _KEPT_UPDATES else {}
+            self._updates = known = {**kept, changed: self._dependent(changed)}
+        return known[changed]
+
+    def _dependent(self, cells: Iterable[int]) -> list[_Update]:
+        stale = set(cells)
+        updates: list[_Update] = []
+        for operation, cell, a, b in self.instructions:
+            if a in stale or b in stale:
+                stale.add(cell)
+                updates.append((_OPERATIONS[operation], cell, a, b))
+        return updates
 
     def cells(self, extents: Iterable[Extent]) -> list[Cell]:
         return [self.cell(extent) for extent in extents]
@@ -86,5 +118,6 @@ class Calculator:
         return reduce(apply, cells)
 
     def _new(self, value: int = 0) -> Cell:
+        self._latest = self._updates = None
         self.constants.append(value)
         return Cell(len(self.constants) - 1)

@@ -15,7 +15,7 @@ from ..limits import check_allocation
 from .calculator import Cell
 from .memory import Memory
 from .plan import Step
-from .shapes import Shapes, UnfitShapes
+from .shapes import ShapeList, Shapes, UnfitShapes
 
 KEPT_SHAPES = 16
 """How many specializations of a program, or of each of its segments, are kept."""
@@ -24,6 +24,7 @@ Slots: TypeAlias = tuple[Array, ...]
 Run: TypeAlias = Callable[[Slots, Array | None], None]
 """Takes an array per slot. If it is given one of seconds, it adds each step's time to that."""
 Again: TypeAlias = Callable[[Sequence[Array]], list[Array]]
+Resize: TypeAlias = Callable[[Sequence[Array]], Again | None]
 
 
 class Stage(Protocol):
@@ -68,6 +69,8 @@ class Executable:
     def __post_init__(self) -> None:
         self._recent: dict[tuple[Ints, ...], _Sized | str] = {}
         """For shapes that it cannot take, the reason."""
+        self._output_dtypes = [dtype for dtype, _ in self.memory.outputs]
+        self._output_shapes = ShapeList.of(dims for _, dims in self.memory.outputs)
         self._latest: _Sized | None = None
         self._idle_arenas: list[tuple[Array, Array]] = []
 
@@ -139,11 +142,11 @@ class Executable:
         return sized
 
     def _sized(self, shapes: tuple[Ints, ...]) -> _Sized:
-        numbers = self.shapes.numbers(shapes)
-        shared, private = self.memory.arena_bytes(numbers)
+        results, numbers = self.shapes.numbers(shapes)
+        shared, private = self.memory.arena_bytes(results)
         arena_bytes = shared, private * self.threads
-        value = numbers.item
-        outputs = [(tuple(map(value, dims)), dtype) for dtype, dims in self.memory.outputs]
+        value = results.__getitem__
+        outputs = [*zip(self._output_shapes.at(results), self._output_dtypes, strict=True)]
         count = max([0, *map(value, self.memory.iota_counts)])
         try:
             for shape, dtype in {*outputs, ((count,), I64), ((sum(arena_bytes),), U8)}:

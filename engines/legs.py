@@ -6,17 +6,18 @@ Values and junctions are numbered by their places in the graph, and nothing here
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple, NewType, TypeAlias
 
 import numpy as np
 
 from ..kernels.arrays import U8, Array, DType, Ints
 from .calculator import Calculator, Cell
-from .executable import Again, Executable
+from .executable import Again, Executable, Resize
 from .lone_op import LoneOp
 from .plan import Step
 from .run_time_types import run_time_type
+from .shapes import UnfitShapes
 
 Values: TypeAlias = dict[int, Array]
 Junction = NewType("Junction", int)
@@ -150,12 +151,37 @@ class Leg:
 
     def repeated(self, given: Sequence[int], inputs: Sequence[Array]) -> Again | None:
         """Its run for any inputs of the same types as these, which are the values `given`."""
-        reads_elements = any(expectation.elements for expectation in self.expectations)
-        if not self.executable or reads_elements or self.expected_constants:
+        order = self._order(given)
+        if order is None or not self.executable:
+            return None
+        return self.executable.at_shapes_of([inputs[number] for number in order], order)
+
+    def resizing(self, given: Sequence[int]) -> Resize | None:
+        """`repeated` for new extents, if it reads all of `given`, and so checks them itself."""
+        order = self._order(given)
+        if order is None or len({*order}) < len(given):
+            return None
+        return partial(self._resized, order)
+
+    def _resized(self, order: list[int], inputs: Sequence[Array]) -> Again | None:
+        assert self.executable
+        arguments = [inputs[number] for number in order]
+        shapes = [array.shape for array in arguments]
+        if max(self.executable.shapes.symbols(shapes).values(), default=0) >= MAX_SYMBOL:
+            return None
+        if self.decisions and not self.decisions.hold(shapes):
+            return None
+        try:
+            return self.executable.at_shapes_of(arguments, order)
+        except UnfitShapes:
+            return None
+
+    def _order(self, given: Sequence[int]) -> list[int] | None:
+        """Where its arguments are among `given`, unless their elements decide whether it suits."""
+        if self.expected_constants or any(each.elements for each in self.expectations):
             return None
         place = {value: number for number, value in enumerate(given)}
-        order = [place[value] for value, _ in self.arguments]
-        return self.executable.at_shapes_of([inputs[number] for number in order], order)
+        return [place[value] for value, _ in self.arguments]
 
     def arguments_from(self, values: Values) -> list[Array]:
         return [

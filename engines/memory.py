@@ -36,8 +36,8 @@ class Memory:
     def first_constant(self) -> int:
         return FIRST_INPUT + self.inputs + len(self.outputs)
 
-    def arena_bytes(self, numbers: Array) -> tuple[int, int]:
+    def arena_bytes(self, numbers: Sequence[int]) -> tuple[int, int]:
         """Of the shared arena, and of each thread's."""
         ends = self.arena_ends, self.private_ends
-        shared, private = (int(numbers[[*cells]].max()) if cells else 0 for cells in ends)
+        shared, private = (max([0, *(numbers[cell] for cell in cells)]) for cells in ends)
         return shared, private

@@ -20,7 +20,7 @@ from ..kernels.arrays import CACHE_LINE, I64, Array
 from ..kernels.extents import Extent, Extents, Symbolic, ceil_div
 from .calculator import Calculator, Cell
 from .memory import ARENA, FIRST_INPUT, IOTA, NUMBERS, PRIVATE, Memory, Place
-from .shapes import Guards, Shapes
+from .shapes import Guards, ShapeList, Shapes
 
 _MAX_VISITS = 1 << 20
 
@@ -107,7 +107,7 @@ class ProgramLayout:
                 atom = extent.atom if isinstance(extent, Symbolic) else None
                 if atom and atom.kind == "symbol":
                     sources.setdefault(atom.name, (number, axis))
-        inputs = [self.calculator.cells(shape) for shape in declared]
+        inputs = ShapeList.of(self.calculator.cells(shape) for shape in declared)
         zeros = self.calculator.cells(assumed_zero(self._function))
         guards = (
             self._guards() if sources or self.calculator.symbols else _table({}, self.calculator)
@@ -158,8 +158,8 @@ def _table(culprits: Mapping[_Stretch, str], calculator: Calculator) -> Guards:
 
     return Guards(
         np.array(calculator.cells(stretch.offset for stretch in culprits), np.int64),
-        np.array([row(stretch.counts, 1) for stretch in culprits], np.int64),
-        np.array([row(stretch.strides, 0) for stretch in culprits], np.int64),
+        np.array([row(stretch.counts, 1) for stretch in culprits], np.int64).T.copy(),
+        np.array([row(stretch.strides, 0) for stretch in culprits], np.int64).T.copy(),
         np.array(calculator.cells(stretch.size for stretch in culprits), np.int64),
         list(culprits.values()),
     )

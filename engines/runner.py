@@ -89,6 +89,8 @@ class Runner:
             if type(exit) is Return and exit.values == leg.results:
                 if not outer and junction == body.start:
                     trace.again = leg.repeated(body.arguments, inputs)
+                    if leg in self.itinerary.legs.get((junction, Generality.ANY), ()):
+                        trace.resize = leg.resizing(body.arguments)
                 return results
             fresh += results
             values.update(zip(leg.results, results, strict=True))

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from .executable import Again, Executable
+from .executable import Again, Executable, Resize
 from .plan import Step
 
 
@@ -15,6 +15,8 @@ class Trace(dict[Executable | Step, list[float] | None]):
     """Whether it has the seconds of their steps."""
     again: Again | None = None
     """The same run for other inputs of the same types, if their values cannot change its course."""
+    resize: Resize | None = None
+    """Gives `again` for inputs that differ only in their extents, if it can take those."""
 
     def add_seconds(self, piece: Executable | Step, seconds: list[float]) -> None:
         self[piece] = np.add(self.get(piece) or 0.0, seconds).tolist()

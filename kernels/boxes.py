@@ -24,7 +24,8 @@ def suppress(low: Array, high: Array, candidates: Array, limit: int, overlap: Ar
         if len(taken) >= limit:
             break
         block = np.arange(first, min(first + _BLOCK, len(candidates)))
-        block = block[~_overlaps(boxes[:, taken], boxes[:, block], overlap).any(axis=0)]
+        if len(taken):
+            block = block[~_overlaps(boxes[:, taken], boxes[:, block], overlap).any(axis=0)]
         chosen = _greedy(_overlaps(boxes[:, block], boxes[:, block], overlap))
         taken = np.append(taken, block[chosen])
     return candidates[taken[:limit]]

@@ -160,6 +160,9 @@ class _Cutter:
         sources = {value: self._copies[value].owner for value in needed}
         constants = {v: op.value for v, op in sources.items() if isinstance(op, nn.Constant)}
         outputs = [value for value in needed if value not in constants]
+        # In the order in which they are returned, a run can hand them over as they come.
+        places = {value: number for number, value in enumerate(op.operands)}
+        outputs.sort(key=lambda value: places.get(value, len(places)))
         function = make_function(
             self._block,
             [self._copies[value] for value in outputs],

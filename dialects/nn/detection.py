@@ -65,8 +65,9 @@ class NonMaxSuppression(NN):
             candidates = np.flatnonzero(eligible[batch, kind])
             candidates = candidates[np.argsort(-scores[batch, kind, candidates], kind="stable")]
             taken = suppress(low[batch], high[batch], candidates, count, overlap)
-            rows.append(np.stack(np.broadcast_arrays(batch, kind, taken), axis=1))
-        return np.concatenate(rows, dtype=I64)
+            rows.append(np.full((len(taken), 3), (batch, kind, 0), I64))
+            rows[-1][:, 2] = taken
+        return np.concatenate(rows)
 
 
 @op("nn.roi_align", onnx="RoiAlign")

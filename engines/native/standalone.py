@@ -59,7 +59,7 @@ def build_standalone(function: FuncOp, cpu: Cpu) -> Standalone:
     ):
         raise Error("a build needs static shapes")
     numbers = np.array(layout.calculator.constants, I64)
-    shared, private = layout.memory.arena_bytes(numbers)
+    shared, private = layout.memory.arena_bytes(layout.calculator.constants)
     check_allocation((shared + private,), 1)
     weights, starts = _join(layout.memory.constants)
 
