@@ -22,8 +22,10 @@ from ..formats.onnx.runnable import check_runnable
 from ..lowering.memory_plan import is_planned
 from ..lowering.passes import ChooseSchedule, PlanMemory, TileLoops
 from ..lowering.segments import may_have_boundaries
+from ..rewrites.optimizer import apply_alone
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
+from ..rewrites.remove.dead_code import remove_dead_code
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context, set_machine
 from ..targets.files import TargetSource, load_target, parse_target
@@ -60,13 +62,13 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
     if is_lowered(function):
         return Compiled(*interface, _as_written(graph.module, machine), applied)
     check_runnable(function)
-    has_open_dims = separate_open_dims(function)
-    # Rules do more, and sooner, once extents agree. One segment can leave all the work till then.
-    if not has_open_dims or may_have_boundaries(function):
-        if has_open_dims:
-            infer_afresh(function)
+    # With open dims, the rules wait for each segment: they do more, and sooner, once extents agree.
+    if not separate_open_dims(function):
         set_context(graph.module, context)
         applied += run_passes(graph.module, [OptimizeGraph()])
+    elif may_have_boundaries(function):
+        infer_afresh(function)
+        applied += apply_alone(graph.module, remove_dead_code, context).applied
     return Compiled(*interface, runner_for(function, machine, context), applied)
 
 

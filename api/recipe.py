@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from ..engines import cache
+from ..engines.collector import COLLECTOR
 from ..engines.lock import compiling
 from ..engines.native.host import host_cpu
 from ..errors import Error
@@ -72,6 +73,7 @@ class Recipe:
         with compiling():
             from . import compiler
 
+            COLLECTOR.catch_up()
             context = compiler.context_of(self.options)
             machine = compiler.host_machine(self.options)
             return compiler.compile_graph(self.graph(), machine, context)

@@ -30,7 +30,7 @@ from typing import (
     get_origin,
 )
 
-from xdsl.ir import Attribute, Operation, OpResult, OpTraits, Region, SSAValues
+from xdsl.ir import Attribute, Operation, OpTraits, Region
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -39,7 +39,7 @@ from ..errors import Error, blaming
 from ..kernels.arrays import Ints
 from .properties import CODECS, Codec
 from .tensor_types import Value
-from .xdsl_internals import PlainOperation, initialize, raw_operands
+from .xdsl_internals import PlainOperation, give_results, initialize, raw_operands
 
 Values: TypeAlias = Sequence[Value]
 
@@ -142,7 +142,7 @@ class FieldOp(PlainOperation):
         except BaseException:
             self.drop_all_references()
             raise
-        self.results = SSAValues(OpResult(type, self, i) for i, type in enumerate(types))
+        give_results(self, types)
         record(self)
 
     def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:

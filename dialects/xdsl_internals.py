@@ -33,7 +33,10 @@ if TYPE_CHECKING:
         _next_op: Operation | None = field(init=False)
         _prev_op: Operation | None = field(init=False)
 
+    _Result, _Values = OpResult, SSAValues
+
 else:
+    # xDSL spells these out in Python, and a compile calls them millions of times.
 
     class _Concrete(ABCMeta):
         """Nothing is registered with an op class, so `isinstance` need not ask `abc`."""
@@ -42,7 +45,15 @@ else:
         __subclasscheck__ = type.__subclasscheck__
 
     class PlainOperation(Operation, metaclass=_Concrete):
-        pass
+        __eq__, __hash__ = object.__eq__, object.__hash__
+        next_op = property(attrgetter("_next_op"))
+
+    class _Result(OpResult):
+        __eq__, __hash__ = object.__eq__, object.__hash__
+        owner, type = property(attrgetter("op")), property(attrgetter("_type"))
+
+    class _Values(SSAValues):
+        __getitem__ = tuple.__getitem__
 
 
 raw_operands: Callable[[Operation], tuple[SSAValue, ...]] = attrgetter("_operands")
@@ -60,7 +71,7 @@ def initialize(
     for operand, use in zip(operands, uses, strict=True):
         operand.add_use(use)
     vars(op).update(
-        _operands=SSAValues(operands),
+        _operands=_Values(operands),
         _operand_uses=uses,
         properties=properties,
         attributes={},
@@ -68,6 +79,19 @@ def initialize(
     )
     for region in regions:
         op.add_region(region)
+
+
+def give_results(op: Operation, types: Sequence[Attribute]) -> None:
+    op.results = _Values([_Result(type, op, index) for index, type in enumerate(types)])
+
+
+def reverse_operands(op: Operation) -> None:
+    """In place, without touching their lists of uses."""
+    stored = vars(op)
+    uses = stored["_operand_uses"][::-1]
+    for index, use in enumerate(uses):
+        use._index = index
+    stored.update(_operands=_Values(stored["_operands"][::-1]), _operand_uses=uses)
 
 
 def retype(value: SSAValue, type: Attribute) -> None:

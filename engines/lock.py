@@ -1,6 +1,5 @@
 """What holds while anything is compiled or loaded."""
 
-import gc
 import os
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from threading import RLock
 from typing import Any
 
 from ..progress import showing_activity
+from .collector import COLLECTOR
 from .native.llvm import binding
 
 COMPILING = RLock()
@@ -29,12 +29,5 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def compiling() -> Generator[None]:
-    """The cycle collector is held off: its passes over a growing graph take a third of the time."""
-    with COMPILING, showing_activity("compiling"):
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            yield
-        finally:
-            if was_enabled:
-                gc.enable()
+    with COMPILING, showing_activity("compiling"), COLLECTOR.held_off():
+        yield

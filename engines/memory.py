@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..kernels.arrays import Array, DType
+from ..kernels.arrays import CACHE_LINE, Array, DType
 from ..kernels.extents import Extent
 from .calculator import Cell
 
@@ -40,4 +40,4 @@ class Memory:
         """Of the shared arena, and of each thread's."""
         ends = self.arena_ends, self.private_ends
         shared, private = (max([0, *(numbers[cell] for cell in cells)]) for cells in ends)
-        return shared, private
+        return shared + -shared % CACHE_LINE, private + -private % CACHE_LINE

@@ -16,8 +16,8 @@ from ..dialects.loop.dependence import accesses, nested, owner_of
 from ..dialects.names import describe
 from ..dialects.tensor_types import Value
 from ..errors import Error
-from ..kernels.arrays import CACHE_LINE, I64, Array
-from ..kernels.extents import Extent, Extents, Symbolic, ceil_div
+from ..kernels.arrays import I64, Array
+from ..kernels.extents import Extent, Extents, Symbolic
 from .calculator import Calculator, Cell
 from .memory import ARENA, FIRST_INPUT, IOTA, NUMBERS, PRIVATE, Memory, Place
 from .shapes import Guards, ShapeList, Shapes
@@ -91,7 +91,7 @@ class ProgramLayout:
                 slot = ARENA if owner_of(op) is None else PRIVATE
                 self.places[op.results[0]] = Place(slot, op.offset)
                 end = op.offset + layout_of(op.results[0]).nbytes
-                ends[slot][ceil_div(end, CACHE_LINE) * CACHE_LINE] = None
+                ends[slot][end] = None
         cells = self.calculator.cells
         results = [(layout.dtype, cells(layout.shape)) for layout in map(layout_of, outputs)]
         return Memory(

@@ -59,12 +59,24 @@ def rounded_in_blocks(a: Array, block: int) -> Array:
     return rounded.reshape(*rows, -1)[..., :depth]
 
 
+_EXCHANGES = {
+    8: (),
+    4: ((8, 0x0000FF00), (4, 0x00F000F0)),
+    2: ((12, 0x0000F0F0), (6, 0x00CC00CC)),
+}
+"""A word's codes form a matrix, which is transposed by swapping masked bits with higher ones."""
+
+
 def in_planes(words: Array, bits: int) -> Array:
     """Move the codes of 32-bit words, so that each run of four has one byte apiece."""
-    moved = np.zeros(words.shape, U32)
-    for field in range(32 // bits):
-        plane, byte = divmod(field, 4)
-        moved |= (words >> field * bits & (1 << bits) - 1) << 8 * byte + plane * bits
+    moved, differing = words.astype(U32), np.empty(words.shape, U32)
+    for distance, mask in _EXCHANGES[bits]:
+        np.right_shift(moved, distance, out=differing)
+        differing ^= moved
+        differing &= mask
+        moved ^= differing
+        differing <<= distance
+        moved ^= differing
     return moved
 
 

@@ -14,6 +14,7 @@ _MIN_TASK_VECTORS = 2048
 _MIN_PANEL_ROWS = 48
 """Weights that stream from beyond L2 must serve this many rows to stay ahead of the arithmetic."""
 _MIN_NUMPY_ROWS = 512
+_MIN_LONE_ROW_BYTES = 512
 
 
 def tile_of(op: loop.TileOp, schedule: Schedule, machine: Machine) -> Extents:
@@ -40,6 +41,8 @@ def rowwise_tile(rowwise: loop.Rowwise, machine: Machine) -> Extents:
     if products := [op for op in ops if isinstance(op, loop.MatMul)]:  # Rows share their weights.
         each = typical(prod(products[0].shape[rowwise.axes : -1]))
         return _leading_tile(rows, ceil_div(_MIN_PANEL_ROWS, each))
+    if machine.threads == 1 and static(rows) is None and typical(held) >= _MIN_LONE_ROW_BYTES:
+        return (1,) * len(rows)  # A tail would double the code.
     cost = sum(typical(prod(op.shape[rowwise.axes :])) * _cost(op) for op in ops)
     fits_l1 = typical(held) <= machine.l1_bytes // 2
     cached = (machine.l1_bytes if fits_l1 else machine.l2_bytes) // 2 // maximum(held, 1)

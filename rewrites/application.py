@@ -9,6 +9,7 @@ from xdsl.traits import Pure
 from ..dialects.definition import discard, recording
 from ..dialects.nn import Elementwise
 from ..dialects.tensor_types import Value, type_of
+from ..dialects.xdsl_internals import reverse_operands
 from ..errors import ShapeError
 from .legality import require_no_setback
 from .matching import Miss, require
@@ -59,14 +60,14 @@ def is_dead(op: Operation) -> bool:
 def _run(rule: Rule, root: Operation, context: Context, swapped: bool) -> Replacement:
     # In place, because a mirrored copy would count as one more user of each operand.
     if swapped:
-        root.operands = tuple(root.operands)[::-1]
+        reverse_operands(root)
     try:
         return rule.rewrite(root, context)
     except ShapeError as error:
         raise Miss(f"the replacement cannot be built: {error}") from error
     finally:
         if swapped:
-            root.operands = tuple(root.operands)[::-1]
+            reverse_operands(root)
 
 
 def _as_mapping(replacement: Replacement, root: Operation) -> dict[Value, Value]:

@@ -106,7 +106,7 @@ class _Driver:
         self.report.misses.clear()  # Only those of the last loop describe the final graph.
         self.worklist.add(self.all_ops())
         for op in self.worklist.drain():
-            if rule := self.visit(op):
+            if rule := self.visit(op, may_be_last_loop=not fired):
                 fired[rule.name] += 1
                 self.spend_fuel(rule)
                 self.show_progress(fired)
@@ -117,15 +117,17 @@ class _Driver:
             self.last_progress = time.monotonic()
             _log.info("loop %d: %d rewrites so far", len(self.report.loops) + 1, fired.total())
 
-    def visit(self, op: Operation) -> Rule | None:
+    def visit(self, op: Operation, *, may_be_last_loop: bool) -> Rule | None:
         """Apply the first rule that matches `op`, or note why none does."""
         declines: list[Decline] = []
+        attempt = self.editor.attempt if may_be_last_loop else self.editor.try_quietly
         for rule, orders in self.rules_for(type(op)):
-            outcome = self.editor.attempt(rule, op, orders)
+            outcome = attempt(rule, op, orders)
             if isinstance(outcome, Edit):
                 self.worklist.add([*_with_nested(outcome.built), *outcome.affected])
                 return rule
-            declines.append(outcome)
+            if outcome:
+                declines.append(outcome)
         if declines:
             self.report.misses[op] = sorted(declines, key=Decline.nearness, reverse=True)
         return None

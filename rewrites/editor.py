@@ -48,6 +48,15 @@ class Editor:
                 declines.append(Decline(rule.name, str(miss), guards_passed.get(), rejected))
         return max(declines, key=Decline.nearness) if declines[1:] else declines[0]
 
+    def try_quietly(self, rule: Rule, op: Operation, orders: Iterable[bool]) -> Edit | None:
+        """`attempt`, for a caller who would not read the reason."""
+        for swapped in orders:
+            try:
+                return self._apply(propose(rule, op, self._context, swapped=swapped))
+            except Miss:
+                continue
+        return None
+
     def finish(self) -> None:
         """Give the new ops their locations."""
         self._origins.write()
@@ -78,7 +87,9 @@ class Editor:
                 set_type(new, type_of(old).refined(type_of(new)))
             readers = [use.operation for use in old.uses]
             users += readers
-            if tells_more(new, old):
+            if isinstance(old.owner, Constant) and isinstance(new.owner, Constant):
+                pass  # Its readers knew all there is to know.
+            elif tells_more(new, old):
                 better_informed += readers
             elif isinstance(new.owner, Constant):
                 given_constants += readers

@@ -62,7 +62,7 @@ def assembly_for(cpu, model, monkeypatch):
     def stop(text, _):
         raise Generated(text)
 
-    monkeypatch.setattr("npuc.api.program.host_cpu", lambda: cpu)
+    monkeypatch.setattr("npuc.api.compiler.host_cpu", lambda: cpu)
     monkeypatch.setattr(compiler, "host_cpu", lambda: cpu)
     monkeypatch.setattr(compiler, "cached_object", stop)
     with pytest.raises(Generated) as caught:

@@ -7,7 +7,7 @@ from math import prod
 
 from ...dialects import loop
 from ...dialects.loop import Axis
-from ...kernels.arrays import CACHE_LINE, U8, DType
+from ...kernels.arrays import CACHE_LINE, U8, DType, is_float
 from ...kernels.extents import Extent, Symbolic, evaluate, symbols_of
 from ...kernels.reduce import identity
 from . import arithmetic
@@ -76,9 +76,10 @@ class Accumulators:
     def start_values(self) -> list[Register]:
         return [start_value(self.code, self.tile, lanes) for _, _, lanes in self.cells]
 
-    def emit(self, ahead: Prefetcher | None = None) -> None:
+    def emit(self, ahead: Prefetcher | None = None, *, unrolled: bool = True) -> None:
+        unroll = (self.tile.schedule.unroll or 1) if unrolled else 1
         state = [*self.start_values(), *(ahead.position if ahead else ())]
-        for rows, written_out in self._terms(self.rows, self.tile.reduction, state):
+        for rows, written_out in self._terms(self.rows, self.tile.reduction, unroll, state):
             self._add_terms(rows, written_out, state)
             if ahead:
                 state[-1] = ahead.fetch(self.code, state[-1])
@@ -116,10 +117,9 @@ class Accumulators:
             finish(self.rows[row].moved(self.columns, first), self.columns, lanes, total)
 
     def _terms(
-        self, rows: Sequence[Cursor], axes: Sequence[Axis], state: list[Register]
+        self, rows: Sequence[Cursor], axes: Sequence[Axis], unroll: int, state: list[Register]
     ) -> Iterator[tuple[Sequence[Cursor], Sequence[Axis]]]:
         """Open the loops of the sum, and yield in each the axes that are written out there."""
-        unroll = self.tile.schedule.unroll or 1
         inner = prod(axis.extent for axis in axes[1:])
         if not axes:
             yield rows, ()
@@ -131,7 +131,9 @@ class Accumulators:
                     yield moved, [Axis(size, axis.strides), *axes[1:]]
         else:
             with self.code.loop(axes[0].extent, state) as position:
-                yield from self._terms(moved_together(rows, axes[0], position), axes[1:], state)
+                yield from self._terms(
+                    moved_together(rows, axes[0], position), axes[1:], unroll, state
+                )
 
     def _add_terms(
         self, rows: Sequence[Cursor], written_out: Sequence[Axis], totals: list[Register]
@@ -152,6 +154,9 @@ class Accumulators:
             if tile.dot_of is not None:
                 a, b = factors
                 totals[cell] = code.isa.add_dot_product(code, totals[cell], a, b, tile.dot_of)
+                continue
+            if factors[1:] and tile.combiner == "add" and is_float(tile.accumulator):
+                totals[cell] = code.intrinsic("fmuladd", *factors, totals[cell])
                 continue
             term = combine(code, "mul", tile.accumulator, *factors) if factors[1:] else factors[0]
             totals[cell] = combine(code, tile.combiner, tile.accumulator, totals[cell], term)

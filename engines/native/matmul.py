@@ -30,9 +30,10 @@ def emit_matmul(start: Cursor) -> None:
             carried = ahead.position if ahead else []
             for line in panel.nest(outer, carried):
                 for block in line.row_blocks(blocked, height, carried):
-                    Accumulators(block, columns, count, None if blocked[1:] else blocked[0]).emit(
-                        ahead
-                    )
+                    sums = Accumulators(block, columns, count, None if blocked[1:] else blocked[0])
+                    # Such a block runs twice at most, which would not repay its unrolled code.
+                    is_leftover = not isinstance(length, int) and 1 < len(block) < height
+                    sums.emit(None if is_leftover else ahead, unrolled=not is_leftover)
 
 
 def _prefetcher(panel: Cursor, blocks: Extent) -> Prefetcher | None:

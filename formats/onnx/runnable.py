@@ -10,15 +10,19 @@ from ...dialects.names import describe
 from ...errors import Error
 from .nodes import build_ops, class_of, plain_node
 from .opaque import stored_model
-from .reference import obstacle, operator_of
 from .tensors import TensorReader
 
 
 def check_runnable(function: FuncOp) -> None:
     """Raise an `Error` that lists them all. Branches and loop bodies may never run, and pass."""
+    foreign = [op for op in function.body.ops if isinstance(op, nn.Opaque)]
+    if not foreign:
+        return
+    from .reference import obstacle, operator_of  # On demand, as the evaluator is slow to import.
+
     refused = defaultdict[tuple[str, str], list[nn.Opaque]](list)
-    for op in function.body.ops:
-        if isinstance(op, nn.Opaque) and (reason := obstacle(op)):
+    for op in foreign:
+        if reason := obstacle(op):
             refused[operator_of(op), _why_opaque(op) or reason].append(op)
     lines = [
         f"  {operator} ({_nodes(ops)}): {reason}" for (operator, reason), ops in refused.items()
