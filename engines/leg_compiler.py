@@ -139,6 +139,8 @@ class _Observer:
             stated == actual or not self._generality.leaves_open(actual)
         ):
             return actual
+        if self._generality is Generality.FIXED:
+            raise Undecided
         key = place if stated is None or isinstance(stated, int) else stated
         name = self._names.get(key)
         if name is None or (isinstance(actual, int) and self._symbols[name] != actual):
@@ -186,10 +188,11 @@ class LegCompiler:
 
     def leg(self, junction: Junction, generality: Generality, frame: Frame | None) -> Leg:
         start = self._ops[junction]
-        seen = _Observer(self._numbers, generality, frame)
+        is_npu = self._context.target.quantized  # What an NPU takes depends on the extents.
+        seen = _Observer(self._numbers, Generality.FIXED if is_npu else generality, frame)
         leg = Leg([], seen.constants, None, [])
         try:
-            segment = cut_segment(start, seen, takes_regions=not self._context.target.quantized)
+            segment = cut_segment(start, seen, takes_regions=not is_npu)
             leg.arguments = [(self._numbers[value], element) for value, element in segment.inputs]
             leg.decisions = _decisions(segment)
             leg.executable = self._executable(segment, start, generality)

@@ -104,14 +104,14 @@ SHAPES = [(1, 1, 1), (2, 5, 3), (1, 2, 37), (3, 9, 8), (1, 17, 13)]
 
 @seeded(16)
 @given(st.data())
-def test_a_random_graph_is_compiled_once(builds, data):
+def test_a_random_graph_is_compiled_once(data):
     draw, g = data.draw, Builder()
     channels = draw(st.sampled_from([3, 16]))
     y, width = g.input(2, channels, 4, 4, declared=["N", channels, "H", "W"]), channels
     for step in draw(st.lists(st.sampled_from(STEPS), min_size=2, max_size=5)):
         y, width = step(g, draw, y, width)
     model = g.model(y)
-    builds.clear()
+
     programs = [npuc.compile(model, engine=e, threads=draw(st.integers(1, 2))) for e in ENGINES]
     for batch, *image in SHAPES:
         feeds = {"x0": g.normal(batch, channels, *image)}
@@ -119,7 +119,7 @@ def test_a_random_graph_is_compiled_once(builds, data):
         for program, engine in zip(programs, ENGINES, strict=True):
             assert_matches(program.run(feeds), want, atol=1e-4)
             assert {step.engine for step in program.plan} == {engine}
-    assert len(builds) == len(ENGINES)
+    assert [len(program._runner.itinerary.legs) for program in programs] == [1] * len(ENGINES)
 
 
 def two_inputs(g, op, first, second):
