@@ -12,7 +12,7 @@ func.func @broadcast(%x: tensor<2x3xf32>, %z: tensor<3xf32>) -> tensor<2x3xf32> 
 
 // CHECK-LABEL: @open_shape(
 // CHECK: nn.relu %x
-// WHY: 'open_shape' {{.*}}: the shape {{.*}} is not static
+// WHY: 'open_shape' {{.*}}: the shape {{.*}} is not known
 func.func @open_shape(%x: tensor<?x3xf32>) -> tensor<?x3xf32> {
   %y = nn.relu %x : (tensor<?x3xf32>) -> tensor<?x3xf32> loc("open_shape")
   func.return %y : tensor<?x3xf32>

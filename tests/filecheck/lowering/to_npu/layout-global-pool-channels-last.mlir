@@ -12,7 +12,7 @@ func.func @average(%x: tensor<1x2x3x4xf32>) -> tensor<1x2x1x1xf32> {
 
 // CHECK-LABEL: @open_height(
 // CHECK: nn.global_max_pool
-// WHY: 'open_height' {{.*}}: the shape {{.*}} is not static
+// WHY: 'open_height' {{.*}}: the shape {{.*}} is not known
 func.func @open_height(%x: tensor<1x2x?x4xf32>) -> tensor<1x2x1x1xf32> {
   %y = nn.global_max_pool %x : (tensor<1x2x?x4xf32>) -> tensor<1x2x1x1xf32> loc("open_height")
   func.return %y : tensor<1x2x1x1xf32>
