@@ -30,7 +30,7 @@ _EXTERNAL_DATA = re.compile(rb"\n\x08location\x12([\x00-\x7f]|[\x80-\xff][\x00-\
 
 
 class Snapshot(Protocol):
-    @property
+    @cached_property
     def digest(self) -> str | None:
         """Of all that the model is made from. Without one, it is not cached."""
         ...

@@ -82,7 +82,7 @@ def initialize(
 
 
 def give_results(op: Operation, types: Sequence[Attribute]) -> None:
-    op.results = _Values([_Result(type, op, index) for index, type in enumerate(types)])
+    vars(op)["results"] = _Values([_Result(type, op, index) for index, type in enumerate(types)])
 
 
 def reverse_operands(op: Operation) -> None:

@@ -39,7 +39,7 @@ class Calculator:
 
     def __getstate__(self) -> dict[str, object]:
         """A stored one only calculates."""
-        return {**vars(self), "_cells": {}, "_latest": None, "_updates": None}
+        return dict[str, object](vars(self), _cells={}, _latest=None, _updates=None)
 
     def results(self, symbols: Mapping[str, int]) -> list[int]:
         """Not to be changed, as the next ones start from them."""

@@ -3,7 +3,7 @@
 import pickle
 from collections.abc import Sequence
 from io import BytesIO
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class _Pickler(pickle.Pickler):
         """NumPy's own way copies arrays of bfloat16 and the like, and ones with other strides."""
         if type(obj) is not np.ndarray:
             return NotImplemented
-        array = cast(Array, obj)
+        array = obj
         if array.nbytes < _APART_FROM or array.dtype.hasobject:
             return NotImplemented
         raw = np.ascontiguousarray(array).reshape(-1).view(U8)

@@ -3,7 +3,7 @@
 import npuc
 import numpy as np
 import pytest
-from builder import Builder, reference
+from builder import Builder, assert_matches, reference
 from hypothesis import given
 from hypothesis import strategies as st
 from kernel_checks import THREADS, assert_engine, check, run_in, seeded
@@ -50,3 +50,17 @@ def test_what_is_not_finite_never_becomes_finite(special):
     np.testing.assert_allclose(got[finite], want[finite], atol=1e-4)
     direct = run_in("native", model, g.feeds, disable=["winograd"])[y]
     np.testing.assert_array_equal(np.isfinite(direct), np.isfinite(want))
+
+
+@pytest.mark.parametrize("declared", [["N", 64, 12, 10], ["N", 64, "H", "W"]])
+def test_open_extents(declared):
+    g = Builder()
+    x = g.input(1, 64, 12, 10, declared=declared)
+    model = g.model(g.Add(g.Conv(x, g.normal(64, 64, 3, 3) / 24, pads=[1] * 4), x))
+    program = npuc.compile(model)
+    images = [(1, 1), (7, 18), (33, 4)] if "H" in declared else [(12, 10)] * 3
+    for batch, image in zip((2, 1, 3), images, strict=True):
+        feeds = {"x0": g.normal(batch, 64, *image)}
+        assert_matches(program.run(feeds), reference(model, feeds), atol=1e-3)
+        assert "winograd" in [step.route for step in program.plan]
+        assert not any(step.reason for step in program.plan)

@@ -111,7 +111,7 @@ class ReduceMean(Reduction):
         return np.asarray(total / prod(x.shape[axis] for axis in axes))
 
 
-class CompositeReduction(Composite, Reduction):
+class CompositeReduction(Composite, Reduction):  # pyright: ignore[reportIncompatibleMethodOverride]
     """A sum with elementwise work before or after it."""
 
     combiner = "add"

@@ -67,7 +67,7 @@ class Softmax(AlongAxis):
 
 
 @op("nn.log_softmax", onnx="LogSoftmax")
-class LogSoftmax(Composite, AlongAxis):
+class LogSoftmax(Composite, AlongAxis):  # pyright: ignore[reportIncompatibleMethodOverride]
     """`x - log(sum(exp(x)))` along `axis`."""
 
     def expand(self) -> Sequence[Value]:

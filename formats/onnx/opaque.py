@@ -19,7 +19,15 @@ from xdsl.ir import Attribute
 
 from ...dialects import nn
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import UNKNOWN, Tensor, Value, from_attribute, shape, to_attribute
+from ...dialects.tensor_types import (
+    UNKNOWN,
+    Dim,
+    Tensor,
+    Value,
+    from_attribute,
+    shape,
+    to_attribute,
+)
 from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError
 from .functions import Functions
@@ -145,7 +153,7 @@ def infer_outputs(
     return {name: _without_new_names(value_type(type), names) for name, type in inferred.items()}
 
 
-def _without_new_names(attr: Attribute, known: set[int | str | None]) -> Attribute:
+def _without_new_names(attr: Attribute, known: set[Dim]) -> Attribute:
     """ONNX makes up names for open dims, and would make up the same ones for the next node."""
     type = from_attribute(attr)
     if type.shape is None:

@@ -13,7 +13,7 @@ from xdsl.ir import Use
 
 from ...dialects import nn, npu
 from ...dialects.loop import View
-from ...dialects.tensor_types import Value, exact_shape, extents
+from ...dialects.tensor_types import Value, exact_shape
 from ...kernels.arrays import Ints
 from ...kernels.extents import Extents
 
@@ -31,9 +31,9 @@ class Halo:
         window = op.window
         after = window.after
         if isinstance(op, npu.Conv) and op.winograd:  # The last tiles are whole too.
-            after = tuple(
-                pad + -n % op.winograd for pad, n in zip(after, extents(op.out)[1:], strict=False)
-            )
+            side, pixels = op.winograd, exact_shape(op.out)[1:-1]
+            spare = (-n % side if isinstance(n, int) else side - 1 for n in pixels)
+            after = tuple(pad + more for pad, more in zip(after, spare, strict=True))
         return cls(window.before, after, op.fill) if any(window.before + after) else None
 
     def joined(self, other: "Halo") -> "Halo":

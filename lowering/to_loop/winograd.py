@@ -9,10 +9,10 @@ from contextlib import nullcontext
 import numpy as np
 
 from ...dialects import nn, npu
-from ...dialects.loop import View
-from ...dialects.tensor_types import extents
+from ...dialects.loop import View, static
+from ...dialects.tensor_types import exact_shape, extents
 from ...kernels.arrays import CACHE_LINE, DType, accumulator_type, is_float
-from ...kernels.extents import Extents, evaluate
+from ...kernels.extents import Extent, Extents, ceil_div, evaluate
 from ...kernels.scalar import Formula, Scalar, argument
 from ...kernels.winograd import INTEGER_GAIN, transform_data, transform_filters, transform_products
 from .emitter import Emitter
@@ -25,10 +25,10 @@ _MIN_BANDS = 8
 
 
 def lower_winograd(op: npu.Conv, emitter: Emitter) -> None:
-    size, (batch, height, width, features) = op.winograd, extents(op.out)
-    side, bands, across = size + 2, -(-height // size), -(-width // size)
+    size, (batch, height, width, features) = op.winograd, exact_shape(op.out)
+    side, bands, across = size + 2, ceil_div(height, size), ceil_div(width, size)
     run = min(emitter.machine.dot_run, 2) if is_narrow(op) else 1
-    channels = -(-extents(op.x)[-1] // run) * run
+    channels = ceil_div(extents(op.w)[-2], run) * run
     with emitter.step(op, op.route):
         x = (
             centred(op, channels, Halo.needed_by(op), emitter)
@@ -41,7 +41,14 @@ def lower_winograd(op: npu.Conv, emitter: Emitter) -> None:
             [emitter.destination(op.out), *extras(op, emitter)],
         )
         cached = evaluate(w.layout.nbytes, {}) <= 2 * emitter.machine.l2_bytes
-        banded = cached and height % size == 0 and batch * bands >= _MIN_BANDS
+        sums = None
+        if static((height, width)) is None:
+            sums = emitter.scratch(
+                accumulator_type(x.dtype), (batch, bands, size, across, size, features)
+            )
+        tasks = batch * bands
+        is_tall = not isinstance(tasks, int) or tasks >= _MIN_BANDS
+        banded = cached and is_tall and (sums is not None or height % size == 0)
         with emitter.rowwise(2) if banded else nullcontext():
             factors = _planes(emitter, x.dtype, (batch, bands, side, side, across, channels))
             _transform_input(emitter, factors, x)
@@ -52,12 +59,18 @@ def lower_winograd(op: npu.Conv, emitter: Emitter) -> None:
             grouped_matmul(
                 emitter, [products.permute(order)], factors.permute(order), w, 1, same, run
             )
-            _transform_output(emitter, results, products, op.formula)
+            rows = _transform_columns(emitter, products)
+            if sums is None:
+                _transform_rows(emitter, results, rows, op.formula)
+            else:
+                _transform(emitter, _along(sums, 4), _along(rows, 3), transform_products)
+        if sums is not None:
+            _crop(emitter, results, sums, op.formula)
 
 
 def _filters(op: npu.Conv, channels: int, emitter: Emitter) -> View:
     assert isinstance(op.w.owner, nn.Constant)
-    widths, size = [(0, 0), (0, 0), (0, channels - extents(op.x)[-1]), (0, 0)], op.winograd
+    widths, size = [(0, 0), (0, 0), (0, channels - extents(op.w)[-2]), (0, 0)], op.winograd
     key, weights = ("winograd", size, channels), op.w.owner.value
     return emitter.constant(
         weights.derive(key, lambda w: transform_filters(np.pad(w, widths), size))
@@ -71,13 +84,12 @@ def _planes(emitter: Emitter, element: DType, shape: Extents) -> View:
     return roomy.slice(-1, 0, rows * columns).split(-1, rows, columns)
 
 
-def _fixed_shape(view: View) -> list[int]:
-    """This route takes no open extents."""
-    return [evaluate(extent, {}) for extent in view.shape]
+def _fixed(extent: Extent) -> int:
+    return evaluate(extent, {})
 
 
 def _along(view: View, axis: int) -> list[View]:
-    return [view.pick(axis, index) for index in range(_fixed_shape(view)[axis])]
+    return [view.pick(axis, index) for index in range(_fixed(view.shape[axis]))]
 
 
 def _transform(
@@ -91,7 +103,8 @@ def _transform(
 
 
 def _transform_input(emitter: Emitter, factors: View, x: View) -> None:
-    batch, bands, side, _, across, channels = _fixed_shape(factors)
+    batch, bands, _, _, across, channels = factors.shape
+    side = _fixed(factors.shape[2])
     columns = _planes(emitter, x.dtype, (batch, bands, side, x.shape[2], channels))
     rows = [x.slice(1, row, bands, side - 2) for row in range(side)]
     _transform(emitter, _along(columns, 2), rows, transform_data)
@@ -99,14 +112,24 @@ def _transform_input(emitter: Emitter, factors: View, x: View) -> None:
     _transform(emitter, _along(factors, 3), pixels, transform_data)
 
 
-def _transform_output(
-    emitter: Emitter, results: list[View], products: View, epilogue: Formula
-) -> None:
-    """`results` are the output and the extras. The last tiles may reach past their edges."""
-    batch, bands, side, _, across, features = _fixed_shape(products)
-    size, (_, height, width, _) = side - 2, _fixed_shape(results[0])
-    rows = _planes(emitter, products.dtype, (batch, bands, size, side, across, features))
+def _transform_columns(emitter: Emitter, products: View) -> View:
+    batch, bands, side, _, across, features = products.shape
+    rows = _planes(emitter, products.dtype, (batch, bands, side - 2, side, across, features))
     _transform(emitter, _along(rows, 2), _along(products, 2), transform_products)
+    return rows
+
+
+def _crop(emitter: Emitter, results: list[View], sums: View, epilogue: Formula) -> None:
+    """The epilogue on what lies inside an image of open extents, where any tile may be the last."""
+    out, *more = results
+    strides = [sums.strides[axis] for axis in (0, 2, 4, 5)]
+    emitter.map([out], [sums.with_axes([*zip(out.shape, strides, strict=True)]), *more], epilogue)
+
+
+def _transform_rows(emitter: Emitter, results: list[View], rows: View, epilogue: Formula) -> None:
+    """`results` are the output and the extras. The last tiles may reach past their edges."""
+    bands, size = map(_fixed, rows.shape[1:3])
+    height, width = map(_fixed, results[0].shape[1:3])
     if height % size:
         rows = rows.with_axes([rows.axes[0], (height, rows.strides[2]), *rows.axes[3:]])
     else:

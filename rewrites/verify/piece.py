@@ -101,7 +101,7 @@ class Piece:
             value: numbers.setdefault((i, type_of(value)), i) for i, value in enumerate(self.inputs)
         }
         for op in self.ops:
-            unique = op if op.regions or (isinstance(op, nn.NN) and not op.deterministic) else None
+            unique = op if op.regions or not op.deterministic else None
             operands = tuple(of[value] for value in op.operands)
             key = (op.name, frozenset(op.properties.items()), operands, unique)
             number = numbers.setdefault(key, len(numbers))
