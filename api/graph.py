@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import main_function
 from ..errors import Error, blaming
-from ..formats.files import FileContent, reading
+from ..formats.files import FileContent, as_path, reading
 from ..formats.ir import flatten_ir, read_ir, save_ir, unflatten_ir
 from .cut import checked_names, drop_unused_inputs, select_outputs
 from .input_shapes import InputShapes, fix_input_shapes
@@ -62,7 +62,7 @@ class Graph:
 
         Large tensors go beside it: in `<path>.data` for ONNX over 2 GB, in `<path>.weights` for IR.
         """
-        path = Path(path)
+        path = as_path(path)
         if path.suffix.lower() == ".onnx":
             from ..formats.onnx.exporter import save_onnx
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..engines import cache
@@ -17,7 +16,7 @@ from ..engines.runner import NeedsCompiler
 from ..engines.trace import TimedTrace, Trace
 from ..errors import blaming
 from ..formats import bundle
-from ..formats.files import reading, writing
+from ..formats.files import as_path, reading, writing
 from ..kernels.arrays import Array
 from ..targets import SHIPPED
 from .compiled import Compiled, Metadata, TensorInfo
@@ -114,7 +113,7 @@ class Program:
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, atomically, that `load_program` runs without the model."""
         pieces = bundle.encode(to_bundle(self._recipe, self._compiled))
-        with writing(Path(path)) as stream:
+        with writing(as_path(path)) as stream:
             stream.writelines(pieces)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Program], tuple[bytes]]:
@@ -198,7 +197,7 @@ def _spelled_out(target: TargetSource) -> tuple[str, str]:
 
 def load_program(path: str | PathLike[str]) -> Program:
     """Open a file that `Program.save` wrote. It holds code that will run, so trust its source."""
-    with reading(path := Path(path)) as stream, blaming(str(path)):
+    with reading(path := as_path(path)) as stream, blaming(str(path)):
         bundle.check(stream)
         return Program(*from_bundle(bundle.read(stream)))
 

@@ -19,6 +19,14 @@ class FileContent(NamedTuple):
     content: bytes
 
 
+def as_path(path: str | os.PathLike[str]) -> Path:
+    """For a path that a caller gave, which may be anything."""
+    try:
+        return Path(path)
+    except TypeError:
+        raise Error(f"expected the path of a file; got a {type(path).__name__}") from None
+
+
 @contextmanager
 def reading(path: Path) -> Generator[IO[bytes]]:
     try:

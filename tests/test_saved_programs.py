@@ -163,6 +163,13 @@ def test_a_file_for_another_cpu_is_refused(change, tmp_path, monkeypatch):
         npuc.load_program(path)
 
 
+def test_what_is_not_a_path_is_refused():
+    model, _ = dense()
+    for function in npuc.load_program, npuc.compile(model).save, npuc.load(model).save:
+        with pytest.raises(npuc.Error, match="expected the path of a file; got a bytes"):
+            function(b"content")
+
+
 def test_a_file_of_format_1_opens():
     """It is `dense()` for the interpreter, which suits any CPU, from another build."""
     assert json.dumps(program_file.build_digest()).encode() not in FIXTURE.read_bytes()
