@@ -10,9 +10,13 @@ from ...kernels.windows import Window
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, tensor
+from .arithmetic import Div, Mul
 from .base import NN, as_ints, ints
+from .gathering import Gather
+from .measures import Shape as ShapeOf
 from .partial_values import check_vectors, known_dims, known_ints
 from .shapes import divided_evenly, product, ranked, same_dim, static
+from .slicing import Concat
 from .views import Reshape, Transpose
 from .windowed import explicit_window, slid_extents
 
@@ -35,6 +39,11 @@ class BlockShuffle(NN):
         """The first shape, the permutation and the last shape."""
         raise NotImplementedError
 
+    def factors(self) -> tuple[Ints, str, Ints]:
+        """What divides the operand's shape to give `nchw`, the six axes in those letters and `b`,
+        and what multiplies `nchw` to give the result's shape."""
+        raise NotImplementedError
+
     def infer(self) -> Tensor:
         check(self.blocksize > 0, "blocksize must be positive")
         check(self.mode in ("DCR", "CRD"), f"bad mode {self.mode!r}")
@@ -46,10 +55,19 @@ class BlockShuffle(NN):
 
     def expand(self) -> Sequence[Value]:
         x = ranked(self.x, 4, "x")
-        check(all(isinstance(dim, int) and dim for dim in x[1:]), "only the batch may be dynamic")
+        if not all(isinstance(dim, int) and dim for dim in x[1:]):
+            return self._expand_at_any_shape(self.steps(x)[1])
         split, perm, merged = self.steps((0, *x[1:]))  # To a reshape, 0 means "as it is".
         shuffled = Transpose(Reshape(self.x, ints(static(split))).out, perm)
         return Reshape(shuffled.out, ints(static(merged))).results
+
+    def _expand_at_any_shape(self, perm: Ints) -> Sequence[Value]:
+        divisors, axes, multipliers = self.factors()
+        nchw = Div(ShapeOf(self.x).out, ints(divisors)).out
+        nchwb = Concat([nchw, ints([self.blocksize])], axis=0).out
+        split = Gather(nchwb, ints(["nchwb".index(axis) for axis in axes])).out
+        shuffled = Transpose(Reshape(self.x, split, allowzero=True).out, perm)
+        return Reshape(shuffled.out, Mul(nchw, ints(multipliers)).out, allowzero=True).results
 
 
 @op("nn.depth_to_space", onnx="DepthToSpace")
@@ -64,6 +82,10 @@ class DepthToSpace(BlockShuffle):
             return (n, b, b, c, h, w), (0, 3, 4, 1, 5, 2), merged
         return (n, c, b, b, h, w), (0, 1, 4, 2, 5, 3), merged
 
+    def factors(self) -> tuple[Ints, str, Ints]:
+        b = self.blocksize
+        return (1, b * b, 1, 1), "nbbchw" if self.mode == "DCR" else "ncbbhw", (1, 1, b, b)
+
 
 @op("nn.space_to_depth", onnx="SpaceToDepth")
 class SpaceToDepth(BlockShuffle):
@@ -74,6 +96,10 @@ class SpaceToDepth(BlockShuffle):
         h, w = _divided(height, b), _divided(width, b)
         perm = (0, 3, 5, 1, 2, 4) if self.mode == "DCR" else (0, 1, 3, 5, 2, 4)
         return (n, c, h, b, w, b), perm, (n, product([c, b, b]), h, w)
+
+    def factors(self) -> tuple[Ints, str, Ints]:
+        b = self.blocksize
+        return (1, 1, b, b), "nchbwb", (1, b * b, 1, 1)
 
 
 @op("nn.col2im", onnx="Col2Im")
