@@ -13,7 +13,7 @@ from ..program_layout import ProgramLayout, Visit
 from .codegen import Generator
 from .host import host_cpu
 from .instructions import InstructionSet, instruction_set
-from .jit import cached_object
+from .jit import HASTY, cached_object
 from .parameters import parameter_name
 from .phases import Phase, phases_of
 from .scheduler import scheduler_source
@@ -71,7 +71,8 @@ def compile_visits(
     steps = dict.fromkeys(visit.step for run in runs for visit in run)
     phases = {step: list(phases_of(step, layout.places)) for step in steps}
     tables = [_tabulate(run, phases, layout, generator) for run in runs]
-    code = cached_object(str(generator.module), host_cpu())
+    preamble = HASTY if layout.calculator.symbols else ""  # Open extents take far more code.
+    code = cached_object(preamble + str(generator.module), host_cpu())
     scheduler = cached_object(scheduler_source(isa.pause), host_cpu())
     names = [task.name for task in generator.tasks]
     return [NativeStage(table, code, scheduler, names, threads) for table in tables]

@@ -9,6 +9,9 @@ from .. import cache
 from .host import Cpu, host_cpu
 from .llvm import binding
 
+HASTY = "; no loop strength reduction\n"
+"""Text that starts so compiles in two thirds of the time, and runs up to 2% slower."""
+
 
 def _target_machine(cpu: Cpu) -> Any:
     binding.initialize_all_targets()
@@ -26,7 +29,11 @@ def compile_object(text: str, cpu: Cpu) -> bytes:
     module = binding.parse_assembly(text, binding.create_context())
     module.data_layout = str(machine.target_data)
     module.verify()
-    return machine.emit_object(module)
+    binding.set_option("npuc", f"-disable-lsr={int(text.startswith(HASTY))}")
+    try:
+        return machine.emit_object(module)
+    finally:
+        binding.set_option("npuc", "-disable-lsr=0")  # The option is the whole process's.
 
 
 def cached_object(text: str, cpu: Cpu) -> bytes:

@@ -6,7 +6,7 @@ A node becomes the op that expresses it, failing that its function body, failing
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from onnx import FunctionProto, GraphProto, NodeProto, SparseTensorProto, TensorProto, defs, helper
 from xdsl.ir import Attribute, Block, Operation, Region
@@ -15,6 +15,7 @@ from ...dialects import nn
 from ...dialects.definition import discard, recording
 from ...dialects.names import set_origin
 from ...dialects.nn.onnx_node import OnnxNode
+from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import UNKNOWN, Tensor, Value, from_attribute, to_attribute
 from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError, blaming
@@ -27,6 +28,8 @@ from .structure import captures, check_nesting, describe_node, nested_nodes, nod
 from .tensors import TensorReader, text
 from .value_types import is_foreign, value_type
 
+_SMALL_LITERAL = 256
+
 
 @dataclass
 class Source:
@@ -35,6 +38,8 @@ class Source:
     tensors: TensorReader
     functions: Functions
     inlined: int = 0
+    literals: dict[bytes, TensorData] = field(default_factory=dict[bytes, TensorData])
+    """What small Constant nodes have held. Exporters write the same few thousands of times."""
 
     def count_nodes(self, graph: GraphProto) -> None:
         self.inlined += sum(1 for _ in nested_nodes(graph.node))
@@ -107,13 +112,19 @@ class GraphImporter:
         if isinstance(tensor, TensorProto) and tensor.data_type == TensorProto.STRING:
             self._add_node(helper.make_node("Constant", [], [tensor.name], value=tensor), [])
             return self._values[tensor.name]
-        data = self._source.tensors.read(tensor)
+        return self._add_constant(self._source.tensors.read(tensor))
+
+    def _add_constant(self, data: TensorData) -> Value:
         with recording() as ops:
             value = nn.Constant(data).out
         self.ops += ops
         return value
 
     def _add_node(self, node: NodeProto, reads: Sequence[str]) -> None:
+        literal = _literal_of(node)
+        if literal in self._source.literals:
+            self.define(node.output[0], self._add_constant(self._source.literals[literal]))
+            return
         inputs = [self.lookup(name) if name else None for name in reads]
         with recording() as ops:
             try:
@@ -124,8 +135,10 @@ class GraphImporter:
         self.ops += (op for op in ops if not _is_leftover(op, results))
         for name, value in results.items():
             self.define(name, value)
-        if node.op_type != "Constant" or not isinstance(ops[0] if ops else None, nn.Constant):
+        if node.op_type != "Constant" or not ops or not isinstance(ops[0], nn.Constant):
             self._set_origins(ops, node, results)  # A weight is no step, and needs no name.
+        elif literal:
+            self._source.literals[literal] = ops[0].value
 
     def _set_origins(
         self, ops: Sequence[Operation], node: NodeProto, results: Mapping[str, Value]
@@ -297,3 +310,13 @@ class GraphImporter:
 def _is_leftover(op: Operation, results: Mapping[str, Value]) -> bool:
     """Whether `op` was made from an attribute that turned out not to matter."""
     return isinstance(op, nn.Constant) and not op.out.first_use and op.out not in results.values()
+
+
+def _literal_of(node: NodeProto) -> bytes:
+    """All that a small and plain Constant node says, but for its names; else nothing."""
+    is_plain = node.op_type == "Constant" and not node.domain and not node.input
+    if not is_plain or len(node.attribute) != 1 or len(node.output) != 1 or not node.output[0]:
+        return b""
+    (attribute,) = node.attribute
+    is_small_tensor = attribute.HasField("t") and attribute.ByteSize() <= _SMALL_LITERAL
+    return attribute.SerializeToString() if is_small_tensor else b""

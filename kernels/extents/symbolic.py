@@ -10,9 +10,10 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache, reduce
 from keyword import iskeyword
-from math import gcd, inf
-from operator import index
+from math import gcd, inf, prod
+from operator import index, le
 from typing import Any, Literal, TypeAlias, overload
+from zlib import crc32
 
 import numpy as np
 
@@ -21,6 +22,7 @@ Product: TypeAlias = "tuple[Atom, ...]"
 Term: TypeAlias = "tuple[int, Product]"
 _Operand: TypeAlias = "Extent | np.integer[Any]"
 
+_SAMPLE_RANGES = 1, 61, 1021
 _PROOF_DEPTH = 6
 """How many atoms a proof may look into, each of which can double its work."""
 
@@ -190,7 +192,8 @@ def broadcast(a: Extent, b: Extent) -> Extent:
 
 def at_most(a: Extent, b: Extent) -> bool:
     """Whether `a <= b` is proved for all values of the symbols."""
-    return _lower_bound(b - a) >= 0
+    # A counterexample is far quicker to find than a proof is to give up on.
+    return all(map(le, _samples(a), _samples(b))) and _lower_bound(b - a) >= 0
 
 
 def bounds(extent: Extent) -> tuple[float, float]:
@@ -442,6 +445,27 @@ def _symbolic_lower_bound(extent: Symbolic, depth: int) -> float:
     elif falls and at_most(0, a) and at_most(0, b):
         low = max(low, low_with(a))
     return max(low, low_with(int(atom.low))) if rises and atom.low > -inf else low
+
+
+@_remembered
+def _samples(extent: Extent) -> tuple[int, ...]:
+    """Its values at a few points: where all symbols are small, and where they are large."""
+    totals = [0] * len(_SAMPLE_RANGES)
+    for number, atoms in terms_of(extent):
+        for point, values in enumerate(zip(*map(_atom_samples, atoms), strict=True)):
+            totals[point] += number * prod(values)
+        totals = totals if atoms else [total + number for total in totals]
+    return tuple(totals)
+
+
+@_remembered
+def _atom_samples(atom: Atom) -> tuple[int, ...]:
+    if atom.kind == "symbol":
+        return tuple(1 + crc32(ascii(atom.name).encode()) % size for size in _SAMPLE_RANGES)
+    pairs = zip(*map(_samples, atom.operands), strict=True)
+    if atom.kind == "div":
+        return tuple(a // b if b else 0 for a, b in pairs)
+    return tuple(map(min if atom.kind == "min" else max, pairs))
 
 
 # Spelling
