@@ -82,9 +82,9 @@ class Program:
         repeat = self._repeats.get(form)
         if not repeat and form and len(feeds) == len(inputs) and (repeat := self._resized(inputs)):
             self._keep(form, *repeat)
-        if repeat:
-            self._latest, again = repeat
-            return dict(zip(signature.outputs, again(inputs)))  # noqa: B905 (slow)
+        if repeat and (outputs := repeat[1](inputs)) is not None:
+            self._latest = repeat[0]
+            return dict(zip(signature.outputs, outputs))  # noqa: B905 (slow)
         arranged, trace = signature.arrange(feeds), Trace()
         outputs = self._run(arranged, trace)
         if form and trace.again and [*map(id, arranged)] == [*map(id, inputs)]:

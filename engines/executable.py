@@ -23,7 +23,8 @@ KEPT_SHAPES = 16
 Slots: TypeAlias = tuple[Array, ...]
 Run: TypeAlias = Callable[[Slots, Array | None], None]
 """Takes an array per slot. If it is given one of seconds, it adds each step's time to that."""
-Again: TypeAlias = Callable[[Sequence[Array]], list[Array]]
+Again: TypeAlias = Callable[[Sequence[Array]], list[Array] | None]
+"""Gives None for inputs that need another course after all."""
 Resize: TypeAlias = Callable[[Sequence[Array]], Again | None]
 
 

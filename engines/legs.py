@@ -151,10 +151,26 @@ class Leg:
 
     def repeated(self, given: Sequence[int], inputs: Sequence[Array]) -> Again | None:
         """Its run for any inputs of the same types as these, which are the values `given`."""
-        order = self._order(given)
-        if order is None or not self.executable:
+        if not self.executable or self.expected_constants:
             return None
-        return self.executable.at_shapes_of([inputs[number] for number in order], order)
+        place = {value: number for number, value in enumerate(given)}
+        arguments = self.arguments_from(dict(zip(given, inputs, strict=True)))
+        read = [place[expected.value] for expected in self.expectations if expected.elements]
+        if not read:
+            order = [place[value] for value, _ in self.arguments]
+            return self.executable.at_shapes_of(arguments, order)
+        # The arguments that stand for elements follow the inputs, and hold while those do.
+        pairs = enumerate(self.arguments, len(given))
+        order = [place[value] if element is None else own for own, (value, element) in pairs]
+        stand_ins = [np.empty(x.shape if not x.size else 0, U8) for x in arguments]
+        again = self.executable.at_shapes_of(arguments, order)
+        elements = [inputs[number].tobytes() for number in read]
+
+        def while_elements_hold(inputs: Sequence[Array]) -> list[Array] | None:
+            is_same = [inputs[number].tobytes() for number in read] == elements
+            return again([*inputs, *stand_ins]) if is_same else None
+
+        return while_elements_hold
 
     def resizing(self, given: Sequence[int]) -> Resize | None:
         """`repeated` for new extents, if it reads all of `given`, and so checks them itself."""

@@ -41,12 +41,23 @@ def rowwise_tile(rowwise: loop.Rowwise, machine: Machine) -> Extents:
     if products := [op for op in ops if isinstance(op, loop.MatMul)]:  # Rows share their weights.
         each = typical(prod(products[0].shape[rowwise.axes : -1]))
         return _leading_tile(rows, ceil_div(_MIN_PANEL_ROWS, each))
-    if machine.threads == 1 and static(rows) is None and typical(held) >= _MIN_LONE_ROW_BYTES:
-        return (1,) * len(rows)  # A tail would double the code.
+    if machine.threads == 1 and (tile := _tile_without_tail(rows, typical(held), machine)):
+        return tile
     cost = sum(typical(prod(op.shape[rowwise.axes :])) * _cost(op) for op in ops)
     fits_l1 = typical(held) <= machine.l1_bytes // 2
     cached = (machine.l1_bytes if fits_l1 else machine.l2_bytes) // 2 // maximum(held, 1)
     return _leading_tile(rows, minimum(_streamed(rows, cost, machine), cached))
+
+
+def _tile_without_tail(rows: Extents, row_bytes: int, machine: Machine) -> Extents:
+    """Open axes one at a time, if that is work enough: a tail would double the code."""
+    last_open = max((axis for axis, n in enumerate(rows) if not isinstance(n, int)), default=None)
+    if last_open is None:
+        return ()
+    inner = rows[last_open + 1 :]
+    held = row_bytes * typical(prod(inner))
+    suits = _MIN_LONE_ROW_BYTES <= held <= max(row_bytes, machine.l1_bytes // 2)
+    return (1,) * (last_open + 1) + inner if suits else ()
 
 
 def _wanted_tasks(machine: Machine) -> int:

@@ -37,15 +37,16 @@ def apply_rules(
     *,
     reverse: bool = False,
     verify: bool = False,
+    explain: bool = True,
 ) -> Report:
     """Rewrite `module` in place to a fixed point. On each op, the first rule that matches fires.
 
     Producers are visited before their users, or after them if `reverse`. With `verify`, each
-    rewrite is evaluated first, and left out if it is wrong.
+    rewrite is evaluated first, and left out if it is wrong. Only `explain` notes misses.
     """
     context = context or Context()
     enabled = [rule for rule in rules if rule.name not in context.disabled]
-    return _Driver(functions(module), enabled, context, reverse, verify).run()
+    return _Driver(functions(module), enabled, context, reverse, verify).run(explain)
 
 
 class _Worklist:
@@ -91,9 +92,9 @@ class _Driver:
     def all_ops(self) -> list[Operation]:
         return [op for graph in self.graphs for op in _with_nested(graph.body.ops)]
 
-    def run(self) -> Report:
+    def run(self, explain: bool) -> Report:
         try:
-            while fired := self.loop():
+            while fired := self.loop(explain):
                 self.report.loops.append(fired)
         finally:
             self.editor.finish()
@@ -101,12 +102,12 @@ class _Driver:
                 update_signature(graph)
         return self.report
 
-    def loop(self) -> Counter[str]:
+    def loop(self, explain: bool) -> Counter[str]:
         fired = Counter[str]()
         self.report.misses.clear()  # Only those of the last loop describe the final graph.
         self.worklist.add(self.all_ops())
         for op in self.worklist.drain():
-            if rule := self.visit(op, may_be_last_loop=not fired):
+            if rule := self.visit(op, explain and not fired):
                 fired[rule.name] += 1
                 self.spend_fuel(rule)
                 self.show_progress(fired)
@@ -117,10 +118,10 @@ class _Driver:
             self.last_progress = time.monotonic()
             _log.info("loop %d: %d rewrites so far", len(self.report.loops) + 1, fired.total())
 
-    def visit(self, op: Operation, *, may_be_last_loop: bool) -> Rule | None:
-        """Apply the first rule that matches `op`, or note why none does."""
+    def visit(self, op: Operation, explain: bool) -> Rule | None:
+        """Apply the first rule that matches `op`, or on request note why none does."""
         declines: list[Decline] = []
-        attempt = self.editor.attempt if may_be_last_loop else self.editor.try_quietly
+        attempt = self.editor.attempt if explain else self.editor.try_quietly
         for rule, orders in self.rules_for(type(op)):
             outcome = attempt(rule, op, orders)
             if isinstance(outcome, Edit):

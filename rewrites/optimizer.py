@@ -18,11 +18,12 @@ def optimize_graph(
     *,
     own: Sequence[Rule] = (),
     verify: bool = False,
+    explain: bool = True,
 ) -> Report:
     """Apply the built-in rules. The user's `own` are tried first."""
     context = context or Context()
     marked_before = clear_marks(module)  # Rewrites could break up the groups of an earlier run.
-    report = apply_rules(module, [*own, *REWRITING_RULES], context, verify=verify)
+    report = apply_rules(module, [*own, *REWRITING_RULES], context, verify=verify, explain=explain)
     apply_marks(module, MARKING_RULES, context, report, marked_before)
     return report
 

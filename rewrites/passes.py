@@ -43,7 +43,7 @@ class OptimizeGraph(Pass):
     def run(self, module: ModuleOp) -> Counter[str]:
         stated = context_of(module, default_target="onnx")
         context = replace(stated, disabled=stated.disabled.union(self.disable), opset=self.opset)
-        report = optimize_graph(module, context, verify=self.verify)
+        report = optimize_graph(module, context, verify=self.verify, explain=self.explain)
         if self.explain:  # A rule that fails its first guard was nowhere near.
             _explain(report, min_progress=1)
         return report.applied

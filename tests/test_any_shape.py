@@ -185,3 +185,13 @@ def test_results_do_not_depend_on_earlier_shapes():
         used.run({"x0": g.normal(*shape)})
     feeds = {"x0": g.normal(1, 16, 11, 13)}
     assert_matches(used.run(feeds), fresh.run(feeds), rtol=0, atol=0)
+
+
+def test_a_repeated_run_follows_the_elements_that_are_extents():
+    g = Builder()
+    x, count = g.input(4), g.input(value=np.int64([2]))
+    model = g.model(g.Expand(g.Unsqueeze(x, [1]), g.Concat([4], count, axis=0)))
+    program = npuc.compile(model)
+    for number in (2, 2, 5, 5, 2):
+        feeds = {"x0": g.normal(4), "x1": np.int64([number])}
+        assert_matches(program.run(feeds), reference(model, feeds))

@@ -53,7 +53,7 @@ LOWERING_RULES = [*QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
 def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     """This comes first: the other rules would spell Quantize and Dequantize out."""
     original = model_ops(module)
-    applied = apply_rules(module, QUANTIZED_RULES, context).applied
+    applied = apply_rules(module, QUANTIZED_RULES, context, explain=False).applied
     if context.target.quantized:
         note_verdicts(module, original, context.target)
     return applied
@@ -77,4 +77,4 @@ def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
 
 def fuse_epilogues(module: ModuleOp, context: Context) -> Counter[str]:
     # Users first, so that each group is found whole, from its last op.
-    return apply_rules(module, EPILOGUE_RULES, context, reverse=True).applied
+    return apply_rules(module, EPILOGUE_RULES, context, reverse=True, explain=False).applied

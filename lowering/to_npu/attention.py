@@ -40,7 +40,7 @@ def recover_attention(module: ModuleOp, context: Context) -> Counter[str]:
         rules += [replace_attention_formula, fuse_attention_groups]
     if replace_rotary_route.name not in context.disabled:
         rules += [fuse_rotary]
-    return apply_rules(module, rules, context).applied
+    return apply_rules(module, rules, context, explain=False).applied
 
 
 def _has_kernel(context: Context) -> bool:
