@@ -195,3 +195,28 @@ def test_a_repeated_run_follows_the_elements_that_are_extents():
     for number in (2, 2, 5, 5, 2):
         feeds = {"x0": g.normal(4), "x1": np.int64([number])}
         assert_matches(program.run(feeds), reference(model, feeds))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"mode": "linear"},
+        {"mode": "linear", "coordinate_transformation_mode": "align_corners"},
+        {"mode": "linear", "coordinate_transformation_mode": "pytorch_half_pixel"},
+        {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"},
+        {"nearest_mode": "round_prefer_ceil"},
+    ],
+)
+@pytest.mark.parametrize("by_size", [False, True])
+def test_a_resize_is_native_at_any_size(by_size, settings, builds):
+    g = Builder()
+    x = g.input(1, 3, 4, 4, declared=[1, 3, "H", "W"])
+    like = g.input(1, 3, 4, 4, declared=[1, 3, "h", "w"])
+    target = ("", g.Shape(like)) if by_size else ([1.0, 1.0, 2.0, 1.5],)
+    model = g.model(g.Resize(x, "", *target, **settings))
+    program = npuc.compile(model)
+    for old, new in [((5, 8), (11, 3)), ((1, 21), (4, 1)), ((7, 2), (7, 19))]:
+        feeds = {"x0": g.normal(1, 3, *old), "x1": g.normal(1, 3, *new)}
+        assert_matches(program.run(feeds), reference(model, feeds), atol=1e-5)
+        assert {step.engine for step in program.plan} == {"native"}
+    assert len(builds) == 1

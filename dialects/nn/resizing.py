@@ -22,7 +22,7 @@ from ...kernels.resample import (
 )
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Dim, Shape, Tensor, Value, static_shape, tensor, type_of
+from ..tensor_types import Dim, Shape, Tensor, Value, exact_shape, static_shape, tensor, type_of
 from .base import NN, as_ints, constant, constant_value
 from .onnx_node import OnnxNode
 from .onnx_spelling import Spelling
@@ -89,6 +89,12 @@ class Resize(NN):
             return None
         return [self._axis_taps(axis) for axis in axes]
 
+    def given_scales(self) -> dict[int, float] | None:
+        """By axis; empty if it is given sizes, and None if its scales are not constant."""
+        if (target := self._known_target()) is None:
+            return None
+        return dict(zip(self._listed_axes(len(exact_shape(self.x))), target[0], strict=False))
+
     def infer(self) -> Tensor:
         for name, choices in {
             "mode": ("nearest", "linear", "cubic"),
@@ -143,7 +149,9 @@ class Resize(NN):
             old = x[axis]
             problem = f"cannot resize an extent of {old} to {size}"
             check_order(0, size, problem)
-            check_order(None if size is None else minimum(size, 1), old, problem)
+            least = None if size is None else minimum(size, 1)
+            # Two open extents in one condition would be taken to be in order.
+            check_order(least if isinstance(old, int) else 1, old, problem)
             if isinstance(size, int) and isinstance(old, int):
                 factors[axis] = size / old if old else 1.0
         if sizes and self.keep_aspect_ratio_policy != "stretch":

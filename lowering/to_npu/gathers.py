@@ -1,7 +1,6 @@
 """Everything that reads at computed positions becomes `npu.gather`."""
 
 from functools import reduce
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,8 @@ from ...kernels.arrays import I64, Array, is_float
 from ...rewrites.matching import Miss, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import gather_route, require_kernel_operands
-from .support import reshaped, supported, transposed
-
-_REPEATING = {
-    ("asymmetric", "floor"),
-    *product(("half_pixel", "pytorch_half_pixel"), ("round_prefer_floor", "round_prefer_ceil")),
-}
+from .open_resize import resized
+from .support import supported
 
 
 def _gathered(x: Value, indices: Array, axis: int) -> Value:
@@ -44,27 +39,6 @@ def replace_gather_route(op: nn.Gather, context: Context) -> Value:
     return npu.Gather(op.x, op.indices, axis=axis, route=route, **fields).out
 
 
-def _repeated(op: nn.Resize) -> Value:
-    """Open extents have no table of taps, but whole factors may only repeat each cell."""
-    sizes = list(zip(exact_shape(op.x), exact_shape(op.out), strict=True))
-    factors = None if any(new % old for old, new in sizes) else static(b // a for a, b in sizes)
-    picks = op.coordinate_transformation_mode, op.nearest_mode
-    if factors is None or op.mode != "nearest" or picks not in _REPEATING:
-        raise Miss("it does not just repeat cells, and its extents are open")
-    scales = nn.constant_value(op.scales)
-    require(
-        op.sizes is not None or (scales is not None and not (scales % 1).any()), "its scales vary"
-    )
-    require(op.keep_aspect_ratio_policy == "stretch", "it keeps the aspect ratio")
-    source = op.x.owner if isinstance(op.x.owner, nn.Transpose) else None
-    order = source.order(len(factors)) if source else tuple(range(len(factors)))
-    x = source.x if source else op.x  # In the layout that it was made in.
-    axes = [(extent, factors[order.index(axis)]) for axis, extent in enumerate(exact_shape(x))]
-    spaced = reshaped(x, [n for extent, _ in axes for n in (extent, 1)])
-    copies = nn.Expand(spaced, nn.dims([n for axis in axes for n in axis])).out
-    return transposed(reshaped(copies, [extent * factor for extent, factor in axes]), order)
-
-
 def _linear_resize(x: Value) -> nn.NN:
     return nn.Resize(x, None, nn.constant([1, 1, 2, 1.5]), mode="linear")
 
@@ -72,8 +46,9 @@ def _linear_resize(x: Value) -> nn.NN:
 @rule(_linear_resize, (1, 2, 3, 4), stage="lowering")
 def replace_resize_with_gather(op: nn.Resize) -> Value:
     """Resize -> for each axis, a weighted sum of gathers"""
-    if static_shape(op.x) is None:
-        return _repeated(op)
+    if static_shape(op.x) is None or static_shape(op.out) is None:
+        supported(require_kernel_operands, nn.Identity(op.x))
+        return resized(op)
     taps = op.taps()
     if taps is None:
         raise Miss("its taps are not known")
