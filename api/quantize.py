@@ -41,6 +41,7 @@ def quantize(
     equalize: bool = True,
     correct_bias: bool = True,
     compensate_rounding: bool = True,
+    reduce_range: bool = False,
     group_size: int | None = None,
     input_shapes: InputShapes | None = None,
     outputs: Iterable[str] | None = None,
@@ -57,7 +58,8 @@ def quantize(
 
     `ranges` is "minmax", "percentile", "mse", or "auto" to choose for each tensor. `equalize`
     balances channels across layers, `correct_bias` restores each channel's mean, and
-    `compensate_rounding` rounds weights so that their errors cancel.
+    `compensate_rounding` rounds weights so that their errors cancel. `reduce_range` keeps weights
+    within ±64, for ONNX Runtime and OpenVINO on x86 CPUs without VNNI.
     """
     scheme = choice("scheme", scheme, SCHEMES)
     ranges = choice("ranges", ranges, RANGES)
@@ -79,6 +81,7 @@ def quantize(
             equalize=equalize,
             correct_bias=correct_bias,
             compensate_rounding=compensate_rounding,
+            reduce_range=reduce_range,
         )
         return _run(graph, QuantizeWeights(scheme, group_size, opset, kept))
     _warn_unused(f"the scheme {scheme}", group_size=group_size)
@@ -94,6 +97,7 @@ def quantize(
         equalize=equalize,
         correct_bias=correct_bias,
         compensate_rounding=compensate_rounding,
+        reduce_range=reduce_range,
         goal_db=goal_db if greedy else None,
         budget=budget if greedy else None,
     )

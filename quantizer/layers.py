@@ -8,9 +8,10 @@ from xdsl.ir import Operation
 
 from ..dialects import nn
 from ..dialects.nn.windowed import channels_last
+from ..dialects.quant.notes import RANGE, REDUCED
 from ..dialects.tensor_types import Value
-from ..kernels.arrays import F32, F64, Array
-from .rounding import LARGEST_BIAS, LARGEST_CODE
+from ..kernels.arrays import F32, F64, I8, Array
+from .rounding import LARGEST_BIAS, LARGEST_CODE, LARGEST_REDUCED_CODE
 
 Product = nn.Conv | nn.ConvTranspose | nn.Gemm | nn.MatMul
 
@@ -54,9 +55,15 @@ class Layer:
         rows = np.moveaxis(self.weights, self.axis, 0)
         return rows.reshape(self.groups, len(rows) // self.groups, -1)
 
+    @property
+    def largest_code(self) -> int:
+        """Of its weights."""
+        narrow = (given := RANGE.get(self.x)) is not None and given.codes == I8
+        return LARGEST_REDUCED_CODE if narrow and REDUCED.get(self.op) else LARGEST_CODE
+
     def finest_scales(self, input_scale: float) -> Array:
         """As `[group, output, 1]`: as fine as the weights allow, and the bias within an int32."""
-        scales = np.abs(self.matrix).max(axis=-1).reshape(-1).astype(F64) / LARGEST_CODE
+        scales = np.abs(self.matrix).max(axis=-1).reshape(-1).astype(F64) / self.largest_code
         scales = np.where(scales > 0, scales, scales.max() or 1.0)
         if (bias := self.bias) is not None:
             scales = np.maximum(scales, np.abs(bias) / (input_scale * LARGEST_BIAS / 2))

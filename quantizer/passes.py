@@ -21,6 +21,7 @@ from .keep_float import KeepFloat
 from .mixed_precision import WidenSensitive
 from .observe import ObserveTensors
 from .qdq import InsertQdq
+from .reduce_range import ReduceRange
 from .samples import DataPass
 from .tuning import FitLayers
 from .weight_only import CompressWeights
@@ -45,6 +46,7 @@ class QuantizeModel(Pipeline, DataPass):
     compensate_rounding: bool = True
     goal_db: float | int | None = None
     budget: float | int | None = None
+    reduce_range: bool = False
 
     def configure(self, module: ModuleOp) -> None:
         if self.target is not None:
@@ -62,12 +64,15 @@ class QuantizeModel(Pipeline, DataPass):
             widening.append(WidenSensitive(*fitting, self.ranges, self.goal_db, budget))
         elif self.goal_db is not None or self.budget is not None:
             raise Error("widening needs a goal_db, and the scheme W8-A8")
+        if self.reduce_range and not narrow:
+            raise Error(f"reduce_range is for 8-bit activations, which {self.scheme} does not have")
         return [
             KeepFloat(self.keep_float),
             OptimizeGraph(opset=self.opset, disable=(EQUALIZING_RULE,)),
             MarkBiasedProducts(),
             *([Equalize(self.data)] if self.equalize and narrow else []),
             Calibrate(self.data, self.scheme, self.ranges),
+            *([ReduceRange()] if self.reduce_range else []),
             FitLayers(*fitting),
             *widening,
             InsertQdq(),
@@ -101,6 +106,7 @@ PASSES: list[type[Pass]] = [
     ChooseFloatOps,
     ChooseRanges,
     Calibrate,
+    ReduceRange,
     FitLayers,
     WidenSensitive,
     InsertQdq,

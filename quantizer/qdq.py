@@ -35,16 +35,18 @@ class InsertQdq(Pass):
     def run(self, module: ModuleOp) -> None:
         function = main_function(module)
         grids = grids_of(function)
-        layers: list[tuple[Layer, float]] = []
+        layers: list[tuple[Layer, float, Array, Array]] = []
         for op in computed_ops(function):
             if in_integers(op) and (layer := layer_of(op)):
-                layers.append((layer, grids[layer.x].scale))
+                input_scale = grids[layer.x].scale
+                with blaming(describe(op)):
+                    layers.append((layer, input_scale, *_weight_codes(layer, input_scale)))
             elif WEIGHTS.get(op) or BIAS.get(op):
                 raise Error(f"{describe(op)} is fitted, but is no layer that computes in integers")
         round_values(grids, lambda x: _through_grid(x, grids[x]))
-        for layer, input_scale in layers:
+        for layer, input_scale, codes, scales in layers:
             with blaming(describe(layer.op)):
-                _write_layer(layer, input_scale)
+                _write_layer(layer, input_scale, codes, scales)
         clear_marks(function)
         erase_notes(module, *NOTES)
         drop_unused_constants(function)
@@ -86,9 +88,8 @@ def _through_grid(x: Value, grid: Grid) -> Value:
     return quant.Dequantize(codes, *parameters).out
 
 
-def _write_layer(layer: Layer, input_scale: float) -> None:
+def _write_layer(layer: Layer, input_scale: float, codes: Array, scales: Array) -> None:
     op = layer.op
-    codes, scales = _weight_codes(layer, input_scale)
     fitted = BIAS.get(op)
     if fitted and (layer.bias is None or fitted.data.shape != scales.shape):
         raise Error(f"it cannot have the {BIAS.name} {fitted.type}")

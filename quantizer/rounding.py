@@ -5,6 +5,8 @@ import numpy as np
 from ..kernels.arrays import F32, F64, I8, Array
 
 LARGEST_CODE = 127
+LARGEST_REDUCED_CODE = 64
+"""Two products of this with 255 still add up within an int16."""
 LARGEST_BIAS = 2**30
 _WIDEST = 1152
 """Deeper layers are rounded in independent stretches, since the cost is cubic in the depth."""
@@ -14,28 +16,30 @@ _COARSENINGS = np.linspace(1, 1.2, 24, dtype=F32)
 """Few weights cannot cancel each other's errors, but some scale happens to suit them all."""
 
 
-def nearest_codes(steps: Array) -> Array:
-    return np.rint(steps).clip(-LARGEST_CODE, LARGEST_CODE).astype(I8)
+def nearest_codes(steps: Array, largest: int = LARGEST_CODE) -> Array:
+    return np.rint(steps).clip(-largest, largest).astype(I8)
 
 
-def compensated_codes(steps: Array, rows: Array) -> tuple[Array, Array]:
+def compensated_codes(
+    steps: Array, rows: Array, largest: int = LARGEST_CODE
+) -> tuple[Array, Array]:
     """Codes near `steps[group, output, depth]` whose products with `rows` are nearest to its own.
 
     Columns are rounded in turn, and each takes up what it can of the errors so far, as in GPTQ.
     Also returns how many steps a code is worth, as `[group, output, 1]`.
     """
     if steps.shape[-1] <= _SHALLOW:
-        return _round_at_best_scale(steps, _moments(rows))
+        return _round_at_best_scale(steps, _moments(rows), largest)
     count = -(-steps.shape[-1] // _WIDEST)
     stretches = zip(np.array_split(steps, count, -1), np.array_split(rows, count, -1), strict=True)
-    codes = np.concatenate([_round_in_turn(w, _moments(x)) for w, x in stretches], axis=-1)
+    codes = np.concatenate([_round_in_turn(w, _moments(x), largest) for w, x in stretches], axis=-1)
     return codes, np.ones_like(steps[..., :1])
 
 
-def _round_at_best_scale(steps: Array, moments: Array) -> tuple[Array, Array]:
+def _round_at_best_scale(steps: Array, moments: Array, largest: int) -> tuple[Array, Array]:
     groups, _, depth = steps.shape
     tries = steps[:, :, None] / _COARSENINGS[:, None]
-    codes = _round_in_turn(tries.reshape(groups, -1, depth), moments).reshape(tries.shape)
+    codes = _round_in_turn(tries.reshape(groups, -1, depth), moments, largest).reshape(tries.shape)
     errors = (codes - tries) * _COARSENINGS[:, None]
     best = (errors @ moments[:, None] * errors).sum(axis=-1).argmin(axis=-1, keepdims=True)
     return np.take_along_axis(codes, best[..., None], axis=2)[:, :, 0], _COARSENINGS[best]
@@ -51,15 +55,15 @@ def _moments(rows: Array) -> Array:
     return moments
 
 
-def _round_in_turn(steps: Array, moments: Array) -> Array:
+def _round_in_turn(steps: Array, moments: Array, largest: int) -> Array:
     """The columns with the strongest inputs go first, while most are left to make up for them."""
     order = np.argsort(np.einsum("gii->gi", moments), kind="stable")[:, None]
     moments = np.take_along_axis(np.take_along_axis(moments, order, 2), order.swapaxes(1, 2), 1)
-    codes = _round_from_last(np.take_along_axis(steps, order, 2), moments)
+    codes = _round_from_last(np.take_along_axis(steps, order, 2), moments, largest)
     return np.take_along_axis(codes, np.argsort(order), 2)
 
 
-def _round_from_last(steps: Array, moments: Array) -> Array:
+def _round_from_last(steps: Array, moments: Array, largest: int) -> Array:
     # With moments = L @ L.T the loss is |errors @ L|², whose column j has only errors from j on.
     lower = np.linalg.cholesky(moments)
     feedback = (lower / np.einsum("gii->gi", lower)[:, None]).swapaxes(1, 2).astype(F32, order="C")
@@ -70,6 +74,6 @@ def _round_from_last(steps: Array, moments: Array) -> Array:
         wanted = columns[:, start:end] + feedback[:, start:end, end:] @ errors[:, end:]
         for j in reversed(range(start, end)):
             recent = feedback[:, j : j + 1, j + 1 : end] @ errors[:, j + 1 : end]
-            codes[:, j] = nearest_codes(wanted[:, j - start] + recent[:, 0])
+            codes[:, j] = nearest_codes(wanted[:, j - start] + recent[:, 0], largest)
             errors[:, j] = columns[:, j] - codes[:, j]
     return codes.swapaxes(1, 2)

@@ -172,7 +172,9 @@ class Tuner:
         groups, _, depth = steps.shape
         each = ceil(min(_ROWS, 1 + _ROW_ELEMENTS // (groups * depth)) / self.samples.fitted)
         rows = [layer.input_rows(inputs[i], each, seed=i) for i in range(self.samples.fitted)]
-        codes, coarsening = compensated_codes(steps, np.concatenate(rows, axis=1))
+        codes, coarsening = compensated_codes(
+            steps, np.concatenate(rows, axis=1), layer.largest_code
+        )
         return codes, finest * coarsening
 
 

@@ -27,6 +27,7 @@ class Tuning(TypedDict, total=False):
     equalize: bool
     correct_bias: bool
     compensate_rounding: bool
+    reduce_range: bool
 
 
 def quantize_activations(

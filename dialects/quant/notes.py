@@ -112,6 +112,8 @@ RANGE = Note("quant.range", CodedRange, on=_VALUES)
 """Of a value that is to be rounded."""
 WIDE = Note("quant.wide", str, on=_VALUES)
 """Why a value has more bits than the scheme gives."""
+REDUCED = Note("quant.reduce_range", bool, on=NN)
+"""Whether a layer's weights give up a bit if its input has 8."""
 WEIGHTS = Note("quant.weights", FittedWeights, on=NN)
 """A layer's weights as they were fitted."""
 BIAS = Note("quant.bias", TensorData, on=NN)
@@ -121,7 +123,7 @@ SNR = Note("quant.snr_db", float, on=_VALUES)
 MEASURED = Note("quant.measured", Measured, on=FuncOp)
 """The same for the outputs."""
 
-NOTES = (KEEP_FLOAT, EQUALIZED, OBSERVED, FLOAT, RANGE, WIDE, WEIGHTS, BIAS, SNR, MEASURED)
+NOTES = (KEEP_FLOAT, EQUALIZED, OBSERVED, FLOAT, RANGE, WIDE, REDUCED, WEIGHTS, BIAS, SNR, MEASURED)
 
 
 def erase_notes(root: Operation, *notes: Note[Any]) -> None:

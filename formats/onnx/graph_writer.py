@@ -8,14 +8,14 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
-from ...dialects import nn
+from ...dialects import nn, quant
 from ...dialects.function import input_defaults, input_names, output_names, returned
 from ...dialects.names import node_names, tensor_names
 from ...dialects.nn.onnx_spelling import Spelling, Wire
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import UNKNOWN, Value, type_of
+from ...dialects.tensor_types import UNKNOWN, Value, dtype, type_of
 from ...errors import Error
-from ...kernels.arrays import DType
+from ...kernels.arrays import I8, DType
 from .legalize import LegalFunction
 from .nodes import DEFAULT_DOMAIN, domain_of
 from .opaque import stored_model
@@ -91,7 +91,15 @@ class GraphWriter:
         if isinstance(op, nn.Opaque):
             self._name_node(self._write_foreign(op, graph), op)
         for spelling in self._legal.nodes[op]:
+            if _is_signed_weight(op) and spelling.op_type == "DequantizeLinear":
+                self._unshare(spelling.inputs[::2])  # The codes and the zero point.
             self._name_node(self._write_node(spelling, graph), op)
+
+    def _unshare(self, wires: Sequence[Wire | None]) -> None:
+        """Have the constants among `wires` written anew."""
+        for wire in wires:
+            if wire is not None and isinstance(data := _stored(wire), TensorData):
+                self._names.pop(data, None)
 
     def _name_node(self, node: NodeProto, op: Operation) -> None:
         """A node that went by the name of its first output had none, and gets none."""
@@ -156,14 +164,30 @@ class GraphWriter:
 
     def _name(self, wire: Wire) -> str:
         """Equal constants, in whichever region, are one initializer, made at its first use."""
-        if isinstance(wire, SSAValue) and isinstance(wire.owner, nn.Constant):
-            wire = wire.owner.value
+        wire = _stored(wire)
         if wire in self._names:
             return self._names[wire]
         name = self._tensor_names.numbered("c" if isinstance(wire, TensorData) else "t")
         if isinstance(wire, TensorData):
             self.weights.add(self._model.graph.initializer.add(name=name), wire.data)
         return self._names.setdefault(wire, name)
+
+
+def _stored(wire: Wire) -> Wire:
+    """The data of a constant, or else `wire` itself."""
+    if isinstance(wire, SSAValue) and isinstance(wire.owner, nn.Constant):
+        return wire.owner.value
+    return wire
+
+
+def _is_signed_weight(op: Operation) -> bool:
+    """With `session.x64quantprecision`, ONNX Runtime refuses two that share an initializer."""
+    return (
+        isinstance(op, quant.Dequantize)
+        and not op.block_size
+        and dtype(op.x) == I8
+        and isinstance(op.x.owner, nn.Constant)
+    )
 
 
 def _is_returned(value: Value) -> bool:

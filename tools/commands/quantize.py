@@ -54,6 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--ranges", metavar="METHOD", help="minmax, percentile, mse or auto (the default)")
     for name, effect in _SWITCHES.items():
         add(_flag(name), dest=name, action="store_const", const=False, help=f"do not {effect}")
+    add("--reduce-range", action="store_const", const=True, help="for x86 CPUs without VNNI")
 
     add = parser.add_argument_group("W8 and W4").add_argument
     add(

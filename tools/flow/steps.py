@@ -23,7 +23,7 @@ from ..quantizing import Tuning, quantize_activations, weights_table
 
 Result: TypeAlias = tuple[Graph, list[Table]]
 
-_SWITCHES = ("equalize", "correct_bias", "compensate_rounding")
+_SWITCHES = ("equalize", "correct_bias", "compensate_rounding", "reduce_range")
 _MIXED = "automatic_mixed_precision"
 _TUNING = (_MIXED, "goal_db", "budget", "ranges", *_SWITCHES)
 _OPTIMIZING = ("opset", "verify", "disable")
