@@ -1,4 +1,4 @@
-"""Running the float model on every sample, to see what values each tensor takes."""
+"""Running the float model on the samples, to see what values each tensor takes."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ from ..errors import Error
 from .integer_ops import computed_ops, roundable
 from .probe import Probe, arguments
 from .ranges import Histogram
-from .samples import DataPass
+from .samples import DataPass, split_samples
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,10 @@ class ObserveTensors(DataPass):
                 histogram.add(known)
         if varying:
             probe = Probe(function, varying, len(calibration))
-            for feeds in calibration.progress("calibrating"):
+            fitting = set(split_samples(calibration).fitting)
+            for place, feeds in enumerate(calibration.progress("calibrating")):
+                if place not in fitting:
+                    continue
                 for x, array in zip(varying, probe.run(arguments(function, feeds)), strict=True):
                     seen[x].add(array)
         for x, histogram in seen.items():

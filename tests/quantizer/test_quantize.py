@@ -7,9 +7,11 @@ import numpy as np
 import onnx
 import pytest
 from builder import Builder, reference
+from npuc.quantizer.data import Calibration
 from npuc.quantizer.noise import decibels
 from npuc.quantizer.ranges import Histogram, least_squares, min_max, percentile
 from npuc.quantizer.rounding import compensated_codes, nearest_codes
+from npuc.quantizer.samples import split_samples
 
 
 def samples(g, count=24, seed=1):
@@ -69,10 +71,11 @@ def test_the_report_is_what_the_model_does():
     graph = npuc.quantize(model, iter(feeds))
     report = json.loads(json.dumps(graph.quantization, allow_nan=False))
     ((name, reported),) = report["outputs"].items()
-    got, want = ([reference(m, one)[name] for one in feeds] for m in (graph.to_onnx(), model))
+    unseen = [feeds[i] for i in split_samples(Calibration(feeds.__iter__, 24)).held_out]
+    got, want = ([reference(m, one)[name] for one in unseen] for m in (graph.to_onnx(), model))
     assert reported == pytest.approx(decibels(got, want), abs=0.2)
     assert layer(graph, "head")["snr_db"] == pytest.approx(reported, abs=0.2)
-    assert (report["samples"], report["held_out"]) == (24, False)
+    assert (report["samples"], report["held_out"]) == (24, True)
 
 
 def test_sixteen_bits_are_better():
