@@ -51,6 +51,8 @@ class StoredArray:
         check_allocation(shape, self.dtype.itemsize)
         with _opened(self.path, self.member) as stream:
             _, column_major, _ = _header(stream)
+            if self.dtype.hasobject:  # Objects are pickles, which can run code.
+                raise ValueError("not an array of numbers")
             if not column_major:
                 for _ in range(count):
                     data = stream.read(prod(shape) * self.dtype.itemsize)
@@ -93,6 +95,6 @@ def _header(stream: IO[bytes]) -> tuple[Ints, bool, DType]:
     first_version = npy.read_magic(stream) == (1, 0)
     read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
     shape, column_major, dtype = read(stream)
-    if dtype.hasobject or min(shape, default=0) < 0:  # Objects are pickles, which can run code.
-        raise ValueError("not an array of numbers")
+    if min(shape, default=0) < 0:
+        raise ValueError("an extent is negative")
     return shape, column_major, dtype

@@ -11,9 +11,8 @@ from ..dialects.tensor import Tensor
 from ..errors import Error
 from ..kernels.arrays import F32, U8, Array, is_float
 from ..limits import check_allocation
+from .image_files import MODES, image_files, read_pixels
 
-_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
-_MODES = {1: "L", 3: "RGB"}
 _LARGEST_SCALED = 10  # A mean or std above this was meant for pixels from 0 to 255.
 
 
@@ -45,21 +44,11 @@ class ImageFolder:
         if max(*mean, *std) > _LARGEST_SCALED:
             raise Error("mean and std apply to pixels from 0 to 1; divide them by 255")
         size = None if resize is None else (resize[0], resize[-1])
-        check_allocation((*(size or ()), max(_MODES)), F32.itemsize)
+        check_allocation((*(size or ()), max(MODES)), F32.itemsize)
         return ImageFolder(path, size, mean, std)
 
     def files(self) -> list[Path]:
-        """The images in the folder and those below it, bar hidden ones."""
-        found = sorted(
-            path
-            for path in self.path.rglob("*")
-            if path.suffix.lower() in _SUFFIXES
-            and not any(part.startswith(".") for part in path.relative_to(self.path).parts)
-            and path.is_file()
-        )
-        if not found:
-            raise Error(f"the folder holds no images ({', '.join(_SUFFIXES)})")
-        return found
+        return image_files(self.path)
 
     def batches(self, files: Sequence[Path], declared: Tensor) -> Iterator[Array]:
         """The images as values of an input. The last full batch is topped up from the first."""
@@ -68,12 +57,14 @@ class ImageFolder:
         self._check_scaling(declared, layout.channels)
         for start in range(0, len(files), layout.batch):
             chosen = (files[(start + i) % len(files)] for i in range(layout.batch))
-            images = [_pixels(path, layout.channels, size) for path in chosen]
+            images = [read_pixels(path, layout.channels, size) for path in chosen]
             if len({image.shape for image in images}) > 1:
                 raise Error("the images of a batch differ in size; give a size to resize them to")
             batch = np.stack(images)
             if is_float(declared.dtype):
                 batch = (batch / 255 - np.array(self.mean, F32)) / np.array(self.std, F32)
+            else:
+                batch = np.rint(batch)
             batch = batch if layout.channels_last else batch.transpose(0, 3, 1, 2)
             yield (batch if layout.batched else batch[0]).astype(declared.dtype)
 
@@ -104,26 +95,8 @@ class _Layout:
         dims = [dim if isinstance(dim, int) else None for dim in declared.shape or ()]
         if len(dims) in (3, 4) and (is_float(declared.dtype) or declared.dtype == U8):
             batched, (batch, first, middle, last) = len(dims) == 4, [1, *dims][-4:]
-            if first in _MODES:
+            if first in MODES:
                 return _Layout(batched, batch or 1, first, False, (middle, last))
-            if last in _MODES:
+            if last in MODES:
                 return _Layout(batched, batch or 1, last, True, (first, middle))
         raise Error(f"the input is {declared}, not an image of 1 or 3 channels; use an .npz file")
-
-
-def _pixels(path: Path, channels: int, size: tuple[int | None, int | None]) -> Array:
-    """Height x width x channels, from 0 to 255."""
-    try:
-        from PIL import Image, ImageOps
-    except ImportError:
-        raise Error("reading images needs Pillow: pip install 'npuc[images]'") from None
-    try:
-        with Image.open(path) as stored:
-            image = ImageOps.exif_transpose(stored)
-        if image.mode.startswith("I;16"):  # Pillow would clip these to 255, not scale them.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(U8))
-        height, width = size[0] or image.height, size[1] or image.width
-        image = image.convert(_MODES[channels]).resize((width, height), Image.Resampling.BILINEAR)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise Error(f"cannot read the image {path}: {error}") from error
-    return np.asarray(image, F32).reshape(height, width, channels)
