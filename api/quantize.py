@@ -15,6 +15,7 @@ from ..quantizer.passes import EQUALIZING_RULE, QuantizeModel, QuantizeWeights
 from ..quantizer.qdq import InsertQdq
 from ..quantizer.report import report_of
 from ..quantizer.weight_only import WEIGHT_ONLY_BITS
+from ..quantizer.weights_report import weights_report
 from ..rewrites.pipeline import stages
 from ..rewrites.settings import context_of
 from ..targets.files import TargetSource, load_target
@@ -50,8 +51,8 @@ def quantize(
 
     `calibration` is an iterable of feeds, a folder of images, or an .npy or .npz file. `scheme` is
     "W8-A8" or "W8-A16"; or "W8" or "W4", which compress only weights, in groups of `group_size`,
-    and need no data. `keep_float` names nodes of `source` to leave alone. `input_shapes` and
-    `outputs` are as for `load`.
+    and fit them to the data if there is any. `keep_float` names nodes of `source` to leave alone.
+    `input_shapes` and `outputs` are as for `load`.
 
     `mixed_precision="GREEDY"` gives the most sensitive modules 16-bit results, until every output
     has a signal-to-noise ratio of `goal_db` or the share `budget` of the modules is widened.
@@ -76,14 +77,17 @@ def quantize(
     if scheme in WEIGHT_ONLY_BITS:
         _warn_unused(
             f"the scheme {scheme}",
-            calibration=calibration,
             ranges=ranges,
             equalize=equalize,
             correct_bias=correct_bias,
             compensate_rounding=compensate_rounding,
             reduce_range=reduce_range,
         )
-        return _run(graph, QuantizeWeights(scheme, group_size, opset, kept))
+        function = main_function(graph.module)
+        data = None if calibration is None else open_calibration(calibration, function)
+        graph = _run(graph, QuantizeWeights(scheme, group_size, opset, kept, data))
+        graph.quantization = weights_report(graph.module, scheme, hardware.name)
+        return graph
     _warn_unused(f"the scheme {scheme}", group_size=group_size)
     if calibration is None:
         raise Error(f"scheme {scheme} needs calibration data; only W8 and W4 do without")

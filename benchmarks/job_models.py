@@ -10,7 +10,7 @@ import onnx
 from .sources import wheel_model
 from .workloads import CACHE_HEADS, HEAD_SIZE
 
-_DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
+DECODER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _CHECKPOINT = (
     "config.json",
     "generation_config.json",
@@ -41,7 +41,7 @@ def decoder() -> onnx.ModelProto:
         def __init__(self) -> None:
             super().__init__()
             self.model = AutoModelForCausalLM.from_pretrained(
-                _DECODER, dtype=torch.float32, attn_implementation="eager"
+                DECODER, dtype=torch.float32, attn_implementation="eager"
             )
 
         def forward(self, ids, mask, positions, *past):
@@ -94,7 +94,7 @@ def genai_decoder() -> onnx.ModelProto:
     """As ONNX Runtime GenAI builds it: in fused ops, with 4-bit weights."""
     from huggingface_hub import hf_hub_download
 
-    (checkpoint,) = {Path(hf_hub_download(_DECODER, file)).parent for file in _CHECKPOINT}
+    (checkpoint,) = {Path(hf_hub_download(DECODER, file)).parent for file in _CHECKPOINT}
     with TemporaryDirectory() as folder:
         builder = [sys.executable, "-m", "onnxruntime_genai.models.builder"]
         files = ["-i", checkpoint, "-o", folder, "-c", f"{folder}/cache"]

@@ -15,6 +15,7 @@ from ..targets.files import load_target
 from ..targets.target import Target
 from .biased_products import MarkBiasedProducts
 from .calibrate import ACTIVATION_TYPES, Calibrate, ChooseRanges, choice
+from .data import Calibration
 from .equalize import Equalize
 from .float_ops import ChooseFloatOps, integer_target
 from .keep_float import KeepFloat
@@ -89,12 +90,13 @@ class QuantizeWeights(Pipeline):
     group_size: int | None = None
     opset: int = ANY_OPSET
     keep_float: tuple[str, ...] = ()
+    data: str | Calibration | None = None
 
     def passes(self) -> Sequence[Pass]:
         return [
             KeepFloat(self.keep_float),
             OptimizeGraph(target="onnx", opset=self.opset),
-            CompressWeights(self.scheme, self.group_size),
+            CompressWeights(self.scheme, self.group_size, self.data),
         ]
 
 

@@ -74,14 +74,15 @@ def split_samples(calibration: Calibration) -> Split:
     )
 
 
-def choose_samples(function: FuncOp, calibration: Calibration) -> Samples:
+def choose_samples(function: FuncOp, calibration: Calibration, effort: float = 1) -> Samples:
     """As many from each side of the split as can be held with all their live tensors."""
     split = split_samples(calibration)
     (first,) = arguments_at(function, calibration, split.fitting[:1])
     computed = set(computed_ops(function))
     tensors = every_tensor(function, first)
     elements = sum(prod(getattr(array, "shape", ())) for y, array in tensors if y.owner in computed)
-    affordable = int(np.clip(_TUNING_ELEMENTS / max(elements, 1), _FEWEST_FITTED, _MOST_FITTED))
+    allowed = effort * _TUNING_ELEMENTS
+    affordable = int(np.clip(allowed / max(elements, 1), _FEWEST_FITTED, _MOST_FITTED))
     fitted = split.fitting[:affordable]
     places = fitted + split.held_out[: max(affordable // 4, 2)]
     return Samples(arguments_at(function, calibration, places), len(fitted), places)

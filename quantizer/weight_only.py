@@ -1,34 +1,45 @@
 """Weight-only compression: matrices stored as 4 or 8-bit codes, with a scale for each group.
 
-It needs no data. A group is a run of weights along the axis that a product sums over, which is
-the form that `npu.compressed_matmul` reads.
+It needs no data, but uses any that it is given. A group is a run of weights along the axis that a
+product sums over, which is the form that `npu.compressed_matmul` reads.
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import gcd, inf, log10
+from math import gcd
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from ..dialects import nn, quant
+from ..dialects.function import main_function, output_names, returned
 from ..dialects.names import describe, nodes_of, set_origin
-from ..dialects.quant.notes import KEEP_FLOAT, SNR, erase_notes
+from ..dialects.quant.notes import FITTED, KEEP_FLOAT, MEASURED, SNR, Measured, erase_notes
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, dtype, static_shape
 from ..errors import Error, blaming
-from ..kernels.arrays import F16, F32, F64, Array, dtype_named
+from ..kernels.arrays import F16, F32, Array, is_float
+from ..progress import with_progress
 from ..rewrites.pipeline import Pass
 from .calibrate import choice
+from .data import Calibration, open_calibration
+from .group_fitting import Encoded, fit, round_plainly
 from .keep_float import any_kept
+from .layers import Product
+from .lockstep import outputs_on, summed_axis, vectors_multiplied
+from .noise import decibels
+from .samples import Samples, choose_samples
 
 WEIGHT_ONLY_BITS = {"W8": 8, "W4": 4}
 DEFAULT_GROUP_SIZES = {4: 32, 8: 128}
 """By the number of bits."""
 _SMALLEST_DEFAULT = 16  # Below this, the scales take more room than they are worth.
+_EFFORT = 12
+"""Only the float model is run, and only once, so many more samples are affordable."""
 
 _log = logging.getLogger("npuc")
 
@@ -42,32 +53,75 @@ class CompressWeights(Pass):
     scheme: str = "W8"
     group_size: int | None = None
     """Where it does not divide an axis, the last group is shorter; the default always does."""
+    data: str | Calibration | None = None
+    """What to fit the weights to, as for `fit-layers`. Without it they are rounded to nearest."""
 
     def run(self, module: ModuleOp) -> None:
         bits = WEIGHT_ONLY_BITS[choice("scheme", self.scheme, WEIGHT_ONLY_BITS)]
         if self.group_size is not None:
             check_group_size(self.group_size)
-        erase_notes(module, SNR)
-        summed_axes: dict[nn.Constant, int] = {}
-        for op in module.walk():
-            if found := _weight_of(op):
-                summed_axes.setdefault(*found)
-        ragged = 0
-        for weight, axis in summed_axes.items():
-            readers = list(_readers(weight.out))
-            if any_kept(module, readers):  # A shared weight stays one tensor.
-                continue
-            extent = weight.value.data.shape[axis]
-            size = min(self.group_size or _even_group_size(extent, bits), extent)
-            if extent % size:
-                ragged += 1
-            with blaming(describe(readers[0])):
-                _compress(weight, axis, bits, size, nodes_of(readers))
+        erase_notes(module, SNR, FITTED, MEASURED)
+        weights = _weights(module, bits, self.group_size)
+        if self.data is None:
+            for weight in weights:
+                weight.replace(weight.rounded())
+        else:
+            function = main_function(module)
+            is_path = isinstance(self.data, str)
+            data = open_calibration(self.data, function) if is_path else self.data
+            _compress_for(function, weights, data)
         erase_notes(module, KEEP_FLOAT)
-        if ragged:
+        if ragged := sum(len(weight.matrix) % weight.group_size > 0 for weight in weights):
             _log.warning("%d weights end in a shorter group, which OpenVINO does not load", ragged)
-        if not compressed_weights(module):
+        if not weights:
             _log.warning("nothing was compressed: the model has no float weight matrix to take")
+
+
+@dataclass(frozen=True)
+class _Weight:
+    constant: nn.Constant
+    axis: int
+    """The one that its `products` sum over."""
+    products: list[Product]
+    bits: int
+    group_size: int
+
+    @property
+    def matrix(self) -> Array:
+        """As `[depth, output]`."""
+        data = np.moveaxis(self.constant.value.data, self.axis, 0)
+        return data.reshape(len(data), -1)
+
+    def rounded(self) -> Encoded:
+        return round_plainly(self.matrix, self.bits, self.group_size)
+
+    def fitted(self, inputs: Sequence[Array], fitted: int) -> Encoded:
+        others = (op for op in _readers(self.constant.out) if op not in self.products)
+        shared = any(not isinstance(op, nn.Transpose | nn.Identity) for op in others)
+        return fit(self.matrix, self.bits, self.group_size, inputs, fitted, shared)
+
+    def replace(self, encoded: Encoded) -> None:
+        groups = encoded.groups
+        codes = self._stored(encoded.codes.astype(groups.code_type))
+        scale = self._stored(groups.scales)
+        zero_point = self._stored(groups.zero_points.astype(groups.code_type))
+        decoded = quant.Dequantize(
+            codes.out, scale.out, zero_point.out, axis=self.axis, block_size=self.group_size
+        )
+        set_origin(decoded, nodes_of(_readers(self.constant.out)))
+        SNR.set(decoded, decibels(*map(self._by_group, (encoded.decoded, self.matrix))))
+        if encoded.fitted:
+            FITTED.set(decoded, True)
+        Rewriter.replace_op(self.constant, [codes, scale, zero_point, decoded])
+
+    def _stored(self, matrix: Array) -> nn.Constant:
+        others = np.moveaxis(self.constant.value.data, self.axis, 0).shape[1:]
+        return nn.Constant(
+            TensorData(np.moveaxis(matrix.reshape(-1, *others), 0, self.axis).copy())
+        )
+
+    def _by_group(self, matrix: Array) -> list[Array]:
+        return np.split(matrix, range(self.group_size, len(matrix), self.group_size))
 
 
 def compressed_weights(module: ModuleOp) -> dict[quant.Dequantize, float]:
@@ -90,12 +144,32 @@ def _even_group_size(extent: int, bits: int) -> int:
     return min([*divisors, extent], key=lambda size: max(size / wanted, wanted / size))
 
 
-def _weight_of(op: Operation) -> tuple[nn.Constant, int] | None:
+def _weights(module: ModuleOp, bits: int, group_size: int | None) -> list[_Weight]:
+    weights: dict[nn.Constant, _Weight] = {}
+    for op in module.walk():
+        if not isinstance(op, Product) or not (found := _weight_of(op)):
+            continue
+        constant, axis = found
+        if any_kept(module, list(_readers(constant.out))):  # A shared weight stays one tensor.
+            continue
+        if not np.isfinite(constant.value.data).all():
+            with blaming(describe(op)):
+                raise Error("its weights hold NaN or infinity; keep it in float")
+        extent = constant.value.data.shape[axis]
+        size = min(group_size or _even_group_size(extent, bits), extent)
+        weight = weights.setdefault(constant, _Weight(constant, axis, [], bits, size))
+        if weight.axis == axis:
+            weight.products.append(op)
+    return list(weights.values())
+
+
+def _weight_of(op: Product) -> tuple[nn.Constant, int] | None:
     """The stored matrix that `op` multiplies by, and which of its axes is summed over."""
+    value, axis = op.operands[1], summed_axis(op)
     if isinstance(op, nn.MatMul | nn.Gemm):
-        value, axis, rank = op.b, int(isinstance(op, nn.Gemm) and op.transB), 2
+        rank = 2
     elif isinstance(op, nn.Conv) and _is_pointwise(op):
-        value, axis, rank = op.w, 1, len(static_shape(op.w) or ())
+        rank = len(static_shape(value) or ())
     else:
         return None
     dims = static_shape(value) or ()
@@ -120,38 +194,31 @@ def _readers(value: Value) -> Iterator[Operation]:
         yield op
 
 
-def _compress(
-    weight: nn.Constant, axis: int, bits: int, group_size: int, nodes: tuple[str, ...]
+def _compress_for(function: FuncOp, weights: Sequence[_Weight], data: Calibration) -> None:
+    """Fit each weight to what it multiplies in the float model, and note the outputs' errors."""
+    samples = choose_samples(function, data, _EFFORT)
+    by_constant = {weight.constant: weight for weight in weights}
+    products = {op: weight.constant for weight in weights for op in weight.products}
+    vectors = vectors_multiplied(function, products, samples.inputs)
+    encoded = {
+        constant: by_constant[constant].fitted(rows, samples.fitted)
+        for constant, rows in with_progress(vectors, len(weights), "fitting")
+    }
+    exact = outputs_on(function, samples.inputs[samples.measured])
+    for weight in weights:
+        weight.replace(encoded.pop(weight.constant, None) or weight.rounded())
+    _measure(function, samples, len(data), exact)
+
+
+def _measure(
+    function: FuncOp, samples: Samples, count: int, exact: Sequence[Sequence[Array]]
 ) -> None:
-    data = weight.value.data
-    arrays, snr_db = _encode(np.moveaxis(data, axis, 0), bits, group_size)
-    stored = [nn.Constant(TensorData(np.moveaxis(x, 0, axis).copy())) for x in arrays]
-    codes, scale, zero_point = (constant.out for constant in stored)
-    decoded = quant.Dequantize(codes, scale, zero_point, axis=axis, block_size=group_size)
-    set_origin(decoded, nodes)
-    SNR.set(decoded, snr_db)
-    Rewriter.replace_op(weight, [*stored, decoded])
-
-
-def _encode(data: Array, bits: int, group_size: int) -> tuple[list[Array], float]:
-    """Codes, scales and zero points for groups along the first axis, and the SNR in decibels."""
-    top = 2**bits - 1
-    code_type = dtype_named(f"uint{bits}")
-    starts = range(0, len(data), group_size)
-    codes = np.empty(data.shape, code_type)
-    scales = np.empty((len(starts), *data.shape[1:]), data.dtype)
-    zero_points = np.empty(scales.shape, code_type)
-    signal = noise = 0.0
-    for index, start in enumerate(starts):
-        group = data[start : start + group_size].astype(F64)
-        if not np.isfinite(group).all():
-            raise Error("its weights hold NaN or infinity; keep it in float")
-        low, high = group.min(0, initial=0), group.max(0, initial=0)
-        # Round with the scale as it is stored, which must not vanish in a narrow type.
-        scales[index] = np.maximum((high - low) / top, np.finfo(data.dtype).smallest_subnormal)
-        scale = scales[index].astype(F64)
-        zero_points[index] = zero = np.rint(-low / scale).clip(0, top)
-        codes[start : start + group_size] = rounded = (np.rint(group / scale) + zero).clip(0, top)
-        signal += float(np.square(group).sum())
-        noise += float(np.square((rounded - zero) * scale - group).sum())
-    return [codes, scales, zero_points], 10 * log10(signal / noise) if noise else inf
+    outputs = outputs_on(function, samples.inputs[samples.measured])
+    errors = {
+        name: round(decibels(got, wanted), 2)
+        for name, y, got, wanted in zip(
+            output_names(function), returned(function), outputs, exact, strict=True
+        )
+        if dtype(y).kind in "biu" or is_float(dtype(y))
+    }
+    MEASURED.set(function, Measured(count, samples.held_out, tuple(errors), tuple(errors.values())))

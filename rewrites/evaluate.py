@@ -1,7 +1,8 @@
 """Evaluating `nn` IR op by op, through each op's NumPy meaning."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import TypeAlias
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, Region
@@ -14,11 +15,17 @@ from ..dialects.tensor_types import Value
 from ..errors import Error
 from ..kernels.arrays import Array
 
+Watch: TypeAlias = Callable[[NN, Mapping[Value, Array]], None]
+"""Is shown each op with what it reads, in bodies too."""
 
-def evaluate(wanted: Iterable[Value], given: Mapping[Value, Array]) -> list[Array]:
+
+def evaluate(
+    wanted: Iterable[Value], given: Mapping[Value, Array], watch: Watch | None = None
+) -> list[Array]:
     """Compute `wanted` from `given`, running only the ops in between. They need be in no block."""
     wanted = list(wanted)
-    return pick(wanted, run_in_order(_ops_between(given, wanted), given, evaluate_op))
+    run = partial(evaluate_op, watch=watch)
+    return pick(wanted, run_in_order(_ops_between(given, wanted), given, run))
 
 
 def evaluate_function(function: FuncOp, inputs: Sequence[Array]) -> list[Array]:
@@ -31,8 +38,10 @@ def every_tensor(function: FuncOp, inputs: Sequence[Array]) -> Iterator[tuple[Va
     return run_in_order(ops, dict(zip(function.args, inputs, strict=True)), evaluate_op)
 
 
-def evaluate_op(op: NN, read: Mapping[Value, Array]) -> list[Array]:
+def evaluate_op(op: NN, read: Mapping[Value, Array], watch: Watch | None = None) -> list[Array]:
     """The results of `op`, from an array for each value that it reads."""
+    if watch:
+        watch(op, read)
     operands = [read[operand] for operand in op.operands]
     if isinstance(op, Opaque):
         from ..formats.onnx.reference import run_opaque
@@ -43,7 +52,7 @@ def evaluate_op(op: NN, read: Mapping[Value, Array]) -> list[Array]:
 
     def run_region(region: Region, inputs: Sequence[Array]) -> list[Array]:
         arguments = dict(zip(region.block.args, inputs, strict=True))
-        return evaluate(yielded(region), {**read, **arguments})
+        return evaluate(yielded(region), {**read, **arguments}, watch)
 
     return op.evaluate_with(partial(op.execute, run_region), operands)
 

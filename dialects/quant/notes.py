@@ -118,12 +118,27 @@ WEIGHTS = Note("quant.weights", FittedWeights, on=NN)
 """A layer's weights as they were fitted."""
 BIAS = Note("quant.bias", TensorData, on=NN)
 """A layer's bias as it was fitted."""
+FITTED = Note("quant.fitted", bool, on=NN)
+"""On compressed weights whose codes were chosen for the data."""
 SNR = Note("quant.snr_db", float, on=_VALUES)
 """A value's signal-to-noise ratio against the float model's."""
 MEASURED = Note("quant.measured", Measured, on=FuncOp)
 """The same for the outputs."""
 
-NOTES = (KEEP_FLOAT, EQUALIZED, OBSERVED, FLOAT, RANGE, WIDE, REDUCED, WEIGHTS, BIAS, SNR, MEASURED)
+NOTES = (
+    KEEP_FLOAT,
+    EQUALIZED,
+    OBSERVED,
+    FLOAT,
+    RANGE,
+    WIDE,
+    REDUCED,
+    WEIGHTS,
+    BIAS,
+    FITTED,
+    SNR,
+    MEASURED,
+)
 
 
 def erase_notes(root: Operation, *notes: Note[Any]) -> None:
