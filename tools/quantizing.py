@@ -7,6 +7,7 @@ from ..api.graph import Graph
 from ..api.quantize import quantize
 from ..dialects.names import node_names
 from ..dialects.nn.casts import bits
+from ..dialects.quant.notes import FITTED
 from ..dialects.tensor_types import dtype, static_shape
 from ..quantizer.data import CalibrationSource
 from ..quantizer.report import QuantizationReport
@@ -43,19 +44,22 @@ def quantize_activations(
     return graph, _error_tables(graph.quantization)
 
 
-def weights_table(graph: Graph) -> Table:
-    """Of a graph whose weights were just compressed."""
+def weights_tables(graph: Graph) -> list[Table]:
+    """Of a graph whose weights were just compressed, with its errors if there was data."""
     rows: list[Row] = [
         {
             "shape": static_shape(op.out),
             "bits": bits(dtype(op.x)),
             "group_size": op.block_size,
             "snr_db": snr_db,
+            "rounding": "fitted" if FITTED.get(op) else "nearest",
             "nodes": node_names(op),
         }
         for op, snr_db in compressed_weights(graph.module).items()
     ]
-    return Table("weights", "Weights compressed", rows, _DECIBELS)
+    errors = _error_tables(graph.quantization) if graph.quantization else []
+    weights = Table("weights", "Weights compressed", rows, _DECIBELS)
+    return [weights, *(table for table in errors if table.key != "layers")]
 
 
 def _error_tables(report: QuantizationReport) -> list[Table]:

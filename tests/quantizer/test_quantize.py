@@ -211,7 +211,7 @@ def test_bad_options_are_named(options, message):
     [
         ({}, []),
         ({"group_size": 8, "budget": 0.5}, ["budget", "group_size"]),
-        ({"scheme": "W8", "equalize": False}, ["calibration", "equalize"]),
+        ({"scheme": "W8", "equalize": False}, ["equalize"]),
     ],
 )
 def test_an_option_without_effect_is_named(options, unused, caplog):

@@ -46,7 +46,7 @@ def test_stage_by_stage_through_text_equals_the_whole(options, tmp_path):
     assert greedy is None or whole.quantization["widened"]
 
     if "group_size" in options:
-        pipeline = QuantizeWeights(opset=17, **options)
+        pipeline = QuantizeWeights(data=data, opset=17, **options)
     else:
         pipeline = QuantizeModel(data, opset=17, **options)
     onnx.save(model, tmp_path / "model.onnx")

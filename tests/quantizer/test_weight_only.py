@@ -6,8 +6,10 @@ import onnx
 import pytest
 from builder import reference
 from npuc.dialects.names import node_names
+from npuc.quantizer.group_fitting import fit, round_plainly
 from npuc.quantizer.keep_float import KeepFloat
 from npuc.quantizer.weight_only import CompressWeights, compressed_weights
+from npuc.quantizer.weights_report import NOT_FITTED
 from npuc.rewrites.pipeline import run_passes
 
 TIED = """ids = ArgMax<axis=1, keepdims=0>(x) ten = Constant<value=int64{10}>() rows = Mod(ids, ten)
@@ -86,3 +88,108 @@ def test_bad_requests_name_their_cause():
         compress_weights(module, 4, keep_float=["haed"])
     with pytest.raises(npuc.Error, match="group size"):
         compress_weights(module, 4, 0)
+
+
+def correlated(count, inner, seed):
+    """Vectors that lie near a few directions, as activations do."""
+    directions = np.random.default_rng(0).normal(size=(6, inner))
+    rng = np.random.default_rng(seed)
+    vectors = rng.normal(size=(count, 6)) @ directions + 0.1 * rng.normal(size=(count, inner))
+    return vectors.astype(np.float32)
+
+
+def open_model(body, inputs="", element="float", inner=64):
+    model = onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": 17]> g ({element}[n, {inner}] x{inputs})'
+        f" => ({element}[?, ?] y) {{ {body} }}"
+    )
+    weight = np.random.default_rng(0).normal(size=(inner, inner)) / inner**0.5
+    weight = weight.astype("float32" if element == "float" else element)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    return model
+
+
+def snr_db(graph, model, feeds):
+    exact, got = (reference(m, feeds)["y"].astype(float) for m in (model, graph.to_onnx()))
+    return 20 * np.log10(np.linalg.norm(exact) / np.linalg.norm(got - exact))
+
+
+def assert_data_helps(model, samples, unseen, gain_db=6, **options):
+    options = {"scheme": "W4", **options}
+    plain, fitted = (npuc.quantize(model, data, **options) for data in (None, samples))
+    assert plain.quantization is None
+    assert [layer["reason"] for layer in fitted.quantization["layers"]] == [None]
+    assert snr_db(fitted, model, unseen) > snr_db(plain, model, unseen) + gain_db
+    return fitted
+
+
+@pytest.mark.parametrize("kind", ["matmul", "gemm", "conv"])
+@pytest.mark.parametrize(("scheme", "inner"), [("W4", 64), ("W8", 70), ("W4", 1200)])
+def test_data_lowers_the_error_on_unseen_inputs(kind, scheme, inner):
+    model, feeds = product(kind, inner)
+    channels_last = np.moveaxis(feeds["x"], 1, -1).shape
+    vectors = [correlated(feeds["x"].size // inner, inner, seed) for seed in range(41)]
+    unseen, *samples = ({"x": np.moveaxis(x.reshape(channels_last), -1, 1)} for x in vectors)
+    graph = assert_data_helps(model, samples, unseen, scheme=scheme, group_size=32)
+    program = npuc.compile(graph.to_onnx(), threads=1)
+    assert "npu.compressed_matmul" in [step.op for step in program.plan]
+
+
+@pytest.mark.parametrize("element", ["float", "float16"])
+def test_samples_may_differ_in_shape_and_the_report_is_true(element):
+    model = open_model("y = MatMul(x, w)", element=element)
+    samples = [{"x": correlated(count, 64, count)} for count in range(0, 64, 4)]
+    unseen = {"x": correlated(99, 64, 99).astype("float32" if element == "float" else element)}
+    graph = assert_data_helps(model, samples, unseen)
+    report = graph.quantization
+    assert report["held_out"] and report["samples"] == 16
+    assert report["outputs"]["y"] == pytest.approx(snr_db(graph, model, unseen), abs=1)
+
+
+def test_a_weight_is_fitted_in_the_branch_that_the_samples_take():
+    then = "t () => (float[?, ?] a) { a = MatMul(x, w) }"
+    otherwise = "e () => (float[?, ?] b) { b = Relu(x) }"
+    model = open_model(f"y = If(c) <then_branch = {then}, else_branch = {otherwise}>", ", bool c")
+    unseen, *samples = ({"x": correlated(20, 64, i), "c": np.array(i % 3 == 0)} for i in range(9))
+    assert_data_helps(model, samples, unseen)
+    graph = npuc.quantize(model, samples[:2], scheme="W4")
+    assert [layer["reason"] for layer in graph.quantization["layers"]] == [NOT_FITTED]
+    assert graph.to_onnx() == npuc.quantize(model, scheme="W4").to_onnx()
+
+
+def test_one_sample_is_checked_on_rows_of_its_own():
+    unseen, sample = ({"x": correlated(40, 64, seed)} for seed in (1, 2))
+    graph = assert_data_helps(open_model("y = MatMul(x, w)"), [sample], unseen)
+    assert not graph.quantization["held_out"]
+
+
+def test_fitting_that_fails_on_held_out_rows_is_dropped():
+    rng = np.random.default_rng(0)
+    matrix = rng.normal(size=(64, 64)).astype(np.float32)
+    seen = correlated(500, 64, 1)
+    assert fit(matrix, 4, 32, [seen, correlated(50, 64, 2)], 1, shared=False).fitted
+    result = fit(matrix, 4, 32, [seen, rng.normal(size=(50, 64))], 1, shared=False)
+    assert not result.fitted
+    np.testing.assert_array_equal(result.decoded, round_plainly(matrix, 4, 32).decoded)
+
+
+@pytest.mark.parametrize("length", [0, 1e4, 1e30, np.inf])
+def test_an_outlying_vector_does_not_drown_the_others(length):
+    matrix = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
+    seen, unseen = correlated(200, 64, 1), correlated(50, 64, 2)
+    spoiled = np.vstack([seen, np.full((1, 64), length, np.float32)])
+    results = fit(matrix, 4, 32, [spoiled, unseen], 1, shared=False), round_plainly(matrix, 4, 32)
+    ours, plain = (np.linalg.norm(unseen @ (x.decoded - matrix)) for x in results)
+    assert ours < plain / 3
+
+
+def test_a_table_that_is_looked_up_too_stays_near_its_weights():
+    lookup = "k = ArgMax<axis=1, keepdims=0>(x)"
+    model = open_model(f"{lookup} e = Gather(w, k) p = MatMul(x, w) y = Concat<axis=0>(e, p)")
+    samples = [{"x": correlated(50, 64, seed)} for seed in range(8)]
+    plain, shared, alone = (
+        next(iter(compressed_weights(npuc.quantize(m, data, scheme="W4").module).values()))
+        for m, data in [(model, None), (model, samples), (open_model("y = MatMul(x, w)"), samples)]
+    )
+    assert alone < shared != plain
+    assert shared > plain - 1

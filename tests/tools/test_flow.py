@@ -88,6 +88,18 @@ def test_a_version_1_file_with_every_key(job, flow):
     assert "QuantizeLinear" in op_types("job/build/int8/model.onnx")
 
 
+def test_compressing_uses_the_data_of_a_flow_or_a_command(flow, capsys):
+    steps = "steps:\n- weight_compress: {scheme: w4}\n"
+    status, out, err = flow(f"model: model.onnx\ncalibration: calibration.npz\n{steps}", "--json")
+    assert status == 0, err
+    (step,) = json.loads(out)["steps"]
+    command = "quantize job/model.onnx -o q.onnx --scheme W4 --calibration job/calibration.npz"
+    assert main([*command.split(), "--json"]) == 0
+    for tables in step, json.loads(capsys.readouterr().out):
+        assert [weight["rounding"] for weight in tables["weights"]] == ["fitted"]
+        assert tables["outputs"][0]["snr_db"] > 15
+
+
 def test_compressing_needs_no_data_and_may_come_first(flow):
     steps = "- weight_compress: {scheme: w4, group_size: 16}\n- graph_optimize\n"
     status, out, err = flow(f"model: model.onnx\ntarget: cpu\nsteps:\n{steps}", "--json")

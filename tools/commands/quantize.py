@@ -69,25 +69,27 @@ def execute(args: Namespace) -> None:
     # On demand, so that the other commands do not pay for the quantizer.
     from ...api.quantize import SCHEMES, quantize
     from ...quantizer.weight_only import WEIGHT_ONLY_BITS
-    from ..quantizing import Tuning, quantize_activations, weights_table
+    from ..quantizing import Tuning, quantize_activations, weights_tables
 
     scheme = one_of("--scheme", args.scheme.upper(), SCHEMES)
     weight_only = scheme in WEIGHT_ONLY_BITS
-    with_data = ("calibration", *_IMAGE_OPTIONS, *Tuning.__annotations__)
-    for name in _given(args, with_data if weight_only else ["group_size"]):
+    for name in _given(args, Tuning.__annotations__ if weight_only else ["group_size"]):
         raise Error(f"{_flag(name)} does not apply to the scheme {scheme}")
+    for name in _given(args, _IMAGE_OPTIONS if weight_only and not args.calibration else ()):
+        raise Error(f"{_flag(name)} does not apply without --calibration")
     _check_output(args.output)
     graph = options.load_model(args)
     before = measure_source(graph, args.model, is_cut=bool(args.output_tensor))
     if weight_only:
         graph = quantize(
             graph,
+            _calibration(args) if args.calibration else None,
             scheme=scheme,
             target=args.target,
             keep_float=args.keep_float,
             group_size=args.group_size,
         )
-        tables = [weights_table(graph)]
+        tables = weights_tables(graph)
     else:
         tuning = cast(Tuning, _given(args, Tuning.__annotations__))
         graph, tables = quantize_activations(

@@ -14,12 +14,13 @@ from ...quantizer.calibrate import RANGES
 from ...quantizer.data import Calibration
 from ...quantizer.keep_float import KeepFloat, check_node_names
 from ...quantizer.weight_only import WEIGHT_ONLY_BITS, CompressWeights, check_group_size
+from ...quantizer.weights_report import weights_report
 from ...rewrites.pipeline import run_passes
 from ...targets.target import Target
 from ...yaml_reader import Setting
 from ..optimizer_tables import rule_tables, verification_tables
 from ..output import Table
-from ..quantizing import Tuning, quantize_activations, weights_table
+from ..quantizing import Tuning, quantize_activations, weights_tables
 
 Result: TypeAlias = tuple[Graph, list[Table]]
 
@@ -103,13 +104,16 @@ def _compression(scheme: str, given: dict[str, Setting], inputs: Inputs) -> Acti
         with given["group_size"].blamed():
             check_group_size(size)
     kept = _kept_float(given, inputs)
+    data = inputs.calibration
 
     def run(graph: Graph) -> Result:
-        passes = KeepFloat(tuple(_remaining(kept, graph))), CompressWeights(scheme, size)
+        passes = KeepFloat(tuple(_remaining(kept, graph))), CompressWeights(scheme, size, data)
         run_passes(graph.module, passes)
-        return graph, [weights_table(graph)]
+        graph.quantization = weights_report(graph.module, scheme, inputs.target.name)
+        return graph, weights_tables(graph)
 
-    return Action({"scheme": scheme, "group_size": size, "keep_float": kept}, run)
+    samples = {} if data is None else {"samples": len(data)}
+    return Action({"scheme": scheme, **samples, "group_size": size, "keep_float": kept}, run)
 
 
 def _tuning(given: dict[str, Setting], scheme: str) -> Tuning:
