@@ -27,6 +27,7 @@ from .integer_ops import Group, in_integers, scale_groups
 from .observe import ObserveTensors, observations
 from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, has_outliers, min_max
 from .samples import DataPass
+from .trained_ranges import trained_range
 
 ACTIVATION_TYPES: dict[str, DType] = {"W8-A8": I8, "W8-A16": I16}
 RANGES = ("auto", *RANGE_METHODS)
@@ -48,7 +49,10 @@ class ChooseRanges(Pass):
         seen = observations(function)
         erase_notes(function, RANGE, WIDE, WEIGHTS, BIAS, SNR, MEASURED)  # All are out of date.
         for group in scale_groups(function):
-            if usual == I8 and _is_stretched(group, seen):
+            if (trained := trained_range(group, seen)) is not None:
+                for x in group:
+                    RANGE.set(x, trained)
+            elif usual == I8 and _is_stretched(group, seen):
                 widen(group, seen, ranges, "outliers would wipe out the rest of its result")
             else:
                 _set_range(group, seen, ranges, usual)

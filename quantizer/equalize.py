@@ -18,7 +18,7 @@ from ..dialects import nn
 from ..dialects.function import main_function
 from ..dialects.modules import is_inner
 from ..dialects.names import describe
-from ..dialects.quant.notes import EQUALIZED, OBSERVED, RANGE, erase_notes
+from ..dialects.quant.notes import EQUALIZED, OBSERVED, RANGE, TRAINED_SCALES, erase_notes
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, rank, shape
 from ..errors import Error
@@ -61,6 +61,7 @@ class Equalize(DataPass):
             channels
             for channels in _scalable_channels(function)
             if not any_kept(module, (op for x in channels.values for op in _touching(x)))
+            and not any(map(TRAINED_SCALES.get, (*channels.writers, *channels.readers)))
         ]
         samples = choose_samples(function, self.calibration(function))
         for channels, factors in _planned(function, sets, samples.inputs[: samples.fitted]):

@@ -15,7 +15,7 @@ from ..dialects.names import describe
 from ..dialects.quant.notes import FLOAT
 from ..dialects.tensor_types import Value, dtype, static_shape
 from ..errors import Error
-from ..kernels.arrays import F32
+from ..kernels.arrays import F32, is_float
 from ..rewrites.pipeline import Pass
 from ..rewrites.settings import context_of
 from ..targets.target import Target
@@ -53,7 +53,7 @@ class ChooseFloatOps(Pass):
             kept = any_kept(module, members)
             reason = "keep_float names it" if kept else next(filter(None, found), None)
             sources = scale_sources(members[0])
-            if reason is None and sources and all(x.owner in left_float for x in sources):
+            if reason is None and sources and all(_is_float(x, left_float) for x in sources):
                 reason = "it only moves floats"
             if reason is not None:
                 left_float |= dict.fromkeys(members, reason)
@@ -79,10 +79,10 @@ def _signal(function: FuncOp) -> set[Operation]:
     """The ops that compute on data. Floats that come of shapes, indices or masks must be exact."""
     found: set[Operation] = set()
     for op in computed_ops(function):
-        floats = [x for x in (*op.operands, *nn.captured(op)) if dtype(x) == F32]
+        floats = [x for x in (*op.operands, *nn.captured(op)) if is_float(dtype(x))]
         embeds = isinstance(op, nn.Gather) and nn.constant_value(op.x) is not None
         fed = any(x.owner in found or x in function.args for x in floats)
-        if fed or embeds or isinstance(op, Product):
+        if fed or embeds or isinstance(op, Product | quant.Dequantize):
             found.add(op)
     return found
 
@@ -92,7 +92,7 @@ def _obstacle(
 ) -> str | None:
     if op.regions:
         return "branches and loops are not quantized"
-    if isinstance(op, quant.Linear) or any(isinstance(x.owner, quant.Linear) for x in op.operands):
+    if isinstance(op, quant.Linear) or any(map(_is_compressed, op.operands)):
         return "it is quantized already"
     if op not in signal or isinstance(op, nn.Cast) or not any(dtype(x) == F32 for x in op.operands):
         return "it does not compute on float32 data"
@@ -103,6 +103,18 @@ def _obstacle(
     if not all(seen[x].span < _LARGEST for x in roundable(op)):
         return "it meets values that are huge, infinite or NaN"
     return None
+
+
+def _is_compressed(x: Value) -> bool:
+    """Whether it is a constant with scales that no activation could have."""
+    op = x.owner
+    if not isinstance(op, quant.Dequantize) or nn.constant_value(op.x) is None:
+        return False
+    return not op.is_per_tensor or any(isinstance(user, Product) for user in _users(op))
+
+
+def _is_float(x: Value, left_float: Collection[object]) -> bool:
+    return x.owner in left_float and not isinstance(x.owner, quant.Dequantize)
 
 
 def _short_of_a_range(function: FuncOp, seen: Mapping[Value, Histogram]) -> dict[Operation, str]:

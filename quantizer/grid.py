@@ -7,9 +7,10 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from ..dialects import nn, quant
 from ..dialects.names import describe
-from ..dialects.quant.notes import RANGE
-from ..dialects.tensor_types import Value
+from ..dialects.quant.notes import RANGE, CodedRange
+from ..dialects.tensor_types import Value, dtype
 from ..errors import Error
 from ..kernels.arrays import F32, I8, I16, Array, DType, integer_range
 from .integer_ops import computed_ops, in_integers, roundable, scale_groups
@@ -37,10 +38,32 @@ class Grid:
         scale = _storable((high - low) / 255)
         return cls(scale, round(-low / scale) - 128, I8)
 
+    @classmethod
+    def of(cls, op: object) -> Self | None:
+        """That of a Quantize or Dequantize op, if it is one that `covering` can give."""
+        if not isinstance(op, quant.Quantize | quant.Dequantize) or not op.is_per_tensor:
+            return None
+        scale = nn.constant_value(op.scale)
+        zero = nn.constant_value(op.zero_point)
+        if scale is None or (zero is None and op.zero_point is not None):
+            return None
+        codes = dtype(op.out if isinstance(op, quant.Quantize) else op.x)
+        grid = cls(scale.item(), 0 if zero is None else int(zero.astype(float).item()), codes)
+        usual = codes == I8 or (codes == I16 and grid.zero_point == 0)
+        return grid if usual and _SMALLEST_STEP <= grid.scale < np.inf else None
+
     @property
     def bounds(self) -> tuple[float, float]:
         low, high = integer_range(self.code_type)
         return (low - self.zero_point) * self.scale, (high - self.zero_point) * self.scale
+
+    @property
+    def range(self) -> CodedRange:
+        """The inverse of `covering`."""
+        low, high = self.bounds
+        if self.code_type == I16:
+            return CodedRange(-high / _HEADROOM, high / _HEADROOM, I16)
+        return CodedRange(low, high, I8)
 
     def codes(self, x: Array) -> Array:
         return (self._steps(x) + self.zero_point).astype(self.code_type)

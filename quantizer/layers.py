@@ -8,9 +8,9 @@ from xdsl.ir import Operation
 
 from ..dialects import nn
 from ..dialects.nn.windowed import channels_last
-from ..dialects.quant.notes import RANGE, REDUCED
+from ..dialects.quant.notes import RANGE, REDUCED, TRAINED_SCALES
 from ..dialects.tensor_types import Value
-from ..kernels.arrays import F32, F64, I8, Array
+from ..kernels.arrays import F32, F64, I8, Array, integer_range
 from .rounding import LARGEST_BIAS, LARGEST_CODE, LARGEST_REDUCED_CODE
 
 Product = nn.Conv | nn.ConvTranspose | nn.Gemm | nn.MatMul
@@ -61,10 +61,22 @@ class Layer:
         narrow = (given := RANGE.get(self.x)) is not None and given.codes == I8
         return LARGEST_REDUCED_CODE if narrow and REDUCED.get(self.op) else LARGEST_CODE
 
+    @property
+    def trained_scales(self) -> Array | None:
+        """Those that it came with, unless its range is to be reduced."""
+        note = TRAINED_SCALES.get(self.op)
+        return note.data if note and self.largest_code == LARGEST_CODE else None
+
+    def nearest_codes(self, scales: Array) -> Array:
+        """For `matrix`. Only training makes use of the code -128."""
+        return np.rint(self.matrix / scales).clip(*integer_range(I8)).astype(I8)
+
     def finest_scales(self, input_scale: float) -> Array:
         """As `[group, output, 1]`: as fine as the weights allow, and the bias within an int32."""
         scales = np.abs(self.matrix).max(axis=-1).reshape(-1).astype(F64) / self.largest_code
         scales = np.where(scales > 0, scales, scales.max() or 1.0)
+        if (trained := self.trained_scales) is not None:
+            scales = trained
         if (bias := self.bias) is not None:
             scales = np.maximum(scales, np.abs(bias) / (input_scale * LARGEST_BIAS / 2))
         return np.maximum(scales, 1e-20).astype(F32).reshape(self.groups, -1, 1)

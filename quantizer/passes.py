@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ..dialects import quant
 from ..errors import Error
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import Pass, Pipeline
@@ -18,12 +17,14 @@ from .calibrate import ACTIVATION_TYPES, Calibrate, ChooseRanges, choice
 from .data import Calibration
 from .equalize import Equalize
 from .float_ops import ChooseFloatOps, integer_target
+from .float_types import ComputeInFloat32
 from .keep_float import KeepFloat
 from .mixed_precision import WidenSensitive
 from .observe import ObserveTensors
 from .qdq import InsertQdq
 from .reduce_range import ReduceRange
 from .samples import DataPass
+from .trained import FindTrainedScales, OpenTrained
 from .tuning import FitLayers
 from .weight_only import CompressWeights
 
@@ -53,8 +54,6 @@ class QuantizeModel(Pipeline, DataPass):
         if self.target is not None:
             set_target(module, load_target(self.target))
         set_target(module, integer_target(module))
-        if any(isinstance(op, quant.Quantize | quant.DynamicQuantize) for op in module.walk()):
-            raise Error("the model is quantized already; start from its float version")
 
     def passes(self) -> Sequence[Pass]:
         narrow = choice("scheme", self.scheme, ACTIVATION_TYPES) == "W8-A8"
@@ -69,7 +68,10 @@ class QuantizeModel(Pipeline, DataPass):
             raise Error(f"reduce_range is for 8-bit activations, which {self.scheme} does not have")
         return [
             KeepFloat(self.keep_float),
+            ComputeInFloat32(),
+            OpenTrained(),
             OptimizeGraph(opset=self.opset, disable=(EQUALIZING_RULE,)),
+            FindTrainedScales(),
             MarkBiasedProducts(),
             *([Equalize(self.data)] if self.equalize and narrow else []),
             Calibrate(self.data, self.scheme, self.ranges),
@@ -102,6 +104,9 @@ class QuantizeWeights(Pipeline):
 
 PASSES: list[type[Pass]] = [
     KeepFloat,
+    ComputeInFloat32,
+    OpenTrained,
+    FindTrainedScales,
     MarkBiasedProducts,
     Equalize,
     ObserveTensors,

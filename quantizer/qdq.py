@@ -23,7 +23,7 @@ from ..rewrites.pipeline import Pass
 from .grid import Grid, grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded
 from .layers import Layer, layer_of
-from .rounding import LARGEST_BIAS, nearest_codes
+from .rounding import LARGEST_BIAS
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class InsertQdq(Pass):
         for layer, input_scale, codes, scales in layers:
             with blaming(describe(layer.op)):
                 _write_layer(layer, input_scale, codes, scales)
+        _drop_repeated_rounding(function)
         clear_marks(function)
         erase_notes(module, *NOTES)
         drop_unused_constants(function)
@@ -56,7 +57,7 @@ def round_values(values: Iterable[Value], build: Callable[[Value], Value]) -> No
     """Give what `build` makes of each value to the ops that read it rounded."""
     readers = {x: [use for use in x.uses if reads_rounded(use.operation, x)] for x in values}
     for x, uses in readers.items():
-        with building(_after(x)):
+        with building(after(x)):
             rounded = build(x)
         for use in uses:
             use.operation.operands[use.index] = rounded
@@ -70,7 +71,7 @@ def building(place: InsertPoint) -> Generator[None]:
     Rewriter.insert_op(built, place)
 
 
-def _after(x: Value) -> InsertPoint:
+def after(x: Value) -> InsertPoint:
     owner = x.owner
     return InsertPoint.after(owner) if isinstance(owner, Operation) else InsertPoint.at_start(owner)
 
@@ -79,6 +80,25 @@ def drop_unused_constants(function: FuncOp) -> None:
     for op in list(function.body.block.ops):
         if isinstance(op, nn.Constant) and not op.out.uses:
             Rewriter.erase_op(op)
+
+
+def _drop_repeated_rounding(function: FuncOp) -> None:
+    """A model's own pairs have had equal ones put before and after them."""
+    for op in list(function.body.block.ops):
+        if not isinstance(op, quant.Dequantize) or not isinstance(op.x.owner, quant.Quantize):
+            continue
+        second = op.x.owner
+        first = second.x.owner
+        if isinstance(first, quant.Dequantize) and _on_one_grid(first, second, op):
+            op.out.replace_all_uses_with(first.out)
+            Rewriter.erase_op(op)
+            if not second.out.uses:
+                Rewriter.erase_op(second)
+
+
+def _on_one_grid(*ops: quant.Linear) -> bool:
+    grids = set(map(Grid.of, ops))
+    return len(grids) == 1 and None not in grids
 
 
 def _through_grid(x: Value, grid: Grid) -> Value:
@@ -109,7 +129,7 @@ def _weight_codes(layer: Layer, input_scale: float) -> tuple[Array, Array]:
     """With a scale for each output channel."""
     if (fitted := WEIGHTS.get(layer.op)) is None:
         scales = layer.finest_scales(input_scale)
-        return layer.from_matrix(nearest_codes(layer.matrix / scales)), scales.reshape(-1)
+        return layer.from_matrix(layer.nearest_codes(scales)), scales.reshape(-1)
     dims = layer.weights.shape
     expected = Tensor(I8, dims), Tensor(F32, (dims[layer.axis],))
     if (fitted.codes.type, fitted.scales.type) != expected:

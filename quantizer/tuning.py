@@ -30,7 +30,7 @@ from .grid import Grid, grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded, stored_results
 from .layers import Layer, layer_of
 from .noise import decibels
-from .rounding import LARGEST_BIAS, compensated_codes, nearest_codes
+from .rounding import LARGEST_BIAS, compensated_codes
 from .samples import DataPass, choose_samples
 
 _ROWS = 8192
@@ -167,8 +167,9 @@ class Tuner:
     ) -> tuple[Array, Array]:
         """Codes for its matrix, and a scale for each row that is no less than `finest`."""
         steps = layer.matrix / finest
-        if not self.compensate_rounding or isinstance(layer.op, nn.ConvTranspose):
-            return nearest_codes(steps), finest
+        settled = layer.trained_scales is not None or isinstance(layer.op, nn.ConvTranspose)
+        if settled or not self.compensate_rounding:
+            return layer.nearest_codes(finest), finest
         groups, _, depth = steps.shape
         each = ceil(min(_ROWS, 1 + _ROW_ELEMENTS // (groups * depth)) / self.samples.fitted)
         rows = [layer.input_rows(inputs[i], each, seed=i) for i in range(self.samples.fitted)]

@@ -102,6 +102,10 @@ class Measured:
 
 KEEP_FLOAT = Note("quant.keep_float", Strings, on=ModuleOp)
 """The nodes that the user wants left alone."""
+TRAINED_NODES = Note("quant.trained_nodes", Strings, on=ModuleOp)
+"""The layers whose weights were quantized in the model as it came."""
+TRAINED_SCALES = Note("quant.trained_scales", TensorData, on=NN)
+"""For each output channel of such a layer, the step of which its weights are multiples."""
 EQUALIZED = Note("quant.equalized", TensorData, on=NN)
 """On the first layer that writes a set of channels: the factors that they were raised by."""
 OBSERVED = Note("quant.observed", Observed, on=_VALUES)
@@ -127,6 +131,8 @@ MEASURED = Note("quant.measured", Measured, on=FuncOp)
 
 NOTES = (
     KEEP_FLOAT,
+    TRAINED_NODES,
+    TRAINED_SCALES,
     EQUALIZED,
     OBSERVED,
     FLOAT,

@@ -227,12 +227,6 @@ def test_the_result_is_tied_to_no_target(scheme):
     assert graph.module.attributes == npuc.load(model).module.attributes
 
 
-def test_a_quantized_model_is_refused():
-    g, model = network()
-    with pytest.raises(npuc.Error, match="quantized already"):
-        npuc.quantize(npuc.quantize(model, samples(g, 2)), samples(g, 2))
-
-
 def test_channels_seen_in_few_values_are_not_raised():
     g = Builder()
     hidden = g.Relu(g.Gemm(g.input(1, 8), g.normal(8, 32), g.normal(32) - 3))
