@@ -16,6 +16,7 @@ from ..engines.native.cpus import choose_cpu
 from ..engines.native.host import Cpu
 from ..engines.native.instructions import instruction_set
 from ..engines.native.standalone import Standalone, build_standalone
+from ..engines.static_graph import static_graph
 from ..errors import Error
 from ..formats.files import writing_folder
 from ..lowering.passes import Lower
@@ -25,7 +26,6 @@ from ..rewrites.settings import set_machine
 from .compiler import finish_lowering
 from .describe import declared_type
 from .graph import Graph
-from .static_graph import static_graph
 
 
 def build(

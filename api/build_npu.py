@@ -6,6 +6,7 @@ from pathlib import Path
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import main_function
+from ..engines.static_graph import static_graph
 from ..errors import Error
 from ..formats.files import writing
 from ..formats.tosa.exporter import export_tosa
@@ -16,7 +17,6 @@ from ..rewrites.rule import Context
 from ..targets.target import Target
 from .graph import Graph
 from .manifest import Json, Manifest
-from .static_graph import static_graph
 
 MANIFEST = "manifest.json"
 

@@ -11,6 +11,7 @@ from ..dialects.function import input_names, main_function, output_names, return
 from ..dialects.loop import is_lowered
 from ..dialects.names import node_names
 from ..dialects.tensor_types import Tensor, Value, dtype, extents, type_of
+from ..engines.static_graph import static_graph
 from ..errors import Error
 from ..lowering.cost_model.cycles import Estimate, estimate_cycles
 from ..lowering.cost_model.sizes import activations, elements, layers_of, live_bytes, multiply_adds
@@ -23,7 +24,6 @@ from ..rewrites.rule import Context
 from ..targets.routes import refusal
 from ..targets.target import Target
 from .graph import Graph
-from .static_graph import static_graph
 
 _NEAR_MISS = 3
 """A rule that passed fewer guards saw little more than its root op."""

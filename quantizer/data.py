@@ -38,6 +38,8 @@ class Calibration:
 
     read: _Reader
     count: int
+    labels: Sequence[Array] = ()
+    """Those of each sample, if a metric asked for them."""
 
     def __len__(self) -> int:
         return self.count
@@ -46,7 +48,7 @@ class Calibration:
         return islice(self.read(), self.count)
 
     def first(self, count: int) -> Calibration:
-        return Calibration(self.read, min(count, self.count))
+        return Calibration(self.read, min(count, self.count), self.labels[:count])
 
     def progress(self, label: str) -> Iterator[Feeds]:
         """The feeds, with a progress bar on stderr."""
@@ -58,11 +60,13 @@ def open_calibration(
     inputs: FuncOp | Mapping[str, Tensor],
     *,
     optional: Collection[str] = (),
+    besides: Collection[str] = (),
 ) -> Calibration:
     """Check all of `source` against the `inputs` of a model, of which `optional` need no data.
 
     `source` is a folder of images, an .npy or .npz file with samples along the first axis, or an
-    iterable of feeds. A function brings its own optional inputs.
+    iterable of feeds. A function brings its own optional inputs. `besides` names the arrays of
+    a file that are there for another purpose.
     """
     if isinstance(inputs, FuncOp):
         optional = input_defaults(inputs)
@@ -73,6 +77,7 @@ def open_calibration(
         source = ImageFolder(path) if path.is_dir() else path
     if isinstance(source, Path):
         arrays = stored_arrays(source)
+        arrays = {name: x for name, x in arrays.items() if name in inputs or name not in besides}
         with blaming(str(source)):
             return _counted(_from_arrays(arrays, model))
     if isinstance(source, ImageFolder):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import isfinite
 from pathlib import Path
 
@@ -48,6 +49,11 @@ class ImageFolder:
         return ImageFolder(path, size, mean, std)
 
     def files(self) -> list[Path]:
+        return self._files
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        """Listed once, so that the images and their labels agree."""
         return image_files(self.path)
 
     def batches(self, files: Sequence[Path], declared: Tensor) -> Iterator[Array]:

@@ -19,6 +19,7 @@ from .equalize import Equalize
 from .float_ops import ChooseFloatOps, integer_target
 from .float_types import ComputeInFloat32
 from .keep_float import KeepFloat
+from .metrics import Scorer
 from .mixed_precision import WidenSensitive
 from .observe import ObserveTensors
 from .qdq import InsertQdq
@@ -49,6 +50,8 @@ class QuantizeModel(Pipeline, DataPass):
     goal_db: float | int | None = None
     budget: float | int | None = None
     reduce_range: bool = False
+    metric: str | Scorer | None = None
+    max_drop: float | int | None = None
 
     def configure(self, module: ModuleOp) -> None:
         if self.target is not None:
@@ -59,11 +62,13 @@ class QuantizeModel(Pipeline, DataPass):
         narrow = choice("scheme", self.scheme, ACTIVATION_TYPES) == "W8-A8"
         fitting = self.data, self.correct_bias, self.compensate_rounding
         widening: list[Pass] = []
-        if self.goal_db is not None and narrow:
+        has_goal = (self.goal_db, self.metric, self.max_drop) != (None, None, None)
+        if has_goal and narrow:
             budget = WidenSensitive.budget if self.budget is None else self.budget
-            widening.append(WidenSensitive(*fitting, self.ranges, self.goal_db, budget))
-        elif self.goal_db is not None or self.budget is not None:
-            raise Error("widening needs a goal_db, and the scheme W8-A8")
+            limits = self.goal_db, budget, self.metric, self.max_drop
+            widening.append(WidenSensitive(*fitting, self.ranges, *limits))
+        elif has_goal or self.budget is not None:
+            raise Error("widening needs a goal_db or a max_drop, and the scheme W8-A8")
         if self.reduce_range and not narrow:
             raise Error(f"reduce_range is for 8-bit activations, which {self.scheme} does not have")
         return [

@@ -1,14 +1,14 @@
 """What the quantizer did to each layer and what it cost, as plain data that JSON can hold."""
 
-from math import inf
+from collections.abc import Sequence
+from itertools import groupby
 from typing import TypedDict
 
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.names import nodes_of
-from ..dialects.quant.notes import FLOAT, MEASURED, RANGE, SNR, WIDE, Measured
+from ..dialects.quant.notes import FLOAT, RANGE, SNR, WHOLE, WIDE, OutputError
 from ..dialects.tensor_types import Value, dtype
-from ..errors import Error
 from .integer_ops import (
     Members,
     data_operands,
@@ -17,6 +17,9 @@ from .integer_ops import (
     modules_of,
     stored_results,
 )
+from .metrics import Score
+from .output_errors import measured_errors
+from .placement import NpuUse
 
 SENSITIVE = "the outputs are sensitive to it"
 
@@ -34,12 +37,35 @@ class LayerReport(TypedDict):
     """Why it is float, or wider than the scheme says."""
 
 
+class PartReport(TypedDict):
+    output: str
+    part: str
+    """Such as "[:, 4:84]"."""
+    axis: int
+    spans: list[list[int]]
+    """The start and the stop of each run of indices along the axis."""
+    snr_db: float
+    worst_sample_db: float
+
+
+class ScoreReport(TypedDict):
+    metric: str
+    held_out: bool
+    """Whether it is the score of the held-out samples, or of all."""
+    examples: int
+    original: float
+    quantized: float
+    drop: float
+
+
 class QuantizationReport(TypedDict):
     scheme: str
     target: str
     samples: int
     held_out: bool
     """Whether the errors are those of samples that no weight or bias was fitted to."""
+    measured_samples: int
+    """How many samples the errors are those of."""
     modules: int
     """How many compute in integers."""
     widened: int
@@ -47,37 +73,73 @@ class QuantizationReport(TypedDict):
     """None without mixed precision."""
     outputs: dict[str, float]
     """The signal-to-noise ratio of each, in dB."""
+    worst_sample_db: dict[str, float]
+    parts: list[PartReport]
+    scores: list[ScoreReport]
+    """Empty without a metric."""
+    macs_on_npu: float | None
+    """A share; None if there are no multiply-adds."""
+    npu_regions: int | None
+    """Both are None for the weight-only schemes, which compute in floats."""
     layers: list[LayerReport]
 
 
 def report_of(
-    function: FuncOp, scheme: str, target: str, goal_db: float | None
+    function: FuncOp,
+    scheme: str,
+    target: str,
+    use: NpuUse | None = None,
+    scores: Sequence[Score] = (),
+    goal_met: bool | None = None,
 ) -> QuantizationReport:
     """From the notes on a function that is fitted."""
-    measured = _measured(function)
+    measured = measured_errors(function)
+    wholes = [error for error in measured.errors if error.part == WHOLE]
     layers = [_layer_report(members) for members in modules_of(function)]
     return QuantizationReport(
         scheme=scheme,
         target=target,
         samples=measured.samples,
         held_out=measured.held_out,
+        measured_samples=measured.measured_samples,
         modules=len(integer_modules(function)),
         widened=sum(layer["reason"] == SENSITIVE for layer in layers),
-        goal_met=None if goal_db is None else worst_output(function) >= goal_db,
-        outputs=dict(zip(measured.outputs, measured.snr_db, strict=True)),
+        goal_met=goal_met,
+        outputs={error.output: error.snr_db for error in wholes},
+        worst_sample_db={error.output: error.worst_sample_db for error in wholes},
+        parts=[_part_report(error) for error in measured.errors if error.part != WHOLE],
+        scores=list(map(_score_report, scores)),
+        macs_on_npu=use and use.share,
+        npu_regions=use and use.regions,
         layers=layers,
     )
 
 
-def worst_output(function: FuncOp) -> float:
-    """Its signal-to-noise ratio, in dB."""
-    return min(_measured(function).snr_db, default=inf)
+def _part_report(error: OutputError) -> PartReport:
+    axis = error.part.axis
+    runs = groupby(enumerate(error.part.indices), key=lambda entry: entry[1] - entry[0])
+    neighbours = ([index for _, index in run] for _, run in runs)
+    spans = [[indices[0], indices[-1] + 1] for indices in neighbours]
+    slices = " and ".join(f"{start}:{stop}" for start, stop in spans)
+    return PartReport(
+        output=error.output,
+        part=f"[{':, ' * axis}{slices}]",
+        axis=axis,
+        spans=spans,
+        snr_db=error.snr_db,
+        worst_sample_db=error.worst_sample_db,
+    )
 
 
-def _measured(function: FuncOp) -> Measured:
-    if (measured := MEASURED.get(function)) is None:
-        raise Error("the errors have not been measured; run fit-layers")
-    return measured
+def _score_report(score: Score) -> ScoreReport:
+    return ScoreReport(
+        metric=score.metric,
+        held_out=score.held_out,
+        examples=score.examples,
+        original=score.exact,
+        quantized=score.quantized,
+        drop=score.drop,
+    )
 
 
 def _layer_report(members: Members) -> LayerReport:

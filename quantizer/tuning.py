@@ -15,13 +15,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
-from ..dialects.function import main_function, output_names, returned
+from ..dialects.function import main_function, returned
 from ..dialects.modules import in_module, members_of
 from ..dialects.nn.dataflow import pick, run_in_order
-from ..dialects.quant.notes import BIAS, MEASURED, SNR, WEIGHTS, FittedWeights, Measured
+from ..dialects.quant.notes import BIAS, SNR, WEIGHTS, FittedWeights
 from ..dialects.tensor_data import TensorData
-from ..dialects.tensor_types import Value, dtype
-from ..kernels.arrays import F32, F64, Array, is_float
+from ..dialects.tensor_types import Value
+from ..kernels.arrays import F32, F64, Array
 from ..progress import with_progress
 from ..rewrites.evaluate import evaluate, evaluate_function, evaluate_op
 from .data import Calibration
@@ -30,6 +30,7 @@ from .grid import Grid, grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded, stored_results
 from .layers import Layer, layer_of
 from .noise import decibels
+from .output_errors import note_errors
 from .rounding import LARGEST_BIAS, compensated_codes
 from .samples import DataPass, choose_samples
 
@@ -95,17 +96,9 @@ class Tuner:
         self._measure(pick(returned(function), with_progress(tensors, total, "tuning")))
 
     def _measure(self, outputs: Sequence[_Arrays]) -> None:
-        names = output_names(self.function)
-        errors = {
-            name: round(decibels(got.quantized[self.samples.measured], exact), 2)
-            for name, y, got, exact in zip(
-                names, returned(self.function), outputs, self._float_outputs, strict=True
-            )
-            if dtype(y).kind in "biu" or is_float(dtype(y))
-        }
-        held_out = self.samples.fitted < len(self.samples.inputs)
-        measured = Measured(self._sample_count, held_out, tuple(errors), tuple(errors.values()))
-        MEASURED.set(self.function, measured)
+        got = [y.quantized[self.samples.measured] for y in outputs]
+        seen = [y.exact for y in outputs]
+        note_errors(self.function, self.samples, self._sample_count, got, self._float_outputs, seen)
 
     def _run(
         self, grids: Mapping[Value, Grid], op: nn.NN, read: Mapping[Value, _Arrays]

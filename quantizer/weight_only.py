@@ -16,13 +16,13 @@ from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from ..dialects import nn, quant
-from ..dialects.function import main_function, output_names, returned
+from ..dialects.function import main_function
 from ..dialects.names import describe, nodes_of, set_origin
-from ..dialects.quant.notes import FITTED, KEEP_FLOAT, MEASURED, SNR, Measured, erase_notes
+from ..dialects.quant.notes import FITTED, KEEP_FLOAT, MEASURED, SNR, erase_notes
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, dtype, static_shape
 from ..errors import Error, blaming
-from ..kernels.arrays import F16, F32, Array, is_float
+from ..kernels.arrays import F16, F32, Array
 from ..progress import with_progress
 from ..rewrites.pipeline import Pass
 from .calibrate import choice
@@ -32,7 +32,8 @@ from .keep_float import any_kept
 from .layers import Product
 from .lockstep import outputs_on, summed_axis, vectors_multiplied
 from .noise import decibels
-from .samples import Samples, choose_samples
+from .output_errors import note_errors
+from .samples import choose_samples
 
 WEIGHT_ONLY_BITS = {"W8": 8, "W4": 4}
 DEFAULT_GROUP_SIZES = {4: 32, 8: 128}
@@ -207,18 +208,5 @@ def _compress_for(function: FuncOp, weights: Sequence[_Weight], data: Calibratio
     exact = outputs_on(function, samples.inputs[samples.measured])
     for weight in weights:
         weight.replace(encoded.pop(weight.constant, None) or weight.rounded())
-    _measure(function, samples, len(data), exact)
-
-
-def _measure(
-    function: FuncOp, samples: Samples, count: int, exact: Sequence[Sequence[Array]]
-) -> None:
-    outputs = outputs_on(function, samples.inputs[samples.measured])
-    errors = {
-        name: round(decibels(got, wanted), 2)
-        for name, y, got, wanted in zip(
-            output_names(function), returned(function), outputs, exact, strict=True
-        )
-        if dtype(y).kind in "biu" or is_float(dtype(y))
-    }
-    MEASURED.set(function, Measured(count, samples.held_out, tuple(errors), tuple(errors.values())))
+    got = outputs_on(function, samples.inputs[samples.measured])
+    note_errors(function, samples, len(data), got, exact, seen=exact)

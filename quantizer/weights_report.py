@@ -19,7 +19,7 @@ def weights_report(module: ModuleOp, scheme: str, target: str) -> QuantizationRe
     if MEASURED.get(function) is None:
         return None
     layers = [_weight_report(op, snr_db) for op, snr_db in compressed_weights(module).items()]
-    report = report_of(function, scheme, target, None)
+    report = report_of(function, scheme, target)
     report.update(layers=layers, modules=0)
     return report
 

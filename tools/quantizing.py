@@ -15,7 +15,7 @@ from ..quantizer.weight_only import compressed_weights
 from ..targets.files import TargetSource
 from .output import Row, Table
 
-_DECIBELS = {"snr_db": ".1f"}
+_DECIBELS = {"snr_db": ".1f", "worst_sample_db": ".1f"}
 
 
 class Tuning(TypedDict, total=False):
@@ -23,6 +23,8 @@ class Tuning(TypedDict, total=False):
 
     mixed_precision: str
     goal_db: float
+    metric: str
+    max_drop: float
     budget: float
     ranges: str
     equalize: bool
@@ -38,8 +40,11 @@ def quantize_activations(
     target: TargetSource,
     keep_float: Sequence[str],
     tuning: Tuning,
+    labels: str | None = None,
 ) -> tuple[Graph, list[Table]]:
-    graph = quantize(graph, data, scheme=scheme, target=target, keep_float=keep_float, **tuning)
+    graph = quantize(
+        graph, data, scheme=scheme, target=target, keep_float=keep_float, labels=labels, **tuning
+    )
     assert graph.quantization is not None
     return graph, _error_tables(graph.quantization)
 
@@ -74,18 +79,50 @@ def _error_tables(report: QuantizationReport) -> list[Table]:
         }
         for layer in report["layers"]
     ]
-    outputs: list[Row] = [{"output": name, "snr_db": db} for name, db in report["outputs"].items()]
+    outputs: list[Row] = [
+        {"output": name, "snr_db": db, "worst_sample_db": report["worst_sample_db"][name]}
+        for name, db in report["outputs"].items()
+    ]
+    parts: list[Row] = [
+        {column: part[column] for column in ("output", "part", "snr_db", "worst_sample_db")}
+        for part in report["parts"]
+    ]
+    scores: list[Row] = [
+        {
+            "metric": score["metric"],
+            "on": "held-out samples" if score["held_out"] else "all samples",
+            **{column: score[column] for column in ("examples", "original", "quantized", "drop")},
+        }
+        for score in report["scores"]
+    ]
     summary: Row = {
         "scheme": report["scheme"],
         "target": report["target"],
         "samples": report["samples"],
         "errors_on": "held-out samples" if report["held_out"] else "calibration samples",
+        "measured_samples": report["measured_samples"],
         "modules": report["modules"],
         "widened": report["widened"],
         "goal": {None: None, True: "met", False: "not met"}[report["goal_met"]],
+        "macs_on_npu": report["macs_on_npu"],
+        "npu_regions": report["npu_regions"],
     }
+    basis = _basis(report)
+    optional = [
+        Table("parts", "Unlike parts of the outputs", parts, _DECIBELS),
+        Table("scores", "Metric", scores, dict.fromkeys(("original", "quantized", "drop"), ".4g")),
+    ]
     return [
         Table("layers", "Signal to noise after each layer", layers, _DECIBELS),
-        Table("outputs", "Signal to noise at the outputs", outputs, _DECIBELS),
-        Table("quantization", "Quantization", [summary]),
+        Table("outputs", f"Signal to noise at the outputs, {basis}", outputs, _DECIBELS),
+        *(table for table in optional if table.rows),
+        Table("quantization", "Quantization", [summary], {"macs_on_npu": ".2%"}),
     ]
+
+
+def _basis(report: QuantizationReport) -> str:
+    count = report["measured_samples"]
+    samples = "sample" if count == 1 else "samples"
+    if report["held_out"]:
+        return f"on {count} held-out {samples}"
+    return f"on the {count} {samples} that it was fitted to, and so optimistic"

@@ -6,17 +6,17 @@ several results has a list, with `unit` for a result that has no note.
 
 from dataclasses import dataclass, fields
 from math import isfinite
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast, get_args, get_origin
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, OpResult
 
 from ...errors import Error, blaming
-from ...kernels.arrays import I8, I16, DType
+from ...kernels.arrays import I8, I16, Array, DType, Ints
 from ..attributes import Argument, Holders, declare
 from ..nn import NN
-from ..properties import CODECS, Floats, Strings
+from ..properties import CODECS, Strings
 from ..tensor_data import TensorData
 from ..tensor_types import Value
 
@@ -26,7 +26,7 @@ _VALUES = (NN, Argument)
 
 @dataclass(frozen=True)
 class Note(Generic[_T]):
-    """An attribute that holds a `kind`: the type of an op's field, or a dataclass of such."""
+    """An attribute that holds a `kind`: the type of an op's field, or dataclasses of such."""
 
     name: str
     kind: type[_T]
@@ -93,11 +93,33 @@ class FittedWeights:
 
 
 @dataclass(frozen=True)
+class Part:
+    """Some `indices` along an `axis` of an output. Without any, it is all of the output."""
+
+    axis: int
+    indices: Ints
+
+    def of(self, x: Array) -> Array:
+        return x.take(self.indices, self.axis) if self.indices else x
+
+
+WHOLE = Part(0, ())
+
+
+@dataclass(frozen=True)
+class OutputError:
+    output: str
+    part: Part
+    snr_db: float
+    worst_sample_db: float
+
+
+@dataclass(frozen=True)
 class Measured:
     samples: int
     held_out: bool
-    outputs: Strings
-    snr_db: Floats
+    measured_samples: int
+    errors: tuple[OutputError, ...]
 
 
 KEEP_FLOAT = Note("quant.keep_float", Strings, on=ModuleOp)
@@ -195,6 +217,8 @@ def _argument(value: Value) -> tuple[FuncOp, int]:
 def _encoded(content: Any, kind: Any) -> Attribute:
     if kind in CODECS:
         return CODECS[kind].encode(content)
+    if get_origin(kind) is tuple:
+        return ArrayAttr([_encoded(item, get_args(kind)[0]) for item in content])
     entries = {f.name: _encoded(getattr(content, f.name), f.type) for f in fields(kind)}
     return DictionaryAttr(entries)
 
@@ -204,6 +228,10 @@ def _decoded(attr: Attribute, kind: Any) -> Any:
         if not CODECS[kind].accepts(attr):
             raise Error(f"it cannot hold {attr}")
         return CODECS[kind].decode(attr)
+    if get_origin(kind) is tuple:
+        if not isinstance(attr, ArrayAttr):
+            raise Error("expected a list")
+        return tuple(_decoded(item, get_args(kind)[0]) for item in _items(cast(Attribute, attr)))
     kinds = {field.name: field.type for field in fields(kind)}
     if not isinstance(attr, DictionaryAttr) or attr.data.keys() != kinds.keys():
         raise Error(f"expected a dictionary of {', '.join(kinds)}")

@@ -9,6 +9,8 @@ import numpy as np
 import onnx
 import pytest
 from builder import reference
+from npuc.quantizer.data import Calibration
+from npuc.quantizer.samples import split_samples
 from npuc.tools.cli import main
 from npuc.tools.commands import demo
 from PIL import Image
@@ -57,8 +59,8 @@ def flow(job, capsys):
     return run
 
 
-def snr_db(path):
-    exact, got = (reference(Path(p), {"x": X})["y"] for p in ("job/model.onnx", path))
+def snr_db(path, x=X):
+    exact, got = (reference(Path(p), {"x": x})["y"] for p in ("job/model.onnx", path))
     return 20 * np.log10(np.linalg.norm(exact) / np.linalg.norm(got - exact))
 
 
@@ -76,8 +78,10 @@ def test_the_sample_file(job, flow):
     assert snr_db("job/out/model.onnx") > 30
     report = json.loads((job / "out/report.json").read_text(), parse_constant=pytest.fail)
     assert [step["step"] for step in report["steps"]] == ["graph_optimize", "graph_quantize"]
+    (held_out,) = split_samples(Calibration(lambda: ({"x": x[None]} for x in X), len(X))).held_out
+    assert "on 1 held-out sample" in out
     assert report["steps"][1]["outputs"][0]["snr_db"] == pytest.approx(
-        snr_db("job/out/model.onnx"), abs=1
+        snr_db("job/out/model.onnx", X[[held_out]]), abs=0.2
     )
 
 

@@ -50,7 +50,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("W8-A8 and W8-A16").add_argument
     add("--mixed-precision", metavar="GREEDY", help="widen the most sensitive modules")
     add("--goal-db", type=float, metavar="DB", help="until the outputs reach this (default: 30)")
+    add("--max-drop", type=float, metavar="POINTS", help="or the metric loses at most this")
     add("--budget", type=float, metavar="SHARE", help="or this share is widened (default: 0.2)")
+    add("--metric", metavar="top-1", help="score both models on the labels of the samples")
+    add(
+        "--labels",
+        metavar="NAME|FILE",
+        help="an array of the .npz (default: labels), an .npy file, or for images in subfolders "
+        "a .txt file of the classes in order",
+    )
     add("--ranges", metavar="METHOD", help="minmax, percentile, mse or auto (the default)")
     for name, effect in _SWITCHES.items():
         add(_flag(name), dest=name, action="store_const", const=False, help=f"do not {effect}")
@@ -77,6 +85,8 @@ def execute(args: Namespace) -> None:
         raise Error(f"{_flag(name)} does not apply to the scheme {scheme}")
     for name in _given(args, _IMAGE_OPTIONS if weight_only and not args.calibration else ()):
         raise Error(f"{_flag(name)} does not apply without --calibration")
+    if args.labels is not None and args.metric is None:
+        raise Error("--labels needs a --metric, such as top-1")
     _check_output(args.output)
     graph = options.load_model(args)
     before = measure_source(graph, args.model, is_cut=bool(args.output_tensor))
@@ -93,7 +103,7 @@ def execute(args: Namespace) -> None:
     else:
         tuning = cast(Tuning, _given(args, Tuning.__annotations__))
         graph, tables = quantize_activations(
-            graph, _calibration(args), scheme, args.target, args.keep_float, tuning
+            graph, _calibration(args), scheme, args.target, args.keep_float, tuning, args.labels
         )
     graph.save(args.output)
     log(f"wrote {args.output}")

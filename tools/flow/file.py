@@ -10,16 +10,25 @@ from ...dialects.function import main_function
 from ...errors import Error
 from ...quantizer.data import Calibration, open_calibration
 from ...quantizer.images import ImageFolder
+from ...quantizer.labels import LABEL_FILES, open_labelled
 from ...targets.files import SHIPPED, load_target
 from ...targets.target import Target
 from ...yaml_reader import Setting, read_yaml, suggestion
 from ..named_values import parse_dims
-from .steps import OPTIONS, STEPS, Action, Inputs
+from .steps import OPTIONS, STEPS, Action, Inputs, needs_labels
 
 FORMAT_VERSION = 1
 MODEL_FILE, REPORT_FILE = "model.onnx", "report.json"
 
-_OPTIONAL = ("version", "target", "calibration", "input_shapes", "output_tensors", "output")
+_OPTIONAL = (
+    "version",
+    "target",
+    "calibration",
+    "labels",
+    "input_shapes",
+    "output_tensors",
+    "output",
+)
 _KEYS = {"input_shapes": "input_shapes", "outputs": "output_tensors"}
 """The key for each argument of `load`."""
 
@@ -45,7 +54,12 @@ def read_flow(path: Path) -> Flow:
     target = _target(given["target"], folder) if "target" in given else load_target("npu")
 
     graph = _load(model, given)
-    data = _calibration(given["calibration"], folder, graph) if "calibration" in given else None
+    labelled = any(
+        needs_labels(options) for name, _, options in named_steps if name == "graph_quantize"
+    )
+    if "labels" in given and not labelled:
+        raise given["labels"].error("labels need a metric; give graph_quantize one, such as top-1")
+    data = _calibration(given, folder, graph, labelled) if "calibration" in given else None
     inputs = Inputs(graph, target, data)
     steps = [(name, STEPS[name](key, options, inputs)) for name, key, options in named_steps]
     return Flow(model, output, inputs, steps, is_cut="output_tensors" in given)
@@ -130,8 +144,17 @@ def _extents(setting: Setting) -> list[int]:
     return [dim for dim in dims if dim is not None]
 
 
-def _calibration(setting: Setting, folder: Path, graph: Graph) -> Calibration:
+def _labels(setting: Setting, folder: Path) -> str | Path:
+    text = setting.text("the name of an array or a file")
+    return _existing(setting, folder) if text.lower().endswith(LABEL_FILES) else text
+
+
+def _calibration(
+    keys: dict[str, Setting], folder: Path, graph: Graph, labelled: bool
+) -> Calibration:
     """A path, or a mapping that adds how to prepare images."""
+    setting = keys["calibration"]
+    labels = _labels(keys["labels"], folder) if "labels" in keys else None
     given = {"path": setting}
     if any(item.is_mapping for item in setting.items()):
         given = setting.options(("resize", "mean", "std"), required=["path"])
@@ -143,4 +166,7 @@ def _calibration(setting: Setting, folder: Path, graph: Graph) -> Calibration:
     )
     with setting.blamed():
         source = ImageFolder.prepared(path, resize, mean, std) if given else path
-        return open_calibration(source, main_function(graph.module))
+        function = main_function(graph.module)
+        if labelled:
+            return open_labelled(source, function, labels)
+        return open_calibration(source, function)

@@ -8,11 +8,13 @@ from ...api.graph import Graph
 from ...api.optimize import optimize_in_place
 from ...api.options import disabled_names
 from ...api.quantize import SCHEMES
+from ...dialects.function import main_function
 from ...dialects.names import nodes_of
 from ...formats.onnx.exporter import check_opset
 from ...quantizer.calibrate import RANGES
 from ...quantizer.data import Calibration
 from ...quantizer.keep_float import KeepFloat, check_node_names
+from ...quantizer.metrics import METRICS, Metric
 from ...quantizer.weight_only import WEIGHT_ONLY_BITS, CompressWeights, check_group_size
 from ...quantizer.weights_report import weights_report
 from ...rewrites.pipeline import run_passes
@@ -26,7 +28,7 @@ Result: TypeAlias = tuple[Graph, list[Table]]
 
 _SWITCHES = ("equalize", "correct_bias", "compensate_rounding", "reduce_range")
 _MIXED = "automatic_mixed_precision"
-_TUNING = (_MIXED, "goal_db", "budget", "ranges", *_SWITCHES)
+_TUNING = (_MIXED, "goal_db", "metric", "max_drop", "budget", "ranges", *_SWITCHES)
 _OPTIMIZING = ("opset", "verify", "disable")
 _COMPRESSING = ("scheme", "group_size", "keep_float")
 OPTIONS = (*_OPTIMIZING, *_COMPRESSING, *_TUNING)
@@ -80,6 +82,9 @@ def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Action:
         raise name.error(f"the scheme {scheme} needs calibration data; add the key 'calibration'")
     if not inputs.target.quantized:
         raise name.error(f"the target {inputs.target.name} does not compute in integers; try npu")
+    if "metric" in tuning:
+        with given["metric"].blamed():
+            Metric.of(tuning["metric"]).check(main_function(inputs.graph.module), data)
     kept = _kept_float(given, inputs)
 
     def run(graph: Graph) -> Result:
@@ -87,6 +92,11 @@ def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Action:
         return quantize_activations(graph, data, scheme, inputs.target, remaining, tuning)
 
     return Action({"scheme": scheme, "samples": len(data), "keep_float": kept, **tuning}, run)
+
+
+def needs_labels(options: Setting) -> bool:
+    """Of a `graph_quantize`."""
+    return "metric" in options.options((*_COMPRESSING, *_TUNING), what="option")
 
 
 def weight_compress(name: Setting, options: Setting, inputs: Inputs) -> Action:
@@ -125,6 +135,14 @@ def _tuning(given: dict[str, Setting], scheme: str) -> Tuning:
         tuning["mixed_precision"] = "GREEDY"
     if "goal_db" in given:
         tuning["goal_db"] = given["goal_db"].number()
+    if "metric" in given:
+        tuning["metric"] = given["metric"].word("metric", METRICS)
+    if "max_drop" in given:
+        tuning["max_drop"] = drop = given["max_drop"].number()
+        if drop < 0:
+            raise given["max_drop"].error(f"max_drop is a number of points from 0 up, not {drop:g}")
+        if not {"metric", "mixed_precision"} <= tuning.keys():
+            raise given["max_drop"].error(f"max_drop needs a metric, and {_MIXED}: GREEDY")
     if "budget" in given:
         tuning["budget"] = budget = given["budget"].number()
         if not 0 <= budget <= 1:

@@ -2,7 +2,7 @@
 // RUN: npuc-opt %s -p 'fit-layers{data="%t.npy"}' | filecheck %s
 // RUN: npuc-opt %s -p 'fit-layers{data="%t.npy" correct_bias=false compensate_rounding=false}' | filecheck %s --check-prefix PLAIN
 
-// CHECK: @main({{.*}}quant.measured = {samples = 3 : i64, held_out = false, outputs = ["output0"], snr_db = [
+// CHECK: @main({{.*}}quant.measured = {samples = 3 : i64, held_out = false, measured_samples = 3 : i64, errors = [{output = "output0", {{.*}}worst_sample_db
 func.func @main(%x: tensor<1x2xf32> {quant.range = {low = 0.0, high = 255.0, codes = i8}}) -> tensor<1x2xf32> {
   // CHECK: nn.constant <{{\[\[}}1.0, 1.0], [0.25, 0.1]] : tensor<2x2xf32>>
   %w = nn.constant <[[1.0, 1.0], [0.25, 0.1]] : tensor<2x2xf32>>

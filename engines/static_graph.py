@@ -18,13 +18,13 @@ from ..dialects.function import (
 from ..dialects.names import describe
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import UNKNOWN, Value, type_of
-from ..engines.native.standalone import interpreted
 from ..errors import Error
 from ..lowering.segments import Fact, Segment, cut_segment, first_of
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context
+from .native.standalone import interpreted
 
 
 def static_graph(module: ModuleOp, context: Context) -> ModuleOp:

@@ -1,0 +1,102 @@
+"""How much of the quantized model the target's NPU would run, according to the partitioner."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from ..dialects.function import main_function
+from ..dialects.names import nodes_of
+from ..dialects.tensor_types import UNKNOWN, Tensor, dtype, static_shape
+from ..errors import Error
+from ..kernels.arrays import Array
+from ..lowering.cost_model.sizes import layers_of, multiply_adds
+from ..lowering.partition import region_number, regions
+from ..lowering.passes import LowerToNpu
+from ..rewrites.pipeline import run_passes
+from ..rewrites.refine import refine_types, set_type
+from ..rewrites.rule import Context
+from ..targets.routes import refusal
+from ..targets.target import Target
+from .qdq import InsertQdq
+
+_GOOD_SHARE = 0.9
+_FEW_REGIONS = 3
+"""Each further region is another trip through the CPU, and a driver call."""
+
+_log = logging.getLogger("npuc")
+
+
+@dataclass(frozen=True)
+class NpuUse:
+    macs: int
+    npu_macs: int
+    regions: int
+    npu_nodes: frozenset[str]
+    obstacle: str | None
+    """Why the CPU has its largest piece of work, or else the first that lies between regions."""
+
+    @property
+    def share(self) -> float | None:
+        """Of the multiply-adds; None if there are none."""
+        return self.npu_macs / self.macs if self.macs else None
+
+    def is_worse_than(self, other: "NpuUse") -> bool:
+        return (
+            self.macs - self.npu_macs > other.macs - other.npu_macs
+            or self.regions > other.regions
+            or not self.npu_nodes >= other.npu_nodes
+        )
+
+    def warn_if_poor(self, target: Target) -> None:
+        share = 1.0 if self.share is None else self.share
+        if self.regions == 0:
+            problem = f"none of the model runs on {target.name}, and all of it on the CPU"
+        elif share < _GOOD_SHARE:
+            problem = f"only {share:.1%} of the MACs run on {target.name}, and the rest on the CPU"
+        elif self.regions > _FEW_REGIONS:
+            problem = f"work on the CPU cuts the model into {self.regions} regions on {target.name}"
+        else:
+            return
+        cause = f" ({self.obstacle})" if self.obstacle else ""
+        _log.warning("%s%s; `npuc report` gives every reason", problem, cause)
+
+
+def npu_use(calibrated: FuncOp, target: Target, sample: Sequence[Array]) -> NpuUse:
+    """With the ranges that the function has now. Open dims take the extents of `sample`."""
+    # On demand: npuc-opt lists the quantizer's passes without loading LLVM.
+    from ..engines.static_graph import static_graph
+
+    module = ModuleOp([function := calibrated.clone()])
+    InsertQdq().run(module)
+    for x, array in zip(function.args, sample, strict=True):
+        if dtype(x) != UNKNOWN:
+            set_type(x, Tensor(dtype(x), array.shape))
+    refine_types(function)
+    with suppress(Error):  # Shapes or branches that depend on data. It is optimized all the same.
+        module = static_graph(module, Context(target=target))
+    run_passes(module, [LowerToNpu()])
+    return _use_of(main_function(module))
+
+
+def _use_of(function: FuncOp) -> NpuUse:
+    macs = {
+        op: multiply_adds(op) if None not in map(static_shape, (*op.operands, *op.results)) else 0
+        for op in layers_of(function)
+    }
+    on_npu = [op for op in macs if region_number(op) is not None]
+    found = regions(function)
+    later_inputs = {x.owner for region in found[1:] for x in region.inputs}
+    on_cpu = (op for op in macs if region_number(op) is None)
+    culprit = max(on_cpu, key=lambda op: (macs[op], op in later_inputs), default=None)
+    return NpuUse(
+        macs=sum(macs.values()),
+        npu_macs=sum(macs[op] for op in on_npu),
+        regions=len(found),
+        npu_nodes=frozenset(nodes_of(on_npu)),
+        obstacle=culprit
+        and f"{', '.join(nodes_of([culprit])) or culprit.name}: {refusal(culprit)}",
+    )
