@@ -2,11 +2,15 @@
 
 The layers that write a channel multiply it by a factor, and those that read it divide it again.
 With weights quantized per channel, that is free for the writers and for depthwise readers.
+
+A raised channel is nearer to where its tensor saturates, by a Clip or by its range. Behind a
+rectifier, samples cannot show that this is safe: a channel that is silent on all of them may be
+loud on the next input. So it is raised only as far as its weights prove that it stays in range.
 """
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -20,21 +24,32 @@ from ..dialects.modules import is_inner
 from ..dialects.names import describe
 from ..dialects.quant.notes import EQUALIZED, OBSERVED, RANGE, TRAINED_SCALES, erase_notes
 from ..dialects.tensor_data import TensorData
-from ..dialects.tensor_types import Value, rank, shape
+from ..dialects.tensor_types import Value, shape
 from ..errors import Error
-from ..kernels.arrays import F32, Array
+from ..kernels.arrays import F32, F64, Array
+from .data import Calibration
 from .integer_ops import computed_ops
 from .keep_float import any_kept
 from .layers import Layer, layer_of
-from .probe import Probe
 from .qdq import building, drop_unused_constants
-from .samples import DataPass, choose_samples
+from .samples import DataPass, fitting_tensors
 
 _STRENGTH = 0.5
-"""At 1, every channel would fill the range, with no room for data unlike the calibration's."""
+"""At 1, every channel would fill the range, and the readers' weights would bear the imbalance."""
 _LARGEST_FACTOR = 16
 _VALUES_PER_FACTOR = 16
 """A channel may look weak only because few of its values were seen, as after a Gemm."""
+
+_Rectifier = nn.Relu | nn.Clip | nn.LeakyRelu | nn.PRelu
+
+
+class _Extremes(NamedTuple):
+    """Of each channel, and with 0 between them."""
+
+    low: Array
+    high: Array
+    count: int = 0
+    """How many values of each channel were seen."""
 
 
 @dataclass
@@ -63,10 +78,17 @@ class Equalize(DataPass):
             if not any_kept(module, (op for x in channels.values for op in _touching(x)))
             and not any(map(TRAINED_SCALES.get, (*channels.writers, *channels.readers)))
         ]
-        samples = choose_samples(function, self.calibration(function))
-        for channels, factors in _planned(function, sets, samples.inputs[: samples.fitted]):
-            _rescale(channels, factors)
-            EQUALIZED.set(channels.values[0], TensorData.of(factors))
+        seen = _channel_extremes(function, sets, self.calibration(function))
+        for channels in sets:
+            involved = [*channels.values, *(op.operands[0] for op in channels.writers)]
+            if not all(
+                np.isfinite(seen[x].high - seen[x].low).all() for x in involved if x in seen
+            ):
+                continue
+            factors = _factors(channels, seen)
+            if (factors > 1).any():
+                _rescale(channels, factors)
+                EQUALIZED.set(channels.values[0], TensorData.of(factors))
         drop_unused_constants(function)
 
 
@@ -87,21 +109,67 @@ def undo_equalization(function: FuncOp, within: Collection[Value] | None = None)
     drop_unused_constants(function)
 
 
-def _planned(
-    function: FuncOp, sets: Sequence[_Channels], samples: Sequence[Sequence[Array]]
-) -> list[tuple[_Channels, Array]]:
-    """The sets that gain by rescaling, each with its factors."""
-    stored = [x for channels in sets for x in channels.values if not is_inner(x)]
-    if not stored:
-        return []
-    peaks, counts = _channel_peaks(function, stored, samples)
-    planned: list[tuple[_Channels, Array]] = []
-    for channels in sets:
-        ranges = np.array([peaks[x] for x in channels.values if x in peaks])
-        count = max(counts[x] for x in channels.values)
-        if count > _VALUES_PER_FACTOR and np.isfinite(ranges).all() and ranges.any():
-            planned.append((channels, _factors(ranges, count)))
-    return planned
+def _factors(channels: _Channels, seen: Mapping[Value, _Extremes]) -> Array:
+    """No factor is below 1, and no tensor's range grows."""
+    stored = [x for x in channels.values if not is_inner(x)]
+    peaks = [np.maximum(-seen[x].low, seen[x].high) for x in stored]
+    factors = np.min([_room(peak.max(), peak) for peak in peaks], axis=0) ** _STRENGTH
+    factors[np.isinf(factors)] = 1  # Zeros are exact as they are.
+    if any(isinstance(x.owner, _Rectifier) for x in channels.values):
+        bounds = _bounds(channels, seen)
+        for x in stored:
+            factors = np.minimum(factors, _room(-seen[x].low.min(), -bounds[x].low))
+            factors = np.minimum(factors, _room(seen[x].high.max(), bounds[x].high))
+    else:
+        factors = np.minimum(factors, max(seen[x].count for x in stored) / _VALUES_PER_FACTOR)
+    return factors.clip(1, _LARGEST_FACTOR).astype(F32)
+
+
+def _room(limit: float, values: Array) -> Array:
+    """By how much each of `values` can be multiplied before it rises above `limit`."""
+    return np.divide(limit, values, out=np.full(len(values), np.inf), where=values > 0)
+
+
+def _bounds(channels: _Channels, seen: Mapping[Value, _Extremes]) -> dict[Value, _Extremes]:
+    """What each tensor can hold, for any inputs to the writers within their tensors' ranges."""
+    block = channels.writers[0].parent
+    assert block is not None
+    bounds: dict[Value, _Extremes] = {}
+    for op in block.ops:
+        if not isinstance(op, nn.NN) or op.results[0] not in channels.values:
+            continue
+        if layer := layer_of(op):
+            bounds[op.out] = _layer_bounds(layer, seen[layer.x])
+        else:
+            bounds[op.out] = _passed_bounds(op, bounds)
+    return bounds
+
+
+def _layer_bounds(layer: Layer, x: _Extremes) -> _Extremes:
+    assert layer.bias is not None
+    positive = layer.matrix.clip(min=0).sum(axis=-1, dtype=F64).reshape(-1)
+    negative = layer.matrix.clip(max=0).sum(axis=-1, dtype=F64).reshape(-1)
+    low = layer.bias + positive * x.low.min() + negative * x.high.max()
+    high = layer.bias + positive * x.high.max() + negative * x.low.min()
+    return _Extremes(np.minimum(low, 0), np.maximum(high, 0))
+
+
+def _passed_bounds(op: nn.NN, bounds: Mapping[Value, _Extremes]) -> _Extremes:
+    x = bounds[op.operands[0]]
+    match op:
+        case nn.Add():
+            return _Extremes(x.low + bounds[op.b].low, x.high + bounds[op.b].high)
+        case nn.Sub():
+            return _Extremes(x.low - bounds[op.b].high, x.high - bounds[op.b].low)
+        case nn.Relu() | nn.Clip():  # The upper end of a Clip is what must not be reached.
+            return _Extremes(np.zeros_like(x.low), x.high)
+        case nn.LeakyRelu() | nn.PRelu():
+            slopes = op.alpha if isinstance(op, nn.LeakyRelu) else nn.constant_value(op.operands[1])
+            assert slopes is not None
+            low = x.low * max(np.max(slopes), 0)
+            return _Extremes(low, np.maximum(x.high, x.low * np.min(slopes)))
+        case _:  # Pools and reshapes.
+            return x
 
 
 def _touching(x: Value) -> Iterable[Operation]:
@@ -149,7 +217,7 @@ def _passed_through(op: nn.NN) -> Sequence[Value]:
         other = shape(op.b) or ()
         return (*op.operands, op.out) if len(other) == len(x) and other[1:2] == x[1:2] else ()
     if isinstance(op, nn.Clip):
-        # A channel is raised only within the range of its tensor, where Quantize saturates anyway.
+        # No raised channel can reach its upper end.
         low = nn.constant_value(op.operand_slots()[1])
         commutes = low is not None and not low.any() and is_inner(op.x)
     elif isinstance(op, nn.Reshaping):
@@ -164,27 +232,19 @@ def _passed_through(op: nn.NN) -> Sequence[Value]:
     return (op.operands[0], op.out) if commutes and fixed else ()
 
 
-def _channel_peaks(
-    function: FuncOp, values: Sequence[Value], samples: Sequence[Sequence[Array]]
-) -> tuple[dict[Value, Array], Counter[Value]]:
-    """Also returns how many values each channel's peak is the largest of."""
-    probe = Probe(function, values, len(samples))
-    peaks: dict[Value, Array] = {}
-    counts = Counter[Value]()
-    for inputs in samples:
-        for x, array in zip(values, probe.run(inputs), strict=True):
-            peak = np.abs(array).max(axis=(0, *range(2, rank(x) or 0)), initial=0)
-            peaks[x] = np.maximum(peaks.get(x, 0), peak)
-            counts[x] += array.size // max(peak.size, 1)
-    return peaks, counts
-
-
-def _factors(peaks: Array, count: int) -> Array:
-    """From `peaks[tensor, channel]`. No factor is below 1, and no tensor's range grows."""
-    shares = (peaks / np.maximum(peaks.max(axis=1, keepdims=True), 1e-30)).max(axis=0)
-    factors = np.maximum(shares, 1e-30) ** -_STRENGTH
-    largest = min(count / _VALUES_PER_FACTOR, _LARGEST_FACTOR)
-    return np.where(shares > 0, np.minimum(factors, largest), 1).astype(F32)
+def _channel_extremes(
+    function: FuncOp, sets: Sequence[_Channels], calibration: Calibration
+) -> dict[Value, _Extremes]:
+    """Of the stored tensors of `sets`, and of the inputs of their writers."""
+    stored = [x for channels in sets for x in channels.values if not is_inner(x)]
+    inputs = [op.operands[0] for channels in sets for op in channels.writers]
+    seen = dict.fromkeys([*stored, *inputs], _Extremes(np.zeros(1), np.zeros(1)))
+    for x, array in fitting_tensors(function, list(seen), calibration, "equalizing"):
+        axes = (0, *range(2, array.ndim))
+        low = np.minimum(seen[x].low, array.min(axis=axes, initial=0))
+        high = np.maximum(seen[x].high, array.max(axis=axes, initial=0))
+        seen[x] = _Extremes(low, high, seen[x].count + array.size // max(len(low), 1))
+    return seen
 
 
 def _rescale(channels: _Channels, factors: Array) -> None:

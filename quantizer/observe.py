@@ -12,9 +12,8 @@ from ..dialects.quant.notes import OBSERVED
 from ..dialects.tensor_types import Value
 from ..errors import Error
 from .integer_ops import computed_ops, roundable
-from .probe import Probe, arguments
 from .ranges import Histogram
-from .samples import DataPass, split_samples
+from .samples import DataPass, fitting_tensors
 
 
 @dataclass(frozen=True)
@@ -33,14 +32,8 @@ class ObserveTensors(DataPass):
                 varying.append(x)
             else:
                 histogram.add(known)
-        if varying:
-            probe = Probe(function, varying, len(calibration))
-            fitting = set(split_samples(calibration).fitting)
-            for place, feeds in enumerate(calibration.progress("calibrating")):
-                if place not in fitting:
-                    continue
-                for x, array in zip(varying, probe.run(arguments(function, feeds)), strict=True):
-                    seen[x].add(array)
+        for x, array in fitting_tensors(function, varying, calibration, "calibrating"):
+            seen[x].add(array)
         for x, histogram in seen.items():
             OBSERVED.set(x, histogram.as_note())
 

@@ -1,6 +1,6 @@
 """The passes that run the model on data, and the samples that they can afford to hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from math import prod
@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
+from ..dialects.tensor_types import Value
 from ..kernels.arrays import Array
 from ..rewrites.evaluate import every_tensor
 from ..rewrites.pipeline import Pass
 from .data import Calibration, Feeds, open_calibration
 from .integer_ops import computed_ops
-from .probe import arguments
+from .probe import Probe, arguments
 
 _TUNING_ELEMENTS = 3e8
 """Layers are fitted on as many samples as compute about this many values, within these bounds."""
@@ -86,6 +87,19 @@ def choose_samples(function: FuncOp, calibration: Calibration, effort: float = 1
     fitted = split.fitting[:affordable]
     places = fitted + split.held_out[: max(affordable // 4, 2)]
     return Samples(arguments_at(function, calibration, places), len(fitted), places)
+
+
+def fitting_tensors(
+    function: FuncOp, values: Sequence[Value], calibration: Calibration, label: str
+) -> Iterator[tuple[Value, Array]]:
+    """Each of `values` on each sample that is not held out, with a progress bar."""
+    if not values:
+        return
+    fitting = set(split_samples(calibration).fitting)
+    probe = Probe(function, values, len(fitting))
+    for place, feeds in enumerate(calibration.progress(label)):
+        if place in fitting:
+            yield from zip(values, probe.run(arguments(function, feeds)), strict=True)
 
 
 def arguments_at(
