@@ -87,6 +87,12 @@ def open_calibration(
         return _counted(_from_feeds(source, model))
 
 
+def spilled(samples: Iterable[Feeds]) -> Calibration:
+    """Feeds that need no checking, and that can be computed only once."""
+    spill = _Spill(samples)
+    return Calibration(spill.read, len(spill))
+
+
 def _counted(read: _Reader) -> Calibration:
     """Reading everything once finds a bad sample before any work is spent on the others."""
     if (count := sum(1 for _ in read())) == 0:
@@ -233,6 +239,9 @@ class _Spill:
         weakref.finalize(self, self._file.close)
         for feeds in samples:
             self._index.append({n: (self._store(x), x.dtype, x.shape) for n, x in feeds.items()})
+
+    def __len__(self) -> int:
+        return len(self._index)
 
     def read(self) -> Iterator[Feeds]:
         for places in self._index:

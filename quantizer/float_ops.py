@@ -32,6 +32,12 @@ _WIPED_OUT = 32
 """A part this many times narrower than its tensor would be left with 3 bits."""
 
 
+class NothingToQuantize(Error):
+    def __init__(self, reasons: Iterable[str]) -> None:
+        self.reasons = "; ".join(list(dict.fromkeys(reasons))[:3]) or "it has no ops"
+        super().__init__(f"nothing in the model can be quantized: {self.reasons}")
+
+
 @dataclass(frozen=True)
 class ChooseFloatOps(Pass):
     """Write on each op that is to stay float the reason why. One that has a reason keeps it."""
@@ -59,9 +65,8 @@ class ChooseFloatOps(Pass):
                 left_float |= dict.fromkeys(members, reason)
         for op, reason in left_float.items():
             FLOAT.set(op, reason)
-        if not scale_groups(function):
-            reasons = "; ".join(list(dict.fromkeys(left_float.values()))[:3])
-            raise Error(f"nothing in the model can be quantized: {reasons or 'it has no ops'}")
+        if not scale_groups(function) and not any(op.regions for op in left_float):
+            raise NothingToQuantize(left_float.values())
 
 
 def integer_target(module: ModuleOp) -> Target:
@@ -91,7 +96,7 @@ def _obstacle(
     op: Operation, target: Target, seen: Mapping[Value, Histogram], signal: Collection[Operation]
 ) -> str | None:
     if op.regions:
-        return "branches and loops are not quantized"
+        return "a branch or loop passes floats to and from its bodies"
     if isinstance(op, quant.Linear) or any(map(_is_compressed, op.operands)):
         return "it is quantized already"
     if op not in signal or isinstance(op, nn.Cast) or not any(dtype(x) == F32 for x in op.operands):

@@ -82,7 +82,7 @@ def grids_of(function: FuncOp) -> dict[Value, Grid]:
         if not all(map(RANGE.get, roundable(op))):
             raise Error(f"a tensor of {describe(op)} has no {RANGE.name}; run calibrate")
     ranges = {x: note for group in scale_groups(function) for x in group if (note := RANGE.get(x))}
-    for x in (*function.args, *(y for op in function.walk() for y in op.results)):
+    for x in (*function.args, *(y for op in function.body.block.ops for y in op.results)):
         if x not in ranges and RANGE.get(x):
             source = describe(x.owner) if isinstance(x.owner, Operation) else "an input"
             raise Error(f"{source} has a {RANGE.name}, but no integer op rounds it")

@@ -16,6 +16,7 @@ from .biased_products import MarkBiasedProducts
 from .calibrate import ACTIVATION_TYPES, Calibrate, ChooseRanges, choice
 from .data import Calibration
 from .equalize import Equalize
+from .fit_bodies import FitBodies
 from .float_ops import ChooseFloatOps, integer_target
 from .float_types import ComputeInFloat32
 from .keep_float import KeepFloat
@@ -81,6 +82,7 @@ class QuantizeModel(Pipeline, DataPass):
             *([Equalize(self.data)] if self.equalize and narrow else []),
             Calibrate(self.data, self.scheme, self.ranges),
             *([ReduceRange()] if self.reduce_range else []),
+            FitBodies(*fitting, self.scheme, self.ranges, self.reduce_range),
             FitLayers(*fitting),
             *widening,
             InsertQdq(),
@@ -119,6 +121,7 @@ PASSES: list[type[Pass]] = [
     ChooseRanges,
     Calibrate,
     ReduceRange,
+    FitBodies,
     FitLayers,
     WidenSensitive,
     InsertQdq,

@@ -1,8 +1,9 @@
 """Writing what the quantizer has decided into a function, as Quantize and Dequantize ops."""
 
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -15,15 +16,20 @@ from ..dialects.definition import recording
 from ..dialects.function import main_function
 from ..dialects.modules import clear_marks
 from ..dialects.names import describe
-from ..dialects.quant.notes import BIAS, NOTES, WEIGHTS, erase_notes
+from ..dialects.quant.notes import BIAS, FLOAT, NOTES, WEIGHTS, erase_notes
 from ..dialects.tensor_types import Tensor, Value
 from ..errors import Error, blaming
 from ..kernels.arrays import F32, F64, I8, I32, Array
+from ..rewrites.evaluate import evaluate_function
 from ..rewrites.pipeline import Pass
+from .bodies import Body, evaluate_bodies, has_ranges, quantized_bodies
 from .grid import Grid, grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded
 from .layers import Layer, layer_of
 from .rounding import LARGEST_BIAS
+
+ENTRY = "it only marks where a value enters a body"
+"""The reason on an Identity that holds the notes of a body's input."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,9 @@ class InsertQdq(Pass):
 
     def run(self, module: ModuleOp) -> None:
         function = main_function(module)
+        for body in [body for op in computed_ops(function) for body in quantized_bodies(op)]:
+            _insert_in(body)
+            body.put_back(body.function)
         grids = grids_of(function)
         layers: list[tuple[Layer, float, Array, Array]] = []
         for op in computed_ops(function):
@@ -47,10 +56,30 @@ class InsertQdq(Pass):
         for layer, input_scale, codes, scales in layers:
             with blaming(describe(layer.op)):
                 _write_layer(layer, input_scale, codes, scales)
+        _drop_entries(function)
         _drop_repeated_rounding(function)
         clear_marks(function)
         erase_notes(module, *NOTES)
         drop_unused_constants(function)
+
+
+def rounding_bodies(op: nn.ControlFlow) -> Callable[[Mapping[Value, Array]], list[Array]]:
+    """What evaluates `op` on the values that it reads, as it will be after `insert-qdq`."""
+    bodies = list(map(Body.of, op.regions))
+    for body in bodies:
+        if has_ranges(body.region):
+            _insert_in(body)
+    return partial(evaluate_bodies, op, bodies, lambda body, x: evaluate_function(body.function, x))
+
+
+def _insert_in(body: Body) -> None:
+    InsertQdq().run(ModuleOp([body.function]))
+
+
+def _drop_entries(function: FuncOp) -> None:
+    for op in computed_ops(function):
+        if FLOAT.get(op) == ENTRY:
+            Rewriter.replace_op(op, [], op.operands)
 
 
 def round_values(values: Iterable[Value], build: Callable[[Value], Value]) -> None:

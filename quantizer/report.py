@@ -9,17 +9,18 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.names import nodes_of
 from ..dialects.quant.notes import FLOAT, RANGE, SNR, WHOLE, WIDE, OutputError
 from ..dialects.tensor_types import Value, dtype
+from .bodies import with_bodies
 from .integer_ops import (
     Members,
     data_operands,
     in_integers,
-    integer_modules,
     modules_of,
     stored_results,
 )
 from .metrics import Score
 from .output_errors import measured_errors
 from .placement import NpuUse
+from .qdq import ENTRY
 
 SENSITIVE = "the outputs are sensitive to it"
 
@@ -95,14 +96,15 @@ def report_of(
     """From the notes on a function that is fitted."""
     measured = measured_errors(function)
     wholes = [error for error in measured.errors if error.part == WHOLE]
-    layers = [_layer_report(members) for members in modules_of(function)]
+    modules = [members for part in with_bodies(function) for members in modules_of(part)]
+    layers = [_layer_report(members) for members in modules if FLOAT.get(members[0]) != ENTRY]
     return QuantizationReport(
         scheme=scheme,
         target=target,
         samples=measured.samples,
         held_out=measured.held_out,
         measured_samples=measured.measured_samples,
-        modules=len(integer_modules(function)),
+        modules=sum(in_integers(members[-1]) for members in modules),
         widened=sum(layer["reason"] == SENSITIVE for layer in layers),
         goal_met=goal_met,
         outputs={error.output: error.snr_db for error in wholes},

@@ -4,7 +4,7 @@ A layer is fitted to the inputs that the quantized layers before it give, so it 
 errors too. Only the live tensors of a bounded number of samples are held.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -31,6 +31,7 @@ from .integer_ops import computed_ops, in_integers, reads_rounded, stored_result
 from .layers import Layer, layer_of
 from .noise import decibels
 from .output_errors import note_errors
+from .qdq import rounding_bodies
 from .rounding import LARGEST_BIAS, compensated_codes
 from .samples import DataPass, choose_samples
 
@@ -107,6 +108,8 @@ class Tuner:
         given = {x: _as_read(op, x, arrays.quantized, grids) for x, arrays in read.items()}
         if in_integers(op) and (layer := layer_of(op)):
             ours = {op.out: self._fit(layer, grids[layer.x].scale, given, exact[op.out])}
+        elif isinstance(op, nn.ControlFlow):
+            ours = self._evaluate(op, given, rounding_bodies(op))
         else:
             ours = self._evaluate(op, given)
         measured = self.samples.measured
@@ -117,13 +120,17 @@ class Tuner:
         return [_Arrays(exact[y], ours[y]) for y in op.results]
 
     def _evaluate(
-        self, op: nn.NN, given: Mapping[Value, Sequence[Array]]
+        self,
+        op: nn.NN,
+        given: Mapping[Value, Sequence[Array]],
+        run: Callable[[Mapping[Value, Array]], list[Array]] | None = None,
     ) -> dict[Value, list[Array]]:
+        run = run or partial(evaluate_op, op)
         runs = [
-            evaluate_op(op, {x: arrays[i] for x, arrays in given.items()})
+            run({x: arrays[i] for x, arrays in given.items()})
             for i in range(len(self.samples.inputs))
         ]
-        return {y: [run[i] for run in runs] for i, y in enumerate(op.results)}
+        return {y: [results[i] for results in runs] for i, y in enumerate(op.results)}
 
     def _fit(
         self,
