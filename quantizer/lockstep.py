@@ -29,7 +29,7 @@ def outputs_on(function: FuncOp, inputs: Sequence[Sequence[Array]]) -> list[Sequ
 
 
 def vectors_multiplied(
-    function: FuncOp, weights: Mapping[Product, nn.Constant], inputs: Sequence[Sequence[Array]]
+    function: FuncOp, weights: Mapping[Operation, nn.Constant], inputs: Sequence[Sequence[Array]]
 ) -> Iterator[tuple[nn.Constant, list[Array]]]:
     """Each weight with some `[row, depth]` of what its products read on each sample.
 

@@ -50,7 +50,7 @@ def compensated(weights: Array, rows: Array, nearest: Nearest, damping: float = 
     """`weights[group, output, depth]`, rounded by `nearest` so that errors cancel on `rows`."""
     depth = weights.shape[-1]
     rounded = np.empty(weights.shape, F32)
-    for columns in np.array_split(np.arange(depth), -(-depth // _WIDEST)):
+    for columns in np.array_split(np.arange(depth, dtype=np.int64), -(-depth // _WIDEST)):
         stretch = np.s_[..., columns[0] : columns[-1] + 1]
         moments = _moments(rows[stretch], damping)
         rounded[stretch] = _round_in_turn(weights[stretch], moments, nearest, columns[0])

@@ -32,7 +32,11 @@ class DataPass(Pass):
     """A folder of images or an .npy or .npz file; or data that is open already."""
 
     def calibration(self, function: FuncOp) -> Calibration:
-        return open_calibration(self.data, function) if isinstance(self.data, str) else self.data
+        return opened(self.data, function)
+
+
+def opened(data: str | Calibration, function: FuncOp) -> Calibration:
+    return open_calibration(data, function) if isinstance(data, str) else data
 
 
 @dataclass(frozen=True)

@@ -26,14 +26,14 @@ from ..kernels.arrays import F16, F32, Array
 from ..progress import with_progress
 from ..rewrites.pipeline import Pass
 from .calibrate import choice
-from .data import Calibration, open_calibration
+from .data import Calibration
 from .group_fitting import Encoded, fit, round_plainly
 from .keep_float import any_kept
 from .layers import Product
 from .lockstep import outputs_on, summed_axis, vectors_multiplied
 from .noise import decibels
 from .output_errors import note_errors
-from .samples import choose_samples
+from .samples import choose_samples, opened
 
 WEIGHT_ONLY_BITS = {"W8": 8, "W4": 4}
 DEFAULT_GROUP_SIZES = {4: 32, 8: 128}
@@ -68,9 +68,7 @@ class CompressWeights(Pass):
                 weight.replace(weight.rounded())
         else:
             function = main_function(module)
-            is_path = isinstance(self.data, str)
-            data = open_calibration(self.data, function) if is_path else self.data
-            _compress_for(function, weights, data)
+            _compress_for(function, weights, opened(self.data, function))
         erase_notes(module, KEEP_FLOAT)
         if ragged := sum(len(weight.matrix) % weight.group_size > 0 for weight in weights):
             _log.warning("%d weights end in a shorter group, which OpenVINO does not load", ragged)
@@ -199,7 +197,9 @@ def _compress_for(function: FuncOp, weights: Sequence[_Weight], data: Calibratio
     """Fit each weight to what it multiplies in the float model, and note the outputs' errors."""
     samples = choose_samples(function, data, _EFFORT)
     by_constant = {weight.constant: weight for weight in weights}
-    products = {op: weight.constant for weight in weights for op in weight.products}
+    products: dict[Operation, nn.Constant] = {
+        op: weight.constant for weight in weights for op in weight.products
+    }
     vectors = vectors_multiplied(function, products, samples.inputs)
     encoded = {
         constant: by_constant[constant].fitted(rows, samples.fitted)
