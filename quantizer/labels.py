@@ -77,7 +77,7 @@ def _with_own_labels(source: CalibrationSource, function: FuncOp, key: str | Non
         data = open_calibration(source, function, besides=[key])
         return _labelled(data, _whole(arrays[key]), wraps=False)
     if isinstance(source, Mapping | np.ndarray) or not isinstance(source, Iterable):
-        return open_calibration(source, function)  # It says what is wrong.
+        return open_calibration(cast(CalibrationSource, source), function)  # It says what is wrong.
     found: list[Array] = []
 
     def unlabelled(samples: Iterable[Feeds]) -> Iterator[Feeds]:

@@ -1,5 +1,6 @@
 """GREEDY mixed precision: which tensors gain the outputs most by having 16 bits."""
 
+import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -36,6 +37,8 @@ from .ranges import Histogram
 from .report import SENSITIVE
 from .tuning import FitLayers
 
+_log = logging.getLogger("npuc")
+
 
 @dataclass(frozen=True)
 class WidenSensitive(FitLayers):
@@ -70,32 +73,23 @@ class WidenSensitive(FitLayers):
         simulation = Simulation(function, narrow, inputs[: max(len(inputs) // 2, 1)])
         guard = _NpuGuard(function, integer_target(module), inputs[0], seen, ranges)
         allowed = int(self.budget * len(integer_modules(function)) + 1e-9)
-        untried = simulation.sensitivities()
-        wide: list[Group] = []
+        search = _Search(simulation, guard, allowed)
         best = function.clone()
         best_rank = shortfall, -worst_part(function)
         while not shortfall.is_none:
             # The simulation is quick but has float weights, so it only says when to try for real.
-            enough = simulation.noise(wide) * shortfall.noise_to_keep
-            count = len(wide)
-            while order := _widening_order(untried, allowed - sum(map(_cost, wide))):
-                counts = range(1, len(order))
-                needed = (n for n in counts if simulation.noise(wide + order[:n]) <= enough)
-                wanted = order[: next(needed, len(order))]
-                untried = {g: noise for g, noise in untried.items() if g not in wanted}
-                wide += guard.widen_harmless(wanted)
-                if wide[-len(wanted) :] == wanted:
-                    break
-            if len(wide) == count:
+            if not search.widen_until(simulation.noise(search.wide) * shortfall.noise_to_keep):
                 break
             # With codes to spare, it only makes a Relu6 saturate earlier. No range grows by this.
-            undo_equalization(function, within={x for group in wide for x in group})
+            undo_equalization(function, within={x for group in search.wide for x in group})
             tuner.sweep()
             shortfall = remaining()
             rank = shortfall, -worst_part(function)
             if rank < best_rank and guard.allows(function):
                 best = function.clone()
                 best_rank = rank
+        if guard.has_refused and not best_rank[0].is_none:
+            _log.warning("the goal is not met; some tensors keep 8 bits so as to stay on the NPU")
         Rewriter.replace_op(function, best)
 
     def _scorer(self, function: FuncOp) -> Scorer | None:
@@ -106,6 +100,32 @@ class WidenSensitive(FitLayers):
         original = function.clone()
         undo_equalization(original)
         return Scorer(original, open_labelled(self.data, function), Metric.of(self.metric))
+
+
+class _Search:
+    """Which groups are wide so far, and which are still to be tried."""
+
+    def __init__(self, simulation: "Simulation", guard: "_NpuGuard", modules: int) -> None:
+        self.wide: list[Group] = []
+        self._simulation = simulation
+        self._guard = guard
+        self._modules = modules
+        self._untried = simulation.sensitivities()
+
+    def widen_until(self, noise: float) -> bool:
+        """Widen groups until the simulation has only that `noise`. Returns whether it found any."""
+        count = len(self.wide)
+        while order := _widening_order(self._untried, self._modules - sum(map(_cost, self.wide))):
+            starts = (order[:n] for n in range(1, len(order)))
+            enough = (s for s in starts if self._simulation.noise(self.wide + s) <= noise)
+            wanted = next(enough, order)
+            for group in wanted:
+                del self._untried[group]
+            granted = self._guard.widen_harmless(wanted)
+            self.wide += granted
+            if granted == wanted:
+                break
+        return len(self.wide) > count
 
 
 class _NpuGuard:
@@ -126,6 +146,10 @@ class _NpuGuard:
         self._ranges = ranges
         self._before = npu_use(function, target, sample)
         self._refused: set[_Surroundings] = set()
+
+    @property
+    def has_refused(self) -> bool:
+        return bool(self._refused)
 
     def allows(self, function: FuncOp) -> bool:
         return not npu_use(function, self._target, self._sample).is_worse_than(self._before)

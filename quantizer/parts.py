@@ -4,7 +4,7 @@ The graph shows them where a Concat joins them, and the data where one layer wri
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from math import prod
 
 import numpy as np
@@ -40,7 +40,7 @@ def _joined(y: Value) -> list[Part]:
         case nn.Concat() if 1 < len(op.inputs) <= _MOST_JOINED and (dims := type_of(y).shape):
             axis = op.axis % len(dims)
             extents = [_fixed_dims(x)[axis] if _fixed_dims(x) else 0 for x in op.inputs]
-            ends = np.cumsum([0, *extents]) if all(extents) else []
+            ends = accumulate(extents if all(extents) else (), initial=0)
             return [Part(axis, tuple(range(*pair))) for pair in pairwise(ends)]
         case nn.Transpose() if dims := type_of(y).shape:
             order = op.order(len(dims))
@@ -49,7 +49,7 @@ def _joined(y: Value) -> list[Part]:
             return [moved for part in _joined(op.x) for moved in _reshaped(part, op.x, y)]
         case nn.Elementwise():
             whole = (x for x in op.operands if type_of(x).shape == type_of(y).shape)
-            return next(map(_joined, whole), [])
+            return next(map(_joined, whole), list[Part]())
         case _:
             return []
 

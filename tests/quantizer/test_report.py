@@ -102,7 +102,7 @@ def test_shapes_that_depend_on_data_do_not_hide_the_npus_share():
     assert (graph.quantization["macs_on_npu"], graph.quantization["npu_regions"]) == (1, 1)
 
 
-def test_greedy_widens_only_what_stays_on_the_npu(tmp_path):
+def test_greedy_widens_only_what_stays_on_the_npu(tmp_path, caplog):
     (target := tmp_path / "narrow.yaml").write_text(
         """
         version: 1
@@ -124,3 +124,4 @@ def test_greedy_widens_only_what_stays_on_the_npu(tmp_path):
     assert (report["macs_on_npu"], report["npu_regions"]) == (1, 1)
     precisions = {layer["nodes"][0]: layer["precision"] for layer in report["layers"]}
     assert (precisions["a"], precisions["c"]) == ("int16", "int8")
+    assert "keep 8 bits so as to stay on the NPU" in caplog.text
