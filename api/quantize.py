@@ -98,27 +98,30 @@ def quantize(
     if scheme in WEIGHT_ONLY_BITS:
         _warn_unused(
             f"the scheme {scheme}",
-            metric=metric,
             ranges=ranges,
             equalize=equalize,
             correct_bias=correct_bias,
             compensate_rounding=compensate_rounding,
             reduce_range=reduce_range,
         )
-        function = main_function(graph.module)
-        data = None if calibration is None else open_calibration(calibration, function)
-        graph = _run(graph, QuantizeWeights(scheme, group_size, opset, kept, data))
-        graph.quantization = weights_report(graph.module, scheme, hardware.name)
-        return graph
-    _warn_unused(f"the scheme {scheme}", group_size=group_size)
+    else:
+        _warn_unused(f"the scheme {scheme}", group_size=group_size)
     if calibration is None:
-        raise Error(f"scheme {scheme} needs calibration data; only W8 and W4 do without")
+        if scheme not in WEIGHT_ONLY_BITS:
+            raise Error(f"scheme {scheme} needs calibration data; only W8 and W4 do without")
+        if measure is not None:
+            raise Error("a metric needs calibration data with labels")
+        return _run(graph, QuantizeWeights(scheme, group_size, opset, kept))
     function = main_function(graph.module)
     if measure is None:
         data = open_calibration(calibration, function)
     else:
         data = open_labelled(calibration, function, labels)
     scorer = measure and Scorer(function, data, measure)
+    if scheme in WEIGHT_ONLY_BITS:
+        graph = _run(graph, QuantizeWeights(scheme, group_size, opset, kept, data))
+        graph.quantization = weights_report(graph.module, scheme, hardware.name, scorer)
+        return graph
     pipeline = QuantizeModel(
         data=data,
         scheme=scheme,

@@ -130,6 +130,9 @@ class Scorer:
 
     def scores(self, calibrated: FuncOp) -> list[Score]:
         InsertQdq().run(ModuleOp([quantized := calibrated.clone()]))
+        return self.scores_of_finished(quantized)
+
+    def scores_of_finished(self, quantized: FuncOp) -> list[Score]:
         ours = self._measure(quantized)
         name = self._metric.name
         return [Score(name, *subset, exact, ours[subset]) for subset, exact in self._exact.items()]

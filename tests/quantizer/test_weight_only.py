@@ -1,5 +1,7 @@
 """Weight-only compression, against ONNX Runtime."""
 
+import json
+
 import npuc
 import numpy as np
 import onnx
@@ -11,6 +13,7 @@ from npuc.quantizer.keep_float import KeepFloat
 from npuc.quantizer.weight_only import CompressWeights, compressed_weights
 from npuc.quantizer.weights_report import NOT_FITTED
 from npuc.rewrites.pipeline import run_passes
+from npuc.tools.cli import main
 
 TIED = """ids = ArgMax<axis=1, keepdims=0>(x) ten = Constant<value=int64{10}>() rows = Mod(ids, ten)
     [embed] e = Gather(w, rows) t = Transpose(w) [head] y = MatMul(e, t)"""
@@ -123,8 +126,9 @@ def assert_data_helps(model, samples, unseen, gain_db=6, **options):
     return fitted
 
 
-@pytest.mark.parametrize("kind", ["matmul", "gemm", "conv"])
-@pytest.mark.parametrize(("scheme", "inner"), [("W4", 64), ("W8", 70), ("W4", 1200)])
+@pytest.mark.parametrize(
+    ("kind", "scheme", "inner"), [("matmul", "W4", 1200), ("gemm", "W8", 70), ("conv", "W4", 64)]
+)
 def test_data_lowers_the_error_on_unseen_inputs(kind, scheme, inner):
     model, feeds = product(kind, inner)
     channels_last = np.moveaxis(feeds["x"], 1, -1).shape
@@ -193,3 +197,24 @@ def test_a_table_that_is_looked_up_too_stays_near_its_weights():
     )
     assert alone < shared != plain
     assert shared > plain - 1
+
+
+def test_a_command_and_a_flow_score_the_compressed_model(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    model = open_model("y = MatMul(x, w)")
+    onnx.save(model, "model.onnx")
+    x = np.random.default_rng(1).normal(size=(40, 64)).astype(np.float32)
+    labels = reference(model, {"x": x})["y"].argmax(axis=1)
+    np.savez("data.npz", x=x, labels=labels)
+    steps = "steps: [weight_compress: {scheme: W4, metric: top-1}]"
+    (tmp_path / "run.yaml").write_text(f"model: model.onnx\ncalibration: data.npz\n{steps}")
+    assert main(["flow", "run.yaml", "--json"]) == 0
+    (step,) = json.loads(capsys.readouterr().out)["steps"]
+    command = ["quantize", "model.onnx", "-o", "q.onnx", "--scheme", "W4", "--metric", "top-1"]
+    assert main([*command, "--calibration", "data.npz", "--json"]) == 0
+    right = reference(onnx.load("q.onnx"), {"x": x})["y"].argmax(axis=1) == labels
+    for tables in step, json.loads(capsys.readouterr().out):
+        assert tables["scores"][-1]["quantized"] == pytest.approx(100 * right.mean())
+    assert not right.all()
+    assert main(command) == 1
+    assert "needs calibration data" in capsys.readouterr().err

@@ -40,6 +40,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NODE,...",
         help="leave these nodes in float (repeatable)",
     )
+    add("--metric", metavar="top-1", help="score both models on the labels of the samples")
+    add(
+        "--labels",
+        metavar="NAME|FILE",
+        help="an array of the .npz (default: labels), an .npy file, or for images in subfolders "
+        "a .txt file of the classes in order",
+    )
     options.add_json(parser)
 
     add = parser.add_argument_group("a folder of images: (pixel / 255 - mean) / std").add_argument
@@ -52,13 +59,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--goal-db", type=float, metavar="DB", help="until the outputs reach this (default: 30)")
     add("--max-drop", type=float, metavar="POINTS", help="or the metric loses at most this")
     add("--budget", type=float, metavar="SHARE", help="or this share is widened (default: 0.2)")
-    add("--metric", metavar="top-1", help="score both models on the labels of the samples")
-    add(
-        "--labels",
-        metavar="NAME|FILE",
-        help="an array of the .npz (default: labels), an .npy file, or for images in subfolders "
-        "a .txt file of the classes in order",
-    )
     add("--ranges", metavar="METHOD", help="minmax, percentile, mse or auto (the default)")
     for name, effect in _SWITCHES.items():
         add(_flag(name), dest=name, action="store_const", const=False, help=f"do not {effect}")
@@ -81,7 +81,8 @@ def execute(args: Namespace) -> None:
 
     scheme = one_of("--scheme", args.scheme.upper(), SCHEMES)
     weight_only = scheme in WEIGHT_ONLY_BITS
-    for name in _given(args, Tuning.__annotations__ if weight_only else ["group_size"]):
+    for_activations = [name for name in Tuning.__annotations__ if name != "metric"]
+    for name in _given(args, for_activations if weight_only else ["group_size"]):
         raise Error(f"{_flag(name)} does not apply to the scheme {scheme}")
     for name in _given(args, _IMAGE_OPTIONS if weight_only and not args.calibration else ()):
         raise Error(f"{_flag(name)} does not apply without --calibration")
@@ -98,6 +99,8 @@ def execute(args: Namespace) -> None:
             target=args.target,
             keep_float=args.keep_float,
             group_size=args.group_size,
+            metric=args.metric,
+            labels=args.labels,
         )
         tables = weights_tables(graph)
     else:

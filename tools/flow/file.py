@@ -55,7 +55,7 @@ def read_flow(path: Path) -> Flow:
 
     graph = _load(model, given)
     labelled = any(
-        needs_labels(options) for name, _, options in named_steps if name == "graph_quantize"
+        needs_labels(options) for name, _, options in named_steps if name != "graph_optimize"
     )
     if "labels" in given and not labelled:
         raise given["labels"].error("labels need a metric; give graph_quantize one, such as top-1")

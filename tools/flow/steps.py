@@ -14,7 +14,7 @@ from ...formats.onnx.exporter import check_opset
 from ...quantizer.calibrate import RANGES
 from ...quantizer.data import Calibration
 from ...quantizer.keep_float import KeepFloat, check_node_names
-from ...quantizer.metrics import METRICS, Metric
+from ...quantizer.metrics import METRICS, Metric, Scorer
 from ...quantizer.weight_only import WEIGHT_ONLY_BITS, CompressWeights, check_group_size
 from ...quantizer.weights_report import weights_report
 from ...rewrites.pipeline import run_passes
@@ -28,9 +28,9 @@ Result: TypeAlias = tuple[Graph, list[Table]]
 
 _SWITCHES = ("equalize", "correct_bias", "compensate_rounding", "reduce_range")
 _MIXED = "automatic_mixed_precision"
-_TUNING = (_MIXED, "goal_db", "metric", "max_drop", "budget", "ranges", *_SWITCHES)
+_TUNING = (_MIXED, "goal_db", "max_drop", "budget", "ranges", *_SWITCHES)
 _OPTIMIZING = ("opset", "verify", "disable")
-_COMPRESSING = ("scheme", "group_size", "keep_float")
+_COMPRESSING = ("scheme", "group_size", "keep_float", "metric")
 OPTIONS = (*_OPTIMIZING, *_COMPRESSING, *_TUNING)
 
 
@@ -82,9 +82,7 @@ def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Action:
         raise name.error(f"the scheme {scheme} needs calibration data; add the key 'calibration'")
     if not inputs.target.quantized:
         raise name.error(f"the target {inputs.target.name} does not compute in integers; try npu")
-    if "metric" in tuning:
-        with given["metric"].blamed():
-            Metric.of(tuning["metric"]).check(main_function(inputs.graph.module), data)
+    _metric(given, inputs)
     kept = _kept_float(given, inputs)
 
     def run(graph: Graph) -> Result:
@@ -95,7 +93,7 @@ def graph_quantize(name: Setting, options: Setting, inputs: Inputs) -> Action:
 
 
 def needs_labels(options: Setting) -> bool:
-    """Of a `graph_quantize`."""
+    """Of a `graph_quantize` or a `weight_compress`."""
     return "metric" in options.options((*_COMPRESSING, *_TUNING), what="option")
 
 
@@ -115,15 +113,28 @@ def _compression(scheme: str, given: dict[str, Setting], inputs: Inputs) -> Acti
             check_group_size(size)
     kept = _kept_float(given, inputs)
     data = inputs.calibration
+    metric = _metric(given, inputs)
 
     def run(graph: Graph) -> Result:
+        scorer = Scorer(main_function(graph.module), data, metric) if data and metric else None
         passes = KeepFloat(tuple(_remaining(kept, graph))), CompressWeights(scheme, size, data)
         run_passes(graph.module, passes)
-        graph.quantization = weights_report(graph.module, scheme, inputs.target.name)
+        graph.quantization = weights_report(graph.module, scheme, inputs.target.name, scorer)
         return graph, weights_tables(graph)
 
     samples = {} if data is None else {"samples": len(data)}
     return Action({"scheme": scheme, **samples, "group_size": size, "keep_float": kept}, run)
+
+
+def _metric(given: dict[str, Setting], inputs: Inputs) -> Metric | None:
+    if (setting := given.get("metric")) is None:
+        return None
+    if inputs.calibration is None:
+        raise setting.error("a metric needs data with labels; add the key 'calibration'")
+    metric = Metric.of(setting.word("metric", METRICS))
+    with setting.blamed():
+        metric.check(main_function(inputs.graph.module), inputs.calibration)
+    return metric
 
 
 def _tuning(given: dict[str, Setting], scheme: str) -> Tuning:
