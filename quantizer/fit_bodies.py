@@ -14,7 +14,7 @@ from ..dialects.function import input_names, main_function
 from ..dialects.names import describe
 from ..dialects.nn.dataflow import values_read
 from ..dialects.quant.notes import FLOAT
-from ..dialects.tensor_types import dtype
+from ..dialects.tensor_types import Value, dtype
 from ..errors import blaming
 from ..kernels.arrays import F32, Array
 from ..rewrites.evaluate import evaluate, evaluate_function
@@ -119,7 +119,7 @@ def _reaching(
     wanted = values_read(op)
     fitting = set(split_samples(calibration).fitting)
     for feeds in (feeds for place, feeds in enumerate(calibration) if place in fitting):
-        given = dict(zip(function.args, arguments(function, feeds), strict=True))
+        given: dict[Value, Array] = dict(zip(function.args, arguments(function, feeds), strict=True))
         read = dict(zip(wanted, evaluate(wanted, given), strict=True))
         calls.clear()
         evaluate_bodies(op, bodies, record, read)

@@ -90,7 +90,9 @@ def decompose_recurrent(op: nn.RNN | nn.GRU | nn.LSTM, context: Context) -> list
     if isinstance(op, nn.LSTM):
         require(op.peepholes is None and not op.input_forget, "the gates are coupled or peep")
         initial.append(op.initial_c)
-    steps, batch, features = static_extents(op.x, slice(None), "the input")
+    extents = static_extents(op.x, slice(None), "the input")
+    require(len(extents) == 3, "the input does not have 3 axes")  # In a branch that never runs.
+    steps, batch, features = extents
     require(steps <= _MAX_STEPS, f"{steps} steps are too many to unroll")
     w, r = own_weights(op.w), own_weights(op.r)
     directions, rows, size = r.shape
