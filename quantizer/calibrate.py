@@ -22,8 +22,9 @@ from ..dialects.tensor_types import Value
 from ..errors import Error
 from ..kernels.arrays import I8, I16, DType
 from ..rewrites.pipeline import Pass, Pipeline
-from .float_ops import ChooseFloatOps
+from .float_ops import ChooseFloatOps, integer_target
 from .integer_ops import Group, in_integers, scale_groups
+from .legality import Legality
 from .observe import ObserveTensors, observations
 from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, has_outliers, min_max
 from .samples import DataPass
@@ -48,10 +49,13 @@ class ChooseRanges(Pass):
         function = main_function(module)
         seen = observations(function)
         erase_notes(function, RANGE, WIDE, WEIGHTS, BIAS, SNR, MEASURED)  # All are out of date.
+        legality = Legality(function, integer_target(module))
         for group in scale_groups(function):
             if (trained := trained_range(group, seen)) is not None:
                 for x in group:
                     RANGE.set(x, trained)
+            elif legality.refusal_to_widen(group):
+                _set_range(group, seen, ranges, I8)
             elif usual == I8 and _is_stretched(group, seen):
                 widen(group, seen, ranges, "outliers would wipe out the rest of its result")
             else:

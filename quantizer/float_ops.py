@@ -22,6 +22,7 @@ from ..targets.target import Target
 from .integer_ops import computed_ops, modules_of, roundable, scale_groups
 from .keep_float import any_kept
 from .layers import Product, layer_of
+from .legality import Legality
 from .observe import observations
 from .ranges import Histogram
 from .uncalibrated import uncalibrated
@@ -45,15 +46,15 @@ class ChooseFloatOps(Pass):
     name = "choose-float-ops"
 
     def run(self, module: ModuleOp) -> None:
-        target = integer_target(module)
         function = main_function(module)
+        legality = Legality(function, integer_target(module))
         seen = observations(function)
         signal = _signal(function)
         fragile = _fragile_parts(function, seen) | _short_of_a_range(function, seen)
         left_float: dict[Operation, str] = {}
         for members in modules_of(function):
             found = (
-                FLOAT.get(op) or _obstacle(op, target, seen, signal) or fragile.get(op)
+                FLOAT.get(op) or _obstacle(op, legality, seen, signal) or fragile.get(op)
                 for op in members
             )
             kept = any_kept(module, members)
@@ -93,7 +94,10 @@ def _signal(function: FuncOp) -> set[Operation]:
 
 
 def _obstacle(
-    op: Operation, target: Target, seen: Mapping[Value, Histogram], signal: Collection[Operation]
+    op: Operation,
+    legality: Legality,
+    seen: Mapping[Value, Histogram],
+    signal: Collection[Operation],
 ) -> str | None:
     if op.regions:
         return "a branch or loop passes floats to and from its bodies"
@@ -103,7 +107,7 @@ def _obstacle(
         return "it does not compute on float32 data"
     # Once its shape is known, quant-convtranspose-to-conv will make it fit.
     fits_later = isinstance(op, nn.ConvTranspose) and layer_of(op) and static_shape(op.x) is None
-    if not fits_later and (refusal := target.refusal(op)):
+    if not fits_later and (refusal := legality.refusal(op)):
         return refusal
     if not all(seen[x].span < _LARGEST for x in roundable(op)):
         return "it meets values that are huge, infinite or NaN"

@@ -1,6 +1,7 @@
 """Running the float model on the samples, to see what values each tensor takes."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -8,9 +9,10 @@ from xdsl.dialects.func import FuncOp
 from ..dialects import nn
 from ..dialects.function import main_function
 from ..dialects.names import describe
-from ..dialects.quant.notes import OBSERVED
-from ..dialects.tensor_types import Value
+from ..dialects.quant.notes import LARGEST, OBSERVED, Largest
+from ..dialects.tensor_types import Value, dtype, static_shape
 from ..errors import Error
+from ..kernels.arrays import F32, Ints
 from .integer_ops import computed_ops, roundable
 from .ranges import Histogram
 from .samples import DataPass, fitting_tensors
@@ -32,8 +34,18 @@ class ObserveTensors(DataPass):
                 varying.append(x)
             else:
                 histogram.add(known)
+        results = (y for op in computed_ops(function) for y in op.results if dtype(y) == F32)
+        largest: dict[Value, Ints] = {
+            x: () for x in (*varying, *results) if static_shape(x) is None
+        }
+        varying += (x for x in largest if x not in seen)
         for x, array in fitting_tensors(function, varying, calibration, "calibrating"):
-            seen[x].add(array)
+            if x in seen:
+                seen[x].add(array)
+            if x in largest:
+                largest[x] = tuple(map(max, zip_longest(largest[x], array.shape, fillvalue=0)))
+        for x, shape in largest.items():
+            LARGEST.set(x, Largest(shape))
         for x, histogram in seen.items():
             OBSERVED.set(x, histogram.as_note())
 

@@ -5,13 +5,14 @@ name: ethos-u55
 description: Arm's Ethos-U55 microNPU, programmed through TOSA and the Vela compiler.
 quantized: true
 rounding: single  # The hardware has both. This is nearer to ONNX, and costs Vela the same cycles.
+wide_accumulator: true
 export: tosa
 float_types: []
 
 units:
   conv:
     ops: [Conv]
-    types: &codes [int8, uint8, int32]  # int32 is the accumulator. npuc writes no int16 products.
+    types: &codes [int8, uint8, int16, int32]  # int32 is the accumulator.
     rank: [3, 4]
     channels: {max: 65536}
     groups: 1
@@ -51,22 +52,22 @@ units:
     dilation: 1
   elementwise:
     ops: [Add, Sub, Mul, Max, Min, Neg, Abs, Relu, Clip, LeakyRelu, PRelu]
-    types: &integers [int8, uint8, int16, int32]
+    types: *codes
     rank: {max: 6}
   reduction:
     ops: [ReduceSum, ReduceMean, ReduceMax, ReduceMin]
-    types: *integers
+    types: *codes
     extent: {max: 65536}
     cells_beside_reduction: {max: 65536}  # Vela does not split a longer axis here.
   table:  # Any function of one 8-bit value.
     ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
-          Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
+          Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos, quant.table]
     types: [int8, uint8]
   requantize:
-    ops: [QuantizeLinear, DequantizeLinear, quant.rescale, quant.table]
+    ops: [QuantizeLinear, DequantizeLinear, quant.rescale]
   resize:
     ops: [Resize]
-    types: *integers
+    types: *codes
     rank: 4
     scale: [1, 2, 4, 8]
     interpolation_degree: {max: 1}

@@ -21,6 +21,10 @@ units:
     transposed_cells: {min: 1}
   resize:
     scale: {max: 256}
+  wide-table:  # It interpolates, which suits no function with a pole.
+    ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
+          Softsign, Exp, Erf, Sin, Cos, quant.table]
+    types: [int8, uint8, int16]
   gather:
     ops: [Gather]
     rank: {max: 6}

@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 
 _KEYS = (
     *("name", "description", "extends", "quantized", "rounding", "export", "portable"),
-    *("float_types", "units", "lacks", "fuses", "hardware"),
+    *("float_types", "units", "lacks", "fuses", "hardware", "wide_accumulator"),
 )
 _TYPES = [name for name in ELEMENT_TYPES.by_name if name != UNKNOWN.name]
 _FUSIBLE = (nn.Elementwise, nn.BatchNorm, nn.Identity, quant.Linear)
@@ -89,7 +89,11 @@ def _target(document: Setting, default_name: str) -> Target:
     hardware = base.hardware
     if "hardware" in given:
         hardware = read_hardware(given["hardware"], hardware)
+    wide_accumulator = base.wide_accumulator
+    if "wide_accumulator" in given:
+        wide_accumulator = given["wide_accumulator"].flag()
     return Target(
+        wide_accumulator=wide_accumulator,
         hardware=hardware,
         rounding=rounding,
         export=export,

@@ -51,6 +51,7 @@ units:
     types: [int8, uint8]
   requantize:
     ops: [QuantizeLinear, DequantizeLinear, quant.rescale, quant.table]
+    types: [int8, uint8, int32]
   resize:
     ops: [Resize]
     rank: 4

@@ -42,6 +42,10 @@ units:
     ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
           Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos]
     types: [int8, uint8]
+  wide-table:  # It interpolates, which suits no function with a pole.
+    ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
+          Softsign, Exp, Erf, Sin, Cos, quant.table]
+    types: [int8, uint8, int16]
   requantize:
     ops: [QuantizeLinear, DequantizeLinear, quant.rescale, quant.table]
   movement:

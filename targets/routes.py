@@ -99,9 +99,9 @@ def matmul_route(op: Operation, disabled: Set[str]) -> str:
 
 
 def sum_route(codes: Value, axes: Ints, target: Target) -> str:
-    """An NPU adds up a small image as one window of its pooling unit."""
+    """An NPU adds up a small image of bytes as one window of its pooling unit."""
     image = reduced_image(extents(codes), axes)
-    if image is None or not target.quantized:
+    if image is None or not target.quantized or type_of(codes).dtype.itemsize > 1:
         return "reduce"
     _, height, width, _ = image
     fits = target.allows(nn.AveragePool, kernel_height=height, kernel_area=height * width)

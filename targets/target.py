@@ -52,19 +52,21 @@ class Target:
     """Its speeds and sizes, for estimates."""
     text: str = field(default="", repr=False)
     """The file that it was read from, unless it is shipped."""
+    wide_accumulator: bool = False
+    """Whether products of int16 codes add up in 48 bits, rather than byte by byte in 32."""
 
     def has(self, kind: type[Operation]) -> bool:
         """Whether it runs any op of this class."""
         return bool(self._units_for(kind))
 
-    def refusal(self, op: Operation) -> str | None:
-        """Why it cannot run `op`; None if it can."""
+    def refusal(self, op: Operation, codes: DType | None = None) -> str | None:
+        """Why it cannot run `op`, which may be about to get such `codes`; None if it can."""
         if isinstance(op, nn.Constant):
             return None
         if not (units := self._units_for(type(op))):
             return f"target {self.name} has no {op.name}"
         # The unit that comes nearest to running the op has the most telling reason.
-        breaches = {unit.name: self._breaches(unit, op) for unit in units}
+        breaches = {unit.name: self._breaches(unit, op, codes) for unit in units}
         unit, found = min(breaches.items(), key=lambda item: len(item[1]))
         return self._takes(unit, found[0]) if found else None
 
@@ -103,14 +105,14 @@ class Target:
             return []
         return [unit for unit in self.units if issubclass(kind, unit.ops)]
 
-    def _breaches(self, unit: Unit, op: Operation) -> list[str]:
-        breaches = [self._type_breach(unit, op), *(limit.breach(op) for limit in unit.limits)]
+    def _breaches(self, unit: Unit, op: Operation, codes: DType | None) -> list[str]:
+        breaches = [self._type_breach(unit, op, codes), *(one.breach(op) for one in unit.limits)]
         return [breach for breach in breaches if breach]
 
-    def _type_breach(self, unit: Unit, op: Operation) -> str | None:
+    def _type_breach(self, unit: Unit, op: Operation, codes: DType | None) -> str | None:
         if unit.types is None:
             return None
-        for element in self._stored_types(op):
+        for element in (*self._stored_types(op), UNKNOWN if codes is None else codes):
             to_be_quantized = self.quantized and is_float(element)
             if element not in (*unit.types, UNKNOWN) and not to_be_quantized:
                 return f"types {', '.join(t.name for t in unit.types)}, not {element.name}"
@@ -118,6 +120,8 @@ class Target:
 
     def _stored_types(self, op: Operation) -> list[DType]:
         """Those of its data. An NPU reads and writes the codes for which real values stand."""
+        if isinstance(op, quant.Table):  # Its interpolated result is an accumulator.
+            return [dtype(op.x)]
         types = [*map(dtype, (*op.operands[:1], *op.results))]
         if self.quantized:
             sources = (x.owner for x in op.operands)

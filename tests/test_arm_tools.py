@@ -1,9 +1,12 @@
 """Arm's tools judge the TOSA files. `make test-models` runs these."""
 
+from itertools import product
+
 import arm_tools
 import npuc
 import numpy as np
 import pytest
+import wide_cases
 from npu_cases import BEYOND_THE_U55, CASES, Quantized, model_of
 from npuc.api.build_npu import build_npu, partitioned
 from npuc.dialects.function import input_names, output_names, returned
@@ -60,6 +63,40 @@ def test_what_only_the_u85_takes_is_exact_and_compiles(build, tmp_path):
     g = Quantized()
     check_against_reference_model(g.model(build(g)), g.feeds, "ethos-u85", tmp_path)
     assert all(report.cycles > 0 for report in arm_tools.vela_on_build(tmp_path, "ethos-u85"))
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        *product(wide_cases.CASES, arm_tools.ACCELERATORS),
+        *product(wide_cases.TABLE_CASES, ["ethos-u85"]),
+    ],
+)
+def test_sixteen_bits_are_exact_and_compile(name, target, tmp_path):
+    check_against_reference_model(*wide_cases.model_of(name), target, tmp_path)
+    (report,) = arm_tools.vela_on_build(tmp_path, target)
+    assert report.cycles > 0
+
+
+@for_each_target
+@pytest.mark.parametrize(
+    "options",
+    [{"scheme": "W8-A16"}, {"mixed_precision": "GREEDY", "goal_db": 60}],
+    ids=["W8-A16", "GREEDY"],
+)
+def test_a_widened_mobilenet_is_one_exact_region_that_compiles(options, target, tmp_path):
+    name, source = "mobilenet_v2_random", tmp_path / "quantized.onnx"
+    feeds = zoo.feeds(name)
+    graph = npuc.quantize(
+        zoo.model_path(name), [feeds], target=target, input_shapes=zoo.shapes(name), **options
+    )
+    assert "int16" in {layer["precision"] for layer in graph.quantization["layers"]}
+    graph.save(source)
+    manifest = check_against_reference_model(source, feeds, target, tmp_path / "built")
+    on_cpu = {step["op"] for step in manifest["steps"] if step["device"] == "cpu"}
+    assert on_cpu <= {"npu.elementwise", "nn.transpose", "nn.reshape"}
+    (report,) = arm_tools.vela_on_build(tmp_path / "built", target)
+    assert {layer["Target"] for layer in report.layers} == {"NPU"}
 
 
 def quantized_demo(target):

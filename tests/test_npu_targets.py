@@ -104,4 +104,4 @@ def test_a_product_that_keeps_its_weights_compressed_names_the_limit():
     g = Quantized(np.int16)
     g.opset = 21
     model = g.model(g.q(g.MatMul(g.x(3, 8), g.w(8, 5, axis=1))))
-    assert any("matmul unit" in why and "not int16" in why for why in reasons(model, "ethos-u55"))
+    assert any("matmul unit" in why and "not int16" in why for why in reasons(model, "neutron"))

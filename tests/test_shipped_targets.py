@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from builder import reference
 from npu_cases import Quantized
+from npuc.dialects import quant
 from npuc.targets import SHIPPED
 from npuc.targets.files import load_target, parse_target
 
@@ -108,7 +109,11 @@ def listed():
     for target in NPUS:
         for unit in (unit for unit in target.units if unit.name != "requantize"):
             for codes in unit.types or map(np.dtype, ("int8", "uint8")):
-                names = [unit.name if k.onnx == "Conv" else k.onnx for k in unit.ops]
+                names = [
+                    unit.name if k.onnx == "Conv" else k.onnx
+                    for k in unit.ops
+                    if k is not quant.Table
+                ]
                 names = [name for name in names if codes != np.int32 or name in ON_INT32]
                 if names:
                     yield pytest.param(
@@ -146,8 +151,9 @@ def test_every_listed_op_runs_on_the_npu_in_every_listed_type(target, names, cod
 @pytest.mark.parametrize(
     ("target", "name", "codes", "reason"),
     [
-        ("ethos-u55", "conv", "int16", "takes types int8, uint8, int32, not int16"),
-        ("npu", "Tanh", "int16", "takes types int8, uint8, not int16"),
+        ("ethos-u55", "conv", "uint16", "takes types int8, uint8, int16, int32, not uint16"),
+        ("ethos-u55", "Tanh", "int16", "takes types int8, uint8, not int16"),
+        ("npu", "Log", "int16", "takes types int8, uint8, not int16"),
         ("ethos-u55", "ArgMax", "int8", "target ethos-u55 has no nn.arg_max"),
         ("neutron", "Max", "int32", "target neutron has no nn.max"),
         (parse_target("{version: 1, extends: npu, lacks: Tanh}"), "Tanh", "int8", "has no nn.tanh"),

@@ -1,12 +1,26 @@
 """The kernels. Images are channels-last: `[N, *spatial, C]`."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import ClassVar, TypeAlias
 
 import numpy as np
 
 from ...errors import ShapeError
-from ...kernels.arrays import I16, I32, Array, DType, Ints, accumulator_type, is_float, is_integer
+from ...kernels.arrays import (
+    F64,
+    I8,
+    I16,
+    I32,
+    I64,
+    Array,
+    DType,
+    Ints,
+    accumulator_type,
+    is_float,
+    is_integer,
+)
 from ...kernels.conv import conv, depthwise
 from ...kernels.elementwise import evaluate
 from ...kernels.extents import Extent, Extents
@@ -24,14 +38,25 @@ from .kernel import Kernel
 
 
 def _sum_type(x: Value, w: Value, zero_point: Value | None) -> DType:
-    """Narrow operands add up in 32 bits. Integers are exact, with a zero point for `x` alone."""
+    """Narrow operands add up in 32 bits, but int16 codes times bytes in 64.
+
+    Integers are exact, with a zero point for `x` alone.
+    """
     narrow = all(is_integer(dtype(v)) and dtype(v).itemsize < 4 for v in (x, w))
     check(zero_point is None or (narrow and extents(zero_point) == ()), "a bad zero point")
+    if (dtype(x), dtype(w)) == (I16, I8) and zero_point is None:
+        return I64
     return I32 if narrow else accumulator_type(same_dtype(x, w))
 
 
-def _centred(x: Array, zero_point: Array | None) -> Array:
-    return x if zero_point is None else x.astype(I16) - zero_point.astype(I16)
+def _sums(
+    product: Callable[[Array, Array], Array], x: Array, w: Array, zero_point: Array | None
+) -> Array:
+    if zero_point is not None:
+        return product(x.astype(I16) - zero_point.astype(I16), w)
+    if (x.dtype, w.dtype) == (I16, I8):  # float64 holds 48 bits exactly, and BLAS takes it.
+        return product(x.astype(F64), w.astype(F64)).astype(I64)
+    return product(x, w)
 
 
 class Windowed(Kernel):
@@ -99,7 +124,7 @@ class Conv(Windowed):
         return result
 
     def core(self, x: Array, w: Array, zero_point: Array | None) -> Array:
-        return conv(_centred(x, zero_point), w, self.window, self.groups)
+        return _sums(partial(conv, window=self.window, groups=self.groups), x, w, zero_point)
 
 
 @op("npu.depthwise_conv")
@@ -124,8 +149,8 @@ class DepthwiseConv(Windowed):
         return result
 
     def core(self, x: Array, w: Array, zero_point: Array | None) -> Array:
-        x = _centred(x, zero_point)
-        return depthwise(self.window.patches(x.repeat(w.shape[-1] // x.shape[-1], axis=-1)), w)
+        x = x.repeat(w.shape[-1] // x.shape[-1], axis=-1)
+        return _sums(lambda x, w: depthwise(self.window.patches(x), w), x, w, zero_point)
 
 
 @op("npu.conv_transpose")
@@ -207,7 +232,7 @@ class MatMul(Kernel):
         )
 
     def core(self, a: Array, b: Array, zero_point: Array | None) -> Array:
-        return matmul(_centred(a, zero_point), b)
+        return _sums(matmul, a, b, zero_point)
 
 
 @op("npu.reduce")

@@ -2,7 +2,7 @@
 
 from dataclasses import KW_ONLY
 
-from ...kernels.arrays import F32, I64, U8, DType, integer_range
+from ...kernels.arrays import F32, I16, I32, I64, U8, DType, integer_range
 from ...kernels.scalar import Scalar, clamp, constant, lookup, round_even, select
 from .. import nn
 from ..definition import op
@@ -65,18 +65,35 @@ class FixedRescale(nn.Elementwise):
 
 @op("quant.table")
 class Table(nn.Elementwise):
-    """`entries[x]` for an 8-bit `x`, whose byte is the index: -1 reads entry 255."""
+    """`entries[x]` for an 8-bit `x`, whose byte is the index: -1 reads entry 255.
+
+    For an int16 `x` it is TOSA's TABLE: 513 int16 entries, one for every 128th code from the least,
+    are interpolated to an int32 with 7 bits of fraction.
+    """
 
     x: Value
     entries: TensorData
 
     def result_dtype(self, operand_dtype: DType) -> DType:
-        return self.entries.data.dtype
+        return I32 if operand_dtype == I16 else self.entries.data.dtype
 
     def infer(self) -> Tensor:
-        check(dtype(self.x).itemsize == 1, "a table is indexed by 8 bits")
-        check(self.entries.data.shape == (256,), "a table has 256 entries")
+        entries = self.entries.data
+        if dtype(self.x) == I16:
+            check((entries.shape, entries.dtype) == ((513,), I16), "expected 513 int16 entries")
+        else:
+            check(dtype(self.x).itemsize == 1, "a table is indexed by 8 bits, or by int16")
+            check(entries.shape == (256,), "a table has 256 entries")
         return super().infer()
 
     def formula(self, x: Scalar) -> Scalar:
-        return lookup(self.entries.data, x.astype(U8))
+        if x.dtype != I16:
+            return lookup(self.entries.data, x.astype(U8))
+        code = x.astype(I32)
+        byte = (code >> 7).astype(U8)
+
+        def entry(offset: int) -> Scalar:
+            below, above = self.entries.data[offset : offset + 512].astype(I32).reshape(2, 256)
+            return select(code < 0, lookup(below, byte), lookup(above, byte))
+
+        return entry(0) * 128 + (entry(1) - entry(0)) * (code & 127)

@@ -71,6 +71,11 @@ class Observed:
 
 
 @dataclass(frozen=True)
+class Largest:
+    shape: Ints
+
+
+@dataclass(frozen=True)
 class CodedRange:
     """The values that a tensor's codes are to cover."""
 
@@ -132,6 +137,8 @@ EQUALIZED = Note("quant.equalized", TensorData, on=NN)
 """On the first layer that writes a set of channels: the factors that they were raised by."""
 OBSERVED = Note("quant.observed", Observed, on=_VALUES)
 """What calibration saw of it."""
+LARGEST = Note("quant.largest", Largest, on=_VALUES)
+"""Of a value with open extents: the most that calibration saw on each axis."""
 FLOAT = Note("quant.float", str, on=NN)
 """Why an op stays float."""
 RANGE = Note("quant.range", CodedRange, on=_VALUES)
@@ -157,6 +164,7 @@ NOTES = (
     TRAINED_SCALES,
     EQUALIZED,
     OBSERVED,
+    LARGEST,
     FLOAT,
     RANGE,
     WIDE,

@@ -17,7 +17,7 @@ from .schema import DOUBLE_ROUND, SINGLE_ROUND, Field, Op, Operator, Tensor, Typ
 
 _MAX_RANK = 6
 _TYPES = {I8: Type.INT8, U8: Type.INT8, I16: Type.INT16, I32: Type.INT32}
-DTYPES = {Type.INT8: I8, Type.INT16: I16, Type.INT32: I32}
+DTYPES = {Type.INT8: I8, Type.INT16: I16, Type.INT32: I32, Type.INT48: I64}
 
 
 class Inexpressible(Error):
@@ -90,7 +90,11 @@ class Builder:
         return self._append(Op.CONST, (), _checked(tensor))
 
     def number(self, number: int, type: Type) -> Tensor:
-        return self.constant(np.array([number], DTYPES[type]))
+        return self.numbers(np.array([number]), type)
+
+    def numbers(self, array: Array, type: Type) -> Tensor:
+        """Unlike `constant`, it can give the int48 that only an accumulator has."""
+        return self._append(Op.CONST, (), Tensor(type, array.shape, array.astype(DTYPES[type])))
 
     def shape(self, numbers: Sequence[int]) -> Tensor:
         tensor = Tensor(Type.SHAPE, (len(numbers),), np.array(numbers, I64))
@@ -149,14 +153,18 @@ class Builder:
     ) -> Tensor:
         """By default the scale is 1. The pairs are for the input and the output."""
         multipliers, shifts = np.broadcast_arrays(np.ravel(multiplier), np.ravel(shift))
+        scale32 = x.type != Type.INT48
+        if not scale32:
+            require(multipliers.max() < 2**15, "the multiplier of an int48 has 16 bits")
+            require(not double_round, "an int48 is rounded once")
         inputs = [
             x,
-            self.constant(multipliers.astype(I32)),
+            self.constant(multipliers.astype(I32 if scale32 else I16)),
             self.constant(shifts.astype(I8)),
             self.number(zero_points[0], x.type),
             self.number(zero_points[1], to),
         ]
-        scale32, per_channel = True, multipliers.size > 1
+        per_channel = multipliers.size > 1
         rounding = DOUBLE_ROUND if double_round else SINGLE_ROUND
         return self.add(
             Op.RESCALE, inputs, x.shape, scale32, rounding, per_channel, *unsigned, type=to

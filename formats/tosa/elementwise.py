@@ -110,6 +110,10 @@ class ElementwiseWriter:
 
     def _table(self, op: quant.Table) -> Tensor:
         entries, x = op.entries.data, self._builder.tensor(op.x)
+        if x.type == Type.INT16:
+            require(np.abs(np.diff(entries.astype(I32))).max() < 2**15, "a slope has 16 bits")
+            operands = [x, self._builder.constant(entries)]
+            return self._builder.add(Op.TABLE, operands, x.shape, type=Type.INT32)
         require(entries.dtype in (I8, U8), f"a table holds 8-bit entries, not {entries.dtype.name}")
         # TOSA's table starts at the least input, and ours at the byte 0.
         table = held_array(entries if dtype(op.x) == U8 else np.roll(entries, 128))

@@ -54,6 +54,8 @@ class _Buffer:
 
     def tensor(self, tensor: Tensor) -> _Offset:
         data = b"" if tensor.data is None else _little_endian(tensor.data)
+        if tensor.type == Type.INT48:  # It is held as int64.
+            data = np.frombuffer(data, np.uint8).reshape(-1, 8)[:, :6].tobytes()
         return self.table(self._names[tensor], tensor.shape, int(tensor.type), data)
 
     def shape(self, tensor: Tensor) -> _Offset:

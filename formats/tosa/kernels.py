@@ -9,10 +9,10 @@ from xdsl.ir import Operation
 from ...dialects import nn, npu
 from ...dialects.bounds import integer_bounds, never_wraps
 from ...dialects.tensor_types import Value, dtype, extents
-from ...kernels.arrays import I8, I32, U8, Array, Ints
+from ...kernels.arrays import I8, I16, I32, I64, U8, Array, Ints, integer_range
 from ...kernels.reduce import reduced_image
 from ...kernels.windows import Window
-from .builder import Builder, Inexpressible, held, known, require, with_extent
+from .builder import DTYPES, Builder, Inexpressible, held, known, require, with_extent
 from .elementwise import ElementwiseWriter
 from .movement import gather, transpose
 from .schema import PROPAGATE_NAN, Op, Tensor, Type
@@ -24,7 +24,6 @@ def write_kernel(builder: Builder, kernel: npu.Kernel) -> Tensor:
     block = kernel.epilogue.block
     *steps, end = (op for op in block.ops if not isinstance(op, nn.Constant))
     extras: dict[Value, Value] = dict(zip(block.args[::-1], kernel.extras[::-1], strict=False))
-    builder.tensors.update({inner: builder.tensor(outer) for inner, outer in extras.items()})
     if kernel.accumulator is not None:
         accumulator = block.args[0]
         bias = _leading_bias(accumulator, extras) if _sums(kernel) else None
@@ -34,6 +33,8 @@ def write_kernel(builder: Builder, kernel: npu.Kernel) -> Tensor:
             builder.tensors[step.results[0]] = _core(builder, kernel, offsets)
         else:
             builder.tensors[accumulator] = _core(builder, kernel, np.zeros(1, I32))
+    read = {x for step in (*steps, end) for x in step.operands}  # A bias may be too wide to hold.
+    builder.tensors.update({x: builder.tensor(outer) for x, outer in extras.items() if x in read})
     writer = ElementwiseWriter(builder, extents(kernel.out))
     for step in steps:
         builder.tensors[step.results[0]] = writer.write(step)
@@ -70,12 +71,12 @@ def _core(builder: Builder, kernel: npu.Kernel, bias: Array) -> Tensor:
             require(kernel.groups == 1, f"a convolution has 1 group, not {kernel.groups}")
             window, w = _planar(kernel.window), known(kernel.w, "the weights")
             w = np.moveaxis(w.reshape(*window.kernel, *w.shape[-2:]), -1, 0)
-            x = _codes(builder, kernel.x, kernel.zero_point)
+            x = _activations(builder, kernel)
             return _convolve(builder, Op.CONV2D, x, w, bias, window)
         case npu.DepthwiseConv():
             window, channels = _planar(kernel.window), extents(kernel.x)[-1]
             w = known(kernel.w, "the weights").reshape(*window.kernel, channels, -1)
-            x = _codes(builder, kernel.x, kernel.zero_point)
+            x = _activations(builder, kernel)
             return _convolve(builder, Op.DEPTHWISE_CONV2D, x, w, bias, window)
         case npu.MatMul():
             return (
@@ -91,6 +92,12 @@ def _core(builder: Builder, kernel: npu.Kernel, bias: Array) -> Tensor:
             return gather(builder, kernel)
         case _:
             raise Inexpressible(f"no operator stands for {kernel.name}")
+
+
+def _activations(builder: Builder, product: npu.Product) -> tuple[Tensor, int]:
+    x = product.operands[0]
+    is_wide = product.accumulator == I64 and dtype(x) == I16
+    return (builder.tensor(x), 0) if is_wide else _codes(builder, x, product.zero_point)
 
 
 def _codes(builder: Builder, value: Value, zero_point: Value | None = None) -> tuple[Tensor, int]:
@@ -147,14 +154,15 @@ def _convolve(
     features = w.shape[0] if op == Op.CONV2D else prod(w.shape[-2:])
     x, pads, shape = _tiled_exactly(builder, x, window, zero)
     weight_zero = 0 if w.dtype == I8 else _offset_into_int8(int(w.min()), int(w.max()))
+    accumulator = Type.INT48 if x.type == Type.INT16 else Type.INT32
     inputs = [
         x,
         builder.constant(w if w.dtype == I8 else (w.astype(I32) + weight_zero).astype(I8)),
-        builder.constant(np.broadcast_to(bias, features)),
-        builder.number(zero, Type.INT8),
+        builder.numbers(np.broadcast_to(bias, features), accumulator),
+        builder.number(zero, x.type),
         builder.number(weight_zero, Type.INT8),
     ]
-    local_bound, accumulator = False, Type.INT32
+    local_bound = False
     fields = pads, window.strides, window.dilations, local_bound, accumulator
     return builder.add(op, inputs, (*shape, features), *fields, type=accumulator)
 
@@ -190,8 +198,8 @@ def _sum_windows(
 def _max_pool(builder: Builder, pool: npu.Pool) -> Tensor:
     window, x = _planar(pool.window), builder.tensor(pool.x)
     require(window.spans == window.kernel, "a pool has no dilation")
-    require(x.type == Type.INT8, f"a pool takes 8-bit codes, not {dtype(pool.x).name}")
-    x, pads, shape = _tiled_exactly(builder, x, window, -128)
+    require(x.type != Type.INT32, f"a pool takes 8- or 16-bit codes, not {dtype(pool.x).name}")
+    x, pads, shape = _tiled_exactly(builder, x, window, integer_range(DTYPES[x.type])[0])
     fields = window.kernel, window.strides, pads, PROPAGATE_NAN
     return builder.add(Op.MAX_POOL2D, [x], (*shape, x.shape[-1]), *fields)
 
@@ -203,7 +211,7 @@ def _is_linear(matmul: npu.MatMul) -> bool:
 
 def _linear(builder: Builder, matmul: npu.MatMul, bias: Array) -> Tensor:
     """A 1x1 convolution of an image with one pixel for each row."""
-    x, zero = _codes(builder, matmul.a, matmul.zero_point)
+    x, zero = _activations(builder, matmul)
     depth, features = extents(matmul.b)[-2:]
     w = known(matmul.b, "the weights").reshape(depth, features).T.reshape(features, 1, 1, depth)
     image = builder.reshape(x, (1, prod(x.shape[:-2]), x.shape[-2], depth))

@@ -13,6 +13,7 @@ class Type(IntEnum):
     INT8 = 3
     INT16 = 4
     INT32 = 5
+    INT48 = 6
     SHAPE = 10
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ...dialects import nn, npu
 from ...dialects.loop import View
 from ...dialects.tensor_types import Value, dtype, exact_shape
-from ...kernels.arrays import F32, I8, I16, I32, U8, Array, DType
+from ...kernels.arrays import F32, F64, I8, I16, I32, I64, U8, Array, DType
 from ...kernels.extents import Extent, ceil_div, evaluate
 from ...kernels.scalar import Formula, Scalar, argument, constant
 from .emitter import Emitter
@@ -96,7 +96,7 @@ def _less_zero_point(
     """`Σ (x - zero) w` is `Σ x w - zero Σ w`, over the first `summed` axes of the weights."""
     extras = [emitter.view(extra).broadcast_to(exact_shape(op.out)) for extra in op.extras]
     elements = [argument(1 + i, view.dtype) for i, view in enumerate(extras)]
-    total = argument(0, accumulator).astype(I32)
+    total = argument(0, accumulator).astype(op.core_type().dtype)
     if zero:
         axes = tuple(range(summed))
         sums = _derived(w, ("sum", zero), lambda a: a.sum(axes, I32) * I32.type(zero), emitter)
@@ -105,8 +105,20 @@ def _less_zero_point(
     return extras, Formula.of(*op.formula(total, *elements))
 
 
+def _wide_factors(op: npu.Product, emitter: Emitter) -> Factors:
+    """Sums of 48 bits are exact in float64, which has a multiply-add; int64 has none."""
+    x, w = op.operands[:2]
+    halo = None if isinstance(op, npu.MatMul) else Halo.needed_by(op)
+    element = argument(0, I16).astype(F64)
+    codes = _converted([emitter.view(x)], element, exact_shape(x)[-1], halo, emitter)
+    weights = _weights(w, F64, exact_shape(w)[-2], emitter)
+    return Factors(codes, weights, *_less_zero_point(op, w, 0, 0, F64, emitter))
+
+
 def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
+    if op.accumulator == I64:
+        return _wide_factors(op, emitter)
     x, w = op.operands[:2]
     is_conv, depth = isinstance(op, npu.Conv), exact_shape(w)[-2]
     groups, halo = (
@@ -134,6 +146,8 @@ def depthwise_factors(
     op: npu.DepthwiseConv, padded: Callable[[], View], emitter: Emitter
 ) -> Factors:
     """Few enough products add up exactly in float32, whose multiply-add is the quickest."""
+    if op.accumulator == I64:
+        return _wide_factors(op, emitter)
     zero, taps = _known_zero_point(op), prod(op.kernel_shape)
     if zero is None or not isinstance(op.w.owner, nn.Constant) or taps * 255**2 > 2**24:
         x = centred(op, exact_shape(op.x)[-1], Halo.needed_by(op), emitter)

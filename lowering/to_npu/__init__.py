@@ -29,14 +29,20 @@ from . import (
     rows,
     scatters,
     wide_codes,
+    wide_products,
+    wide_tables,
 )
 from .verdicts import keeping_verdicts, model_ops, note_verdicts
 
 _INTEGER_ONLY = (accumulators, integer_arithmetic, integer_resize, activation_tables)
 QUANTIZED_RULES = [
-    *(one for one in rules_in(quantized, wide_codes) if one is not quantized.quant_float_fallback),
+    *(
+        one
+        for one in rules_in(quantized, wide_products, wide_codes)
+        if one is not quantized.quant_float_fallback
+    ),
     *(keeping_verdicts(one, asks=True) for one in rules_in(compressed)),
-    *rules_in(codes, *_INTEGER_ONLY, fitting, integer_rows),
+    *rules_in(codes, *_INTEGER_ONLY, fitting, integer_rows, wide_tables),
     quantized.quant_float_fallback,  # The last resort.
 ]
 KERNEL_RULES = [

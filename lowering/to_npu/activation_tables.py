@@ -61,12 +61,28 @@ class _Stretch:
         return [_Stretch(self.low, middle), _Stretch(middle, self.high)]
 
 
-def _stretches(f: _Function) -> list[_Stretch]:
-    """In rising order, they cover the inputs outside which `f` no longer changes."""
+def codes_function(op: quant.Quantize, real: Value) -> _Function:
+    """The codes that `op` gives for any values of `real`."""
+
+    def codes_at(points: Array) -> Array:
+        row = points.astype(dtype(real)).reshape(*[1] * (len(extents(real)) - 1), -1)
+        return evaluate([op.out], {real: row})[0].reshape(-1)
+
+    return codes_at
+
+
+def changing_range(f: _Function) -> tuple[float, float]:
+    """The inputs outside which `f` no longer changes."""
     changes = np.flatnonzero(np.diff(f(_POINTS).astype(I32)))
     levels_off = changes.size and changes[0] > 0 and changes[-1] + 2 < _POINTS.size
     require(levels_off, "it never levels off")
     first, last = map(float, _POINTS[[changes[0], changes[-1] + 1]])
+    return first, last
+
+
+def _stretches(f: _Function) -> list[_Stretch]:
+    """In rising order, they cover the inputs over which `f` changes."""
+    first, last = changing_range(f)
     pending = [_Stretch(min(first, 0), max(last, 0))]
     found: list[_Stretch] = []
     while pending:
@@ -94,11 +110,7 @@ def quant_activation_range(op: quant.Quantize, context: Context) -> Value:
     require(op.code_type in (I8, U8) and extents(op.x), "the result is not 8-bit")
     real, chain = unary_chain(op, is_accumulator)
     require(real is not op.x and extents(real) == extents(op.x), "there is no activation")
-
-    def codes_at(points: Array) -> Array:
-        row = points.astype(dtype(real)).reshape(*[1] * (len(extents(real)) - 1), -1)
-        return evaluate([op.out], {real: row})[0].reshape(-1)
-
+    codes_at = codes_function(op, real)
     stretches, parts = _stretches(codes_at), list[Value]()
     for stretch in stretches:
         step, zero = stretch.grid

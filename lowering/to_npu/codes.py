@@ -9,7 +9,7 @@ from ...dialects import nn, quant
 from ...dialects.nn.elementwise import Unary
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape, rank
-from ...kernels.arrays import I8, U8, Array
+from ...kernels.arrays import I8, I16, U8, Array
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, rule
@@ -143,6 +143,8 @@ def table(index: Value, entries: Array, chain: Sequence[Operation], context: Con
     looked_up = quant.Table(index, TensorData.of(entries)).out
     if not target.quantized:
         return looked_up
+    if dtype(index) == I16 and (reason := target.refusal(producer(looked_up, quant.Table))):
+        raise Miss(reason)
     # The Mul of x * Sigmoid(x) is only part of an activation's formula.
     named = [step for step in steps if isinstance(step, Unary)] or steps
     merged = [kind for step in chain for kind in begun_by(step)]

@@ -17,20 +17,23 @@ def require_integer_only(context: Context) -> None:
     require(context.target.quantized, "the target computes in float too")
 
 
+def multiplier_and_shift(scale: Array | float, bits: int) -> tuple[Value, Value]:
+    """`scale` as `multiplier / 2**shift`, with a multiplier of so many bits beside its sign."""
+    scale = np.asarray(scale, F64)
+    require(np.all((scale >= 0) & (scale < 2 ** (bits - 3))), "no shift gives its scale")
+    fraction, exponent = np.frexp(scale)
+    shift = np.minimum(bits - exponent, 62)
+    multiplier = np.minimum(np.rint(np.ldexp(fraction, exponent + shift)), 2**bits - 1)
+    return nn.constant(multiplier, I32), nn.constant(shift, I8)
+
+
 def fixed(
     x: Value, scale: Array | float, to: DType, context: Context, zeros: tuple[int, int] = (0, 0)
 ) -> Value:
     """`(x - zeros[0]) * scale + zeros[1]`, the scale as a 31-bit multiplier and a shift."""
-    require(
-        np.all((np.asarray(scale) >= 0) & (np.asarray(scale) < 2**28)), "no shift gives its scale"
-    )
-    fraction, exponent = np.frexp(np.asarray(scale, F64))
-    shift = np.minimum(31 - exponent, 62)
-    multiplier = np.minimum(np.rint(np.ldexp(fraction, exponent + shift)), 2**31 - 1)
     return quant.FixedRescale(
         x,
-        nn.constant(multiplier, I32),
-        nn.constant(shift, I8),
+        *multiplier_and_shift(scale, 31),
         to=to,
         input_zero_point=zeros[0],
         zero_point=zeros[1],

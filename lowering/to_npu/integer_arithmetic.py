@@ -50,7 +50,6 @@ def quant_integer_elementwise(op: quant.Quantize, context: Context) -> Value | d
     real = op.x.owner.x if isinstance(op.x.owner, nn.PRelu) else op.x
     if not _combines_codes(real):
         real, _ = unary_chain(op, _combines_codes)
-    require(real is op.x or op.code_type in (I8, U8), "no table gives its 16-bit activation")
     binary = producer(real, (nn.Add, nn.Sub, nn.Mul, nn.Max, nn.Min))
     supported(require_integer_kernel, binary, context.target)
     wide, step = (_factors if isinstance(binary, nn.Mul) else _addends)(binary, context)

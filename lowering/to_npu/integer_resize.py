@@ -6,12 +6,12 @@ import numpy as np
 
 from ...dialects import nn, quant
 from ...dialects.tensor_types import Value, dtype
-from ...kernels.arrays import F32, F64, I8, I32, I64, U8
+from ...kernels.arrays import F32, F64, I8, I32, I64
 from ...rewrites.matching import producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
 from .codes import rounded
-from .fixed_point import fixed, parameters, require_integer_only
+from .fixed_point import CODE_TYPES, fixed, parameters, require_integer_only
 from .support import supported
 
 _ONE_TAP = 2**11
@@ -28,14 +28,18 @@ def quant_integer_resize(op: nn.Resize, context: Context) -> Value:
     require_integer_only(context)
     source = producer(op.x, quant.Dequantize)
     require(op.mode != "nearest", "it only picks cells")
-    require(dtype(source.x) in (I8, U8), "the codes are not 8-bit")
+    require(dtype(source.x) in CODE_TYPES, "the codes are not 8- or 16-bit")
     supported(require_integer_kernel, op, context.target)
     (step, zero), all_taps = parameters(source), op.taps() or []
     resized = [(axis, taps) for axis, taps in enumerate(all_taps) if taps is not None]
     require(len(resized) in (1, 2), "it does not interpolate along one or two known axes")
-    y, largest = source.x, 255
+    y, largest = source.x, 256 ** dtype(source.x).itemsize - 1
     for axis, (indices, weights) in reversed(resized):
         require(indices.shape[1] <= 8, "it has too many taps")
+        if largest * _ONE_TAP >= 2**31:  # The first axis has left 16-bit codes no room.
+            y = fixed(y, 1 / _ONE_TAP, I32, context)
+            largest /= _ONE_TAP
+            step *= _ONE_TAP
         # Rounding the running sums keeps their total, and so a flat image flat.
         shares = np.diff(np.rint(weights.astype(F64).cumsum(axis=1) * _ONE_TAP), axis=1, prepend=0)
         largest, step = largest * np.abs(shares).sum(axis=1).max(), step / _ONE_TAP

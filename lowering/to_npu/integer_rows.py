@@ -10,12 +10,19 @@ import numpy as np
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, extents
-from ...kernels.arrays import F64, I8, I32, U8, Array, Ints
+from ...kernels.arrays import F64, I8, I32, Array, Ints
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
 from .codes import rounded
-from .fixed_point import fixed, parameters, real_constant, require_integer_only
+from .fixed_point import (
+    CODE_TYPES,
+    WIDE_TYPES,
+    fixed,
+    parameters,
+    real_constant,
+    require_integer_only,
+)
 from .support import supported
 
 _MAX_ROW = 4096
@@ -23,6 +30,10 @@ _MAX_ROW = 4096
 _ONE_POWER, _ONE_PROBABILITY = 2**14 - 1, 2**30
 _CODE_STEPS, _VARIANCE_STEPS, _ONE_GAIN = 2**4, 2**12, 2**16
 _NORMAL_STEPS, _WEIGHT_STEPS = 2**10, 2**13
+_WIDE_CODE_STEPS = 2**7
+_EXPONENT_STEP = 1 / 24
+"""After 255 of these, a power rounds to 0."""
+_ONE_CORRECTION = 2**14
 
 
 def _table(index: Value, entries: Array, zero_point: int = 0) -> Value:
@@ -65,17 +76,17 @@ def _rows(reduction: nn.Reduction, context: Context) -> tuple[Ints, int]:
     return axes, cells
 
 
-def _bytes(value: Value) -> tuple[Value, float, int]:
-    """The 8-bit codes that `value` is dequantized from, their scale and their zero point."""
+def _codes(value: Value) -> tuple[Value, float, int]:
+    """The codes that `value` is dequantized from, their scale and their zero point."""
     source = producer(value, quant.Dequantize)
     scale, zero = parameters(source)
-    require(dtype(source.x) in (I8, U8) and scale > 0, "the codes are not 8-bit")
+    require(dtype(source.x) in CODE_TYPES and scale > 0, "the codes are not 8- or 16-bit")
     return source.x, scale, zero
 
 
 def _requantized(x: Value, step: float, op: quant.Quantize, context: Context) -> Value:
     scale, zero = parameters(op)
-    require(op.code_type in (I8, U8), "the result is not 8-bit")
+    require(op.code_type in CODE_TYPES, "the result is not 8- or 16-bit")
     return fixed(x, step / scale, op.code_type, context, (0, zero))
 
 
@@ -95,20 +106,41 @@ def quant_integer_softmax(op: quant.Quantize, context: Context) -> Value:
     axes, cells = _rows(total, context)
     shifted = producer(producer(powers, nn.Exp).x, nn.Sub)
     require(extents(shifted.b) == extents(total.out), "the shift varies within a row")
-    codes, scale, _ = _bytes(shifted.a)
+    codes, scale, _ = _codes(shifted.a)
 
+    powers = _powers(codes, scale, axes, context)
+    sums, most = _reduced(powers, axes, "add"), _ONE_POWER * cells
+    inverse = _falling(sums, lambda s: _ONE_PROBABILITY / s, _ONE_POWER, most + 1, context)
+    if op.code_type in WIDE_TYPES:  # The tables give 8 bits, and a step of Newton's twice that.
+        missing = nn.Sub(nn.constant(_ONE_PROBABILITY, I32), nn.Mul(sums, inverse).out).out
+        share = fixed(missing, _ONE_CORRECTION / _ONE_PROBABILITY, I32, context)
+        inverse = _corrected(inverse, share, context)
+    return _requantized(nn.Mul(powers, inverse).out, 1 / _ONE_PROBABILITY, op, context)
+
+
+def _corrected(x: Value, share: Value, context: Context) -> Value:
+    """`x * (1 + share)`, for a small `share` in steps of `_ONE_CORRECTION`."""
+    return nn.Add(x, fixed(nn.Mul(x, share).out, 1 / _ONE_CORRECTION, I32, context)).out
+
+
+def _powers(codes: Value, scale: float, axes: Ints, context: Context) -> Value:
+    """`exp(x - max)`, in steps of `_ONE_POWER`."""
     wide = (fixed(x, 1, I32, context) for x in (codes, _reduced(codes, axes, "max")))
-    index = fixed(nn.Sub(*wide).out, 1, I8, context, (0, 127))
+    exponent = nn.Sub(*wide).out
+    step = max(scale, _EXPONENT_STEP) if dtype(codes) in WIDE_TYPES else scale
+    index = fixed(exponent, scale / step, I8, context, (0, 127))
     # Two digits, because the many small terms of a long row add up.
-    high, low = np.divmod(np.rint(np.exp(np.arange(-255, 1) * scale) * _ONE_POWER), 128)
+    high, low = np.divmod(np.rint(np.exp(np.arange(-255, 1) * step) * _ONE_POWER), 128)
     digits = (
         fixed(_table(index, high), 128, I32, context),
         fixed(_table(index, low), 1, I32, context),
     )
     powers = nn.Add(*digits).out
-    sums, most = _reduced(powers, axes, "add"), _ONE_POWER * cells
-    inverse = _falling(sums, lambda s: _ONE_PROBABILITY / s, _ONE_POWER, most + 1, context)
-    return _requantized(nn.Mul(powers, inverse).out, 1 / _ONE_PROBABILITY, op, context)
+    if step == scale:
+        return powers
+    exact = fixed(exponent, scale * _ONE_CORRECTION, I32, context)
+    looked_up = fixed(index, step * _ONE_CORRECTION, I32, context, (127, 0))
+    return _corrected(powers, nn.Sub(exact, looked_up).out, context)
 
 
 def _over(value: Value) -> tuple[Value, Value]:
@@ -142,17 +174,20 @@ def quant_integer_norm(op: quant.Quantize, context: Context) -> Value:
     require(extents(op.out) == extents(centred), "the scale or the bias broadcasts the rows")
     codes, scale, zero, is_centred = rows[0]
 
-    c = fixed(codes, _CODE_STEPS, I32, context, (zero, 0))
+    # A 16-bit code counts as one of 8 bits with a fraction.
+    per_byte, steps = (256, _WIDE_CODE_STEPS) if dtype(codes) in WIDE_TYPES else (1, _CODE_STEPS)
+    scale *= per_byte
+    c = fixed(codes, steps / per_byte, I32, context, (zero, 0))
     if is_centred:
         c = nn.Sub(c, fixed(_reduced(c, axes, "add"), 1 / cells, I32, context)).out
-    shares = fixed(nn.Mul(c, c).out, _VARIANCE_STEPS / _CODE_STEPS**2 / cells, I32, context)
+    shares = fixed(nn.Mul(c, c).out, _VARIANCE_STEPS / steps**2 / cells, I32, context)
 
     def gain(v: Array) -> Array:
         return _ONE_GAIN / np.sqrt(v / _VARIANCE_STEPS + epsilon.item() / scale**2)
 
     # A deviation under a sixth of a code is rounding noise, and is not magnified further.
     gains = _falling(_reduced(shares, axes, "add"), gain, 128, 255**2 * _VARIANCE_STEPS, context)
-    y = fixed(nn.Mul(c, gains).out, _NORMAL_STEPS / _CODE_STEPS / _ONE_GAIN, I32, context)
+    y = fixed(nn.Mul(c, gains).out, _NORMAL_STEPS / steps / _ONE_GAIN, I32, context)
     unit = float(np.abs(weight).max()) / _WEIGHT_STEPS
     step = unit / _NORMAL_STEPS
     require(unit > 0 and np.abs(bias).max() < step * 2**30, "the bias dwarfs the scale")
@@ -173,8 +208,8 @@ def _without_constant(
 def _row_of(value: Value, axes: Ints, cells: int) -> tuple[Value, float, int, bool]:
     """`value` as dequantized codes, and whether their mean is subtracted."""
     if not isinstance(difference := value.owner, nn.Sub):
-        return *_bytes(value), False
-    codes, scale, zero = _bytes(difference.a)
+        return *_codes(value), False
+    codes, scale, zero = _codes(difference.a)
     mean = producer(difference.b, quant.Dequantize)  # As quant-integer-reduce leaves it.
     total = producer(mean.x, npu.Reduce)
     own = (total.x, total.axes, total.combiner) == (codes, axes, "add")

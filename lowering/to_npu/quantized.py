@@ -25,6 +25,7 @@ from ...targets.routes import (
     sum_route,
 )
 from .codes import rounded
+from .fixed_point import WIDE_TYPES, real_constant
 from .images import conv_kernel, geometry
 from .support import channels_first, channels_last, constant_result, reshaped, supported, transposed
 
@@ -54,11 +55,14 @@ class _Factor:
         return nn.constant(known.astype(I8 if fits else I16))
 
 
-def _factor(value: Value, what: str, channel_axis: int | None = None) -> _Factor:
+def _factor(
+    value: Value, what: str, channel_axis: int | None = None, *, wide: bool = False
+) -> _Factor:
     """`value` as codes whose parameters vary along `channel_axis` at most."""
     if not isinstance(source := value.owner, quant.Dequantize | quant.Centre):
         raise Miss(f"{what} are not quantized")
-    require(dtype(source.x) in (I8, U8), f"{what} are {dtype(source.x).name}, not 8-bit integers")
+    taken = dtype(source.x) in (I8, U8, *(WIDE_TYPES if wide else ()))
+    require(taken, f"{what} are {dtype(source.x).name}, not 8-bit integers")
     zero_point = None if quant.is_zero(source.zero_point) else source.zero_point
     if isinstance(source, quant.Centre):
         whole = zero_point is None or prod(extents(zero_point)) == 1
@@ -72,6 +76,15 @@ def _factor(value: Value, what: str, channel_axis: int | None = None) -> _Factor
         require(along_outputs, f"the scale of {what} varies within a sum")
     spread = None if zero_point is None else source.spread(zero_point)
     return _Factor(source.x, spread, reshaped(source.scale, (prod(extents(source.scale)),)))
+
+
+def constant_weights(value: Value, axis: int) -> tuple[Array, Array]:
+    """Their int8 codes, with no zero point, and a scale for each channel along `axis`."""
+    w = _factor(value, "the weights", axis)
+    codes = constant_result(w.centred())
+    if codes is None or codes.dtype != I8 or w.scale is None:
+        raise Miss("the weights are not constant int8 codes")
+    return codes, np.broadcast_to(real_constant(w.scale), codes.shape[axis])
 
 
 def _dequantized(
@@ -224,7 +237,8 @@ def _quantized_pool(x: Value) -> nn.NN:
 @rule(_quantized_pool, (1, 3, 4, 4), stage="lowering", target="cpu")
 def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Context) -> Value:
     """AveragePool(DQ(x)) -> DQ(a sum of codes) / cells"""
-    x = _factor(op.x, "the activations")
+    is_reduction = context.target.quantized and isinstance(op, nn.GlobalAveragePool)
+    x = _factor(op.x, "the activations", wide=is_reduction)
     supported(require_integer_kernel, op, context.target)
     require(x.scale is not None, "it is not quantized")
     assert x.scale is not None
@@ -255,7 +269,8 @@ def _quantized_mean(x: Value) -> nn.NN:
 @rule(_quantized_mean, (3, 4), stage="lowering", target="cpu")
 def quant_integer_reduce(op: nn.ReduceSum | nn.ReduceMean, context: Context) -> Value:
     """ReduceSum or ReduceMean(DQ(x)) -> DQ(a sum of codes)"""
-    x, axes = _factor(op.x, "the activations"), tuple(sorted(op.reduced_axes or ()))
+    x = _factor(op.x, "the activations", wide=context.target.quantized)
+    axes = tuple(sorted(op.reduced_axes or ()))
     supported(require_integer_kernel, op, context.target)
     if x.scale is None or not axes:
         raise Miss("it sums no real values")
@@ -271,7 +286,7 @@ def _sum_of_codes(
 ) -> tuple[Value, int]:
     """The sum of the centred codes, and how many each has."""
     cells, epilogue = prod(extents(codes)[axis] for axis in axes), npu.Epilogue(I32)
-    require(cells < 2**23, "the sum might overflow int32")
+    require(cells * 256 ** dtype(codes).itemsize < 2**31, "the sum might overflow int32")
     if zero_point is not None:
         offset = nn.Mul(nn.cast(zero_point, I32), nn.constant(cells, I32)).out
         known = constant_result(offset)

@@ -150,4 +150,6 @@ def quant_rescale_wide_codes(op: quant.Quantize, context: Context) -> Value:
     own, own_zero = parameters(source)
     scale, zero = parameters(op)
     require(scale > 0, "the scale is negative")
+    if (dtype(source.x), own, own_zero) == (op.code_type, scale, zero):
+        return source.x
     return fixed(source.x, own / scale, op.code_type, context, (own_zero, zero))
