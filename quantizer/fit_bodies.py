@@ -119,7 +119,9 @@ def _reaching(
     wanted = values_read(op)
     fitting = set(split_samples(calibration).fitting)
     for feeds in (feeds for place, feeds in enumerate(calibration) if place in fitting):
-        given: dict[Value, Array] = dict(zip(function.args, arguments(function, feeds), strict=True))
+        given: dict[Value, Array] = dict(
+            zip(function.args, arguments(function, feeds), strict=True)
+        )
         read = dict(zip(wanted, evaluate(wanted, given), strict=True))
         calls.clear()
         evaluate_bodies(op, bodies, record, read)
