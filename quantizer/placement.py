@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ..dialects import nn
 from ..dialects.function import main_function
 from ..dialects.names import nodes_of
 from ..dialects.tensor_types import UNKNOWN, Tensor, dtype, static_shape
@@ -37,7 +38,7 @@ class NpuUse:
     regions: int
     npu_nodes: frozenset[str]
     obstacle: str | None
-    """Why the CPU has its largest piece of work, or else the first that lies between regions."""
+    """Why the CPU has its largest piece of work, or else some work between two regions."""
 
     @property
     def share(self) -> float | None:
@@ -88,15 +89,19 @@ def _use_of(function: FuncOp) -> NpuUse:
         for op in layers_of(function)
     }
     on_npu = [op for op in macs if region_number(op) is not None]
-    found = regions(function)
-    later_inputs = {x.owner for region in found[1:] for x in region.inputs}
-    on_cpu = (op for op in macs if region_number(op) is None)
-    culprit = max(on_cpu, key=lambda op: (macs[op], op in later_inputs), default=None)
+    ops = list(macs)
+    between = set(ops[ops.index(on_npu[0]) : ops.index(on_npu[-1])] if on_npu else ())
+    on_cpu = [op for op in ops if region_number(op) is None and nodes_of([op])]
+    # What the quantizer has added has no name, and a view only follows its neighbours.
+    culprit = max(
+        on_cpu,
+        key=lambda op: (macs[op], op in between, not isinstance(op, nn.Reshaping | nn.Transpose)),
+        default=None,
+    )
     return NpuUse(
         macs=sum(macs.values()),
         npu_macs=sum(macs[op] for op in on_npu),
-        regions=len(found),
+        regions=len(regions(function)),
         npu_nodes=frozenset(nodes_of(on_npu)),
-        obstacle=culprit
-        and f"{', '.join(nodes_of([culprit])) or culprit.name}: {refusal(culprit)}",
+        obstacle=culprit and f"{', '.join(nodes_of([culprit]))}: {refusal(culprit)}",
     )

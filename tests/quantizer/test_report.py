@@ -125,3 +125,12 @@ def test_greedy_widens_only_what_stays_on_the_npu(tmp_path, caplog):
     precisions = {layer["nodes"][0]: layer["precision"] for layer in report["layers"]}
     assert (precisions["a"], precisions["c"]) == ("int16", "int8")
     assert "keep 8 bits so as to stay on the NPU" in caplog.text
+
+
+def test_many_regions_get_a_warning_that_names_a_cause(caplog):
+    g, x = chain()
+    for number in range(3):
+        x = g.Conv(g.CumSum(x, np.int64(2), name=f"sum{number}"), g.normal(4, 4, 1, 1))
+    report = npuc.quantize(g.model(x), samples(g, 2)).quantization
+    assert (report["macs_on_npu"], report["npu_regions"]) == (1, 4)
+    assert "into 4 regions on npu (sum0: " in caplog.text
