@@ -26,7 +26,14 @@ from .float_ops import ChooseFloatOps, integer_target
 from .integer_ops import Group, in_integers, scale_groups
 from .legality import Legality
 from .observe import ObserveTensors, observations
-from .ranges import RANGE_METHODS, Histogram, cautious_least_squares, has_outliers, min_max
+from .ranges import (
+    RANGE_METHODS,
+    Histogram,
+    cautious_least_squares,
+    has_outliers,
+    min_max,
+    with_headroom,
+)
 from .samples import DataPass
 from .trained_ranges import trained_range
 
@@ -89,7 +96,10 @@ def choice(option: str, given: object, choices: Collection[str]) -> str:
 
 
 def _set_range(group: Group, seen: Mapping[Value, Histogram], ranges: str, codes: DType) -> None:
-    automatic = cautious_least_squares if codes == I8 and _may_clip(group) else min_max
+    if codes != I8 or all(nn.constant_value(x) is not None for x in group):
+        automatic = min_max
+    else:
+        automatic = cautious_least_squares if _may_clip(group) else with_headroom
     low, high = RANGE_METHODS.get(ranges, automatic)([seen[x] for x in group])
     for x in group:
         RANGE.set(x, CodedRange(low, high, codes))

@@ -117,11 +117,12 @@ def _factors(channels: _Channels, seen: Mapping[Value, _Extremes]) -> Array:
     factors[np.isinf(factors)] = 1  # Zeros are exact as they are.
     if any(isinstance(x.owner, _Rectifier) for x in channels.values):
         bounds = _bounds(channels, seen)
-        for x in stored:
-            factors = np.minimum(factors, _room(-seen[x].low.min(), -bounds[x].low))
-            factors = np.minimum(factors, _room(seen[x].high.max(), bounds[x].high))
     else:
+        bounds = seen
         factors = np.minimum(factors, max(seen[x].count for x in stored) / _VALUES_PER_FACTOR)
+    for x in stored:
+        factors = np.minimum(factors, _room(-seen[x].low.min(), -bounds[x].low))
+        factors = np.minimum(factors, _room(seen[x].high.max(), bounds[x].high))
     return factors.clip(1, _LARGEST_FACTOR).astype(F32)
 
 

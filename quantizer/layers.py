@@ -7,6 +7,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ..dialects import nn
+from ..dialects.modules import is_inner
 from ..dialects.nn.windowed import channels_last
 from ..dialects.quant.notes import RANGE, REDUCED, TRAINED_SCALES
 from ..dialects.tensor_types import Value
@@ -48,6 +49,18 @@ class Layer:
         if bias is None or prod(bias.shape[:-1]) != 1:
             return None
         return np.broadcast_to(bias.reshape(-1), channels)
+
+    @property
+    def bias_add(self) -> nn.Add | None:
+        """The Add of a constant that stands for a MatMul's bias, within its module."""
+        user = self.op.out.get_user_of_unique_use()
+        biased = isinstance(self.op, nn.MatMul) and is_inner(self.op.out)
+        return user if biased and isinstance(user, nn.Add) else None
+
+    @property
+    def adjustable_bias(self) -> Array | None:
+        """`bias`; or for a MatMul, zeros that come on top of the constant of `bias_add`."""
+        return np.zeros(self.weights.shape[self.axis], F32) if self.bias_add else self.bias
 
     @property
     def matrix(self) -> Array:

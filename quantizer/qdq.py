@@ -140,9 +140,12 @@ def _through_grid(x: Value, grid: Grid) -> Value:
 def _write_layer(layer: Layer, input_scale: float, codes: Array, scales: Array) -> None:
     op = layer.op
     fitted = BIAS.get(op)
-    if fitted and (layer.bias is None or fitted.data.shape != scales.shape):
+    if fitted and (layer.adjustable_bias is None or fitted.data.shape != scales.shape):
         raise Error(f"it cannot have the {BIAS.name} {fitted.type}")
     bias = fitted.data if fitted else layer.bias
+    if bias is not None and (add := layer.bias_add):
+        _shift_constant(add, bias)
+        bias = None
     with building(InsertPoint.before(op)):
         operands = [layer.x, _per_channel(codes, scales, layer.axis), *op.operands[2:]]
         if bias is not None:
@@ -152,6 +155,13 @@ def _write_layer(layer: Layer, input_scale: float, codes: Array, scales: Array) 
                 raise Error("its bias is too large for the range of its input; run fit-layers")
             operands[2:] = [_per_channel(bias_codes.astype(I32), steps, 0)]
     op.operands = operands
+
+
+def _shift_constant(add: nn.Add, shift: Array) -> None:
+    for i, operand in enumerate(add.operands):
+        if (known := nn.constant_value(operand)) is not None:
+            with building(InsertPoint.before(add)):
+                add.operands[i] = nn.constant(known + shift, F32)
 
 
 def _weight_codes(layer: Layer, input_scale: float) -> tuple[Array, Array]:

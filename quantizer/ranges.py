@@ -1,7 +1,7 @@
 """What values a tensor takes, in fixed memory, and which range of them to keep."""
 
 from collections.abc import Callable, Sequence
-from math import inf
+from math import inf, log
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -18,6 +18,9 @@ _DROPPED_BITS = 17
 _BINS = 1 << (32 - _DROPPED_BITS)
 _TAIL = 1e-5
 """The share of the values that the percentile method clips at each end."""
+_TAIL_VALUES = 16
+"""How many of the outermost values show how fast a tail thins."""
+_CLIPPING_COST = 16
 _SHRINKS = np.geomspace(1, 1 / 16, 48)
 
 
@@ -80,7 +83,28 @@ def least_squares(histograms: Sequence[Histogram], clipping_cost: float = 1) -> 
 
 def cautious_least_squares(histograms: Sequence[Histogram]) -> Ends:
     """Clipping always errs one way, and new data has longer tails; rounding errors average out."""
-    return least_squares(histograms, clipping_cost=16)
+    return least_squares(histograms, clipping_cost=_CLIPPING_COST)
+
+
+def with_headroom(histograms: Sequence[Histogram]) -> Ends:
+    """The full range, and as much more as the thinning of its tails predicts for new data."""
+    low, high = min_max(histograms)
+    values, shares = _distribution(histograms)
+    count = sum(int(h.counts.sum()) for h in histograms)
+    below = _headroom(-values, shares, count, high - low) if low else 0.0
+    above = _headroom(values[::-1], shares[::-1], count, high - low) if high else 0.0
+    return low - below, high + above
+
+
+def _headroom(falling: Array, shares: Array, count: int, span: float) -> float:
+    """With an exponential tail, where the errors of clipping and rounding add up to the least."""
+    if count <= _TAIL_VALUES:
+        return 0.0
+    edge = falling[np.searchsorted(np.cumsum(shares), _TAIL_VALUES / count)]
+    decay = float(np.maximum(falling - edge, 0) @ shares) * count / _TAIL_VALUES
+    gain = _CLIPPING_COST * decay / count
+    loss = span / 255**2 / 12
+    return min(decay * log(gain / loss), span / 2) if gain > loss > 0 else 0.0
 
 
 def has_outliers(histograms: Sequence[Histogram]) -> bool:

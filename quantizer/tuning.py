@@ -16,14 +16,14 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import nn
 from ..dialects.function import main_function, returned
-from ..dialects.modules import in_module, members_of
 from ..dialects.nn.dataflow import pick, run_in_order
 from ..dialects.quant.notes import BIAS, SNR, WEIGHTS, FittedWeights
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value
 from ..kernels.arrays import F32, F64, Array
 from ..progress import with_progress
-from ..rewrites.evaluate import evaluate, evaluate_function, evaluate_op
+from ..rewrites.evaluate import evaluate_function, evaluate_op
+from .bias_correction import corrected_bias
 from .data import Calibration
 from .equalize import undo_equalization
 from .grid import Grid, grids_of
@@ -38,8 +38,6 @@ from .samples import DataPass, choose_samples
 _ROWS = 8192
 _ROW_ELEMENTS = 1 << 24
 """Bounds on the input vectors that a layer's rounding is fitted to."""
-_DOUBT = 16
-"""The mean of a few values is mostly noise, so the old bias counts as this many of them."""
 
 
 @dataclass(frozen=True)
@@ -148,18 +146,18 @@ class Tuner:
             op, FittedWeights(TensorData.of(layer.from_matrix(codes)), TensorData.of(scales))
         )
         weights = layer.from_matrix(codes * per_row)
-        if (bias := layer.bias) is None:
+        if (bias := layer.adjustable_bias) is None:
             return self._evaluate(op, {**given, op.operands[1]: [weights] * len(exact)})[op.out]
         no_bias = [np.zeros_like(bias)] * (len(op.operands) - 2)
         results = [op.evaluate([x, weights, *no_bias])[0] for x in given[layer.x]]
         if self.correct_bias:
             fitted = slice(self.samples.fitted)
-            bias = _corrected(op, bias, results[fitted], exact[fitted])
+            bias = corrected_bias(layer, bias, results[fitted], exact[fitted])
         step = (scales * np.float32(input_scale)).astype(F64)
         bias = np.rint(bias / step).clip(-LARGEST_BIAS, LARGEST_BIAS) * step
         BIAS.set(op, TensorData.of(bias))
         for y in results:
-            np.moveaxis(y, 1, -1)[...] += bias.astype(F32)
+            np.moveaxis(y, layer.channel_axis, -1)[...] += bias.astype(F32)
         return results
 
     def _round_weights(
@@ -188,29 +186,3 @@ def _as_read(
     if isinstance(x.owner, nn.Constant):
         return [grids[x].rounded(arrays[0])] * len(arrays)
     return [grids[x].rounded(one) for one in arrays]
-
-
-def _corrected(op: nn.NN, bias: Array, unbiased: Sequence[Array], exact: Sequence[Array]) -> Array:
-    """The bias with which each channel has its float mean, where the activation lets it through.
-
-    Errors below a Relu's threshold are unlike those above it, and undoing them does great harm.
-    """
-    if any(isinstance(use.operation, nn.Add) and in_module(use.operation) for use in op.out.uses):
-        return bias  # What gets through depends on the other operand too.
-    total = bias.astype(F64) * _DOUBT
-    count = np.full(len(bias), float(_DOUBT))
-    for ours, theirs in zip(unbiased, exact, strict=True):
-        if ours.shape == theirs.shape:
-            weight = np.square(_slope(op, theirs))
-            axes = (0, *range(2, ours.ndim))
-            total += (weight * (theirs - ours)).sum(axis=axes, dtype=F64)
-            count += weight.sum(axis=axes, dtype=F64)
-    return total / count
-
-
-def _slope(op: nn.NN, y: Array) -> Array:
-    """Of the rest of the module of `op`, at its results `y`."""
-    nudge = 1e-3 * float(np.abs(y).max(initial=0)) or 1.0
-    last = members_of(op)[-1].results[0]
-    (here,), (nearby,) = (evaluate([last], {op.out: at}) for at in (y, y + nudge))
-    return (nearby - here) / nudge if here.shape == y.shape else np.ones_like(y)

@@ -150,7 +150,7 @@ REDUCED = Note("quant.reduce_range", bool, on=NN)
 WEIGHTS = Note("quant.weights", FittedWeights, on=NN)
 """A layer's weights as they were fitted."""
 BIAS = Note("quant.bias", TensorData, on=NN)
-"""A layer's bias as it was fitted."""
+"""A layer's bias as it was fitted. A MatMul's comes on top of the constant that is added to it."""
 FITTED = Note("quant.fitted", bool, on=NN)
 """On compressed weights whose codes were chosen for the data."""
 SNR = Note("quant.snr_db", float, on=_VALUES)
