@@ -92,10 +92,10 @@ def test_a_widened_mobilenet_is_one_exact_region_that_compiles(options, target, 
     )
     assert "int16" in {layer["precision"] for layer in graph.quantization["layers"]}
     graph.save(source)
-    manifest = check_against_reference_model(source, feeds, target, tmp_path / "built")
+    manifest = check_against_reference_model(source, feeds, target, tmp_path)
     on_cpu = {step["op"] for step in manifest["steps"] if step["device"] == "cpu"}
     assert on_cpu <= {"npu.elementwise", "nn.transpose", "nn.reshape"}
-    (report,) = arm_tools.vela_on_build(tmp_path / "built", target)
+    (report,) = arm_tools.vela_on_build(tmp_path, target)
     assert {layer["Target"] for layer in report.layers} == {"NPU"}
 
 

@@ -34,7 +34,7 @@ def _with_bias(op: _Product, channels: int) -> tuple[Value, Array]:
         addend = constant_result(add.b)
         if addend is not None and addend.shape == (channels,):
             result, bias = add.out, addend.astype(F64)
-    require(bias.size == 1 or bias.shape[-1] == bias.size, "the bias varies within a channel")
+    require(np.atleast_1d(bias).shape[-1] == bias.size, "the bias varies within a channel")
     return result, np.broadcast_to(bias.reshape(-1), channels)
 
 
