@@ -202,6 +202,8 @@ def _entries(holder: Operation | Value) -> dict[str, Attribute]:
         return holder.attributes
     if isinstance(holder, OpResult):
         return holder.op.attributes
+    if not isinstance(holder.owner.parent_op(), FuncOp):
+        return {}  # The argument of a loop's body has nowhere to hold any.
     function, position = _argument(holder)
     return dict(function.arg_attrs.data[position].data) if function.arg_attrs else {}
 
