@@ -70,6 +70,11 @@ class Target:
         unit, found = min(breaches.items(), key=lambda item: len(item[1]))
         return self._takes(unit, found[0]) if found else None
 
+    def refuses_types(self, op: Operation) -> bool:
+        """Whether it has units for `op`, of which none takes its element types."""
+        units = self._units_for(type(op))
+        return bool(units) and all(self._type_breach(unit, op, None) for unit in units)
+
     def lowered_refusal(self, op: Operation) -> str | None:
         """What is left to refuse once the model's ops are lowered: floats, and sizes in memory."""
         data: list[Value] = [y for step in op.walk() for y in step.results]  # Its epilogue too.

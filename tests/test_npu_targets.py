@@ -105,3 +105,11 @@ def test_a_product_that_keeps_its_weights_compressed_names_the_limit():
     g.opset = 21
     model = g.model(g.q(g.MatMul(g.x(3, 8), g.w(8, 5, axis=1))))
     assert any("matmul unit" in why and "not int16" in why for why in reasons(model, "neutron"))
+
+
+def test_codes_that_the_target_refuses_are_not_hidden_behind_reshapes():
+    g = Builder(opset=21)
+    grid = np.float32(0.01), np.int16(0)
+    codes = g.QuantizeLinear(g.Sqrt(g.Abs(g.input(1, 4, 6, 6))), *grid)
+    model = g.model(g.DequantizeLinear(codes, *grid))
+    assert "layout-reduce-rank" not in npuc.optimize(model, target="npu").applied

@@ -72,6 +72,8 @@ def _shuffled_sum(x: Value, y: Value) -> nn.NN:
 def layout_reduce_rank(op: nn.Elementwise | nn.Transpose, context: Context) -> Value:
     """op(x) -> Reshape(op(Reshape(x))), with the axes that move or broadcast together merged"""
     require_refused(op, context)
+    # A Reshape would only hide its codes from the target, and remove-reshape-pair would undo it.
+    require(not context.target.refuses_types(op), "the target refuses its types at any rank")
     flat = _flatter_transpose(op) if isinstance(op, nn.Transpose) else _flatter_elementwise(op)
     require(known_rank(flat.out) < known_rank(op.out), "no axes can be merged")
     return _reshaped(runnable(flat, context).out, known_shape(op.out))
