@@ -48,7 +48,7 @@ class _Extremes(NamedTuple):
 
     low: Array
     high: Array
-    count: int = 0
+    values: int = 0
     """How many values of each channel were seen."""
 
 
@@ -119,7 +119,7 @@ def _factors(channels: _Channels, seen: Mapping[Value, _Extremes]) -> Array:
         bounds = _bounds(channels, seen)
     else:
         bounds = seen
-        factors = np.minimum(factors, max(seen[x].count for x in stored) / _VALUES_PER_FACTOR)
+        factors = np.minimum(factors, max(seen[x].values for x in stored) / _VALUES_PER_FACTOR)
     for x in stored:
         factors = np.minimum(factors, _room(-seen[x].low.min(), -bounds[x].low))
         factors = np.minimum(factors, _room(seen[x].high.max(), bounds[x].high))
@@ -244,7 +244,7 @@ def _channel_extremes(
         axes = (0, *range(2, array.ndim))
         low = np.minimum(seen[x].low, array.min(axis=axes, initial=0))
         high = np.maximum(seen[x].high, array.max(axis=axes, initial=0))
-        seen[x] = _Extremes(low, high, seen[x].count + array.size // max(len(low), 1))
+        seen[x] = _Extremes(low, high, seen[x].values + array.size // max(len(low), 1))
     return seen
 
 

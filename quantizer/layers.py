@@ -60,7 +60,8 @@ class Layer:
     @property
     def adjustable_bias(self) -> Array | None:
         """`bias`; or for a MatMul, zeros that come on top of the constant of `bias_add`."""
-        return np.zeros(self.weights.shape[self.axis], F32) if self.bias_add else self.bias
+        channels: int = self.weights.shape[self.axis]
+        return np.zeros(channels, F32) if self.bias_add else self.bias
 
     @property
     def matrix(self) -> Array:
