@@ -27,11 +27,23 @@ def unlike_parts(y: Value, samples: Sequence[Array]) -> list[Part]:
     samples = [x for x in samples if x.size]
     extents = map(set, zip(*(x.shape for x in samples), strict=True))
     axes = [axis for axis, seen in enumerate(extents) if len(seen) == 1 and seen != {1}]
-    found = [part for part in _joined(y) if part.axis in axes]
+    joined = [part for part in _joined(y) if part.axis in axes]
+    found = list(joined)
     for axis in axes:
-        if not all(_is_distribution(x, axis) for x in samples):
+        if operands := [part for part in joined if part.axis == axis]:
+            found += (piece for part in operands for piece in _pieces(part, samples))
+        elif not all(_is_distribution(x, axis) for x in samples):
             found += (Part(axis, indices) for indices in _by_magnitude(samples, axis))
     return [part for part in dict.fromkeys(found) if any(part.of(x).any() for x in samples)]
+
+
+def _pieces(part: Part, samples: Sequence[Array]) -> list[Part]:
+    """The unlike parts within one. The scores of a class that never occurs are tiny, but alike."""
+    values = list(map(part.of, samples))
+    if all(map(_within_unit, values)):
+        return []
+    groups = _by_magnitude(values, part.axis)
+    return [Part(part.axis, tuple(part.indices[i] for i in group)) for group in groups]
 
 
 def _joined(y: Value) -> list[Part]:
@@ -68,9 +80,13 @@ def _reshaped(part: Part, x: Value, y: Value) -> Iterator[Part]:
             yield Part(axis, part.indices)
 
 
+def _within_unit(x: Array) -> bool:
+    return bool(((x >= 0) & (x <= 1)).all())
+
+
 def _is_distribution(x: Array, axis: int) -> bool:
     """The probabilities of classes are alike, even if the samples are all of one class."""
-    return bool((x >= 0).all()) and np.allclose(x.sum(axis, dtype=F64), 1, atol=1e-2)
+    return _within_unit(x) and np.allclose(x.sum(axis, dtype=F64), 1, atol=1e-2)
 
 
 def _by_magnitude(samples: Sequence[Array], axis: int) -> list[Ints]:

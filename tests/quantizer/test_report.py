@@ -44,7 +44,8 @@ def test_one_layer_writes_boxes_and_scores_and_greedy_works_on_the_scores():
 def test_a_concat_is_followed_to_the_output():
     g = Builder()
     x = g.input(1, 4, 6, 6)
-    joined = g.Concat(g.Tanh(g.Conv(x, g.normal(4, 4, 1, 1))), g.Sigmoid(x), axis=1)
+    scores = g.Sigmoid(g.Add(x, np.float32([0, 0, 0, -12]).reshape(4, 1, 1)))  # One never fires.
+    joined = g.Concat(g.Tanh(g.Conv(x, g.normal(4, 4, 1, 1))), scores, axis=1)
     y = g.Transpose(g.Reshape(joined, np.int64([1, 8, 36])), perm=[0, 2, 1])
     assert list(parts(npuc.quantize(g.model(y), samples(g)))) == ["[:, :, 0:4]", "[:, :, 4:8]"]
 
