@@ -37,6 +37,7 @@ class NpuUse:
     npu_macs: int
     regions: int
     npu_nodes: frozenset[str]
+    cpu_nodes: frozenset[str]
     obstacle: str | None
     """Why the CPU has its largest piece of work, or else some work between two regions."""
 
@@ -49,7 +50,8 @@ class NpuUse:
         return (
             self.macs - self.npu_macs > other.macs - other.npu_macs
             or self.regions > other.regions
-            or not self.npu_nodes >= other.npu_nodes
+            # A node that is on neither has been merged into another, as a Clip into a rescale.
+            or not self.cpu_nodes.isdisjoint(other.npu_nodes - self.npu_nodes)
         )
 
     def warn_if_poor(self, target: Target) -> None:
@@ -103,5 +105,6 @@ def _use_of(function: FuncOp) -> NpuUse:
         npu_macs=sum(macs[op] for op in on_npu),
         regions=len(regions(function)),
         npu_nodes=frozenset(nodes_of(on_npu)),
+        cpu_nodes=frozenset(nodes_of(on_cpu)),
         obstacle=culprit and f"{', '.join(nodes_of([culprit]))}: {refusal(culprit)}",
     )

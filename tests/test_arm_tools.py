@@ -84,13 +84,14 @@ def test_sixteen_bits_are_exact_and_compile(name, target, tmp_path):
     [{"scheme": "W8-A16"}, {"mixed_precision": "GREEDY", "goal_db": 60}],
     ids=["W8-A16", "GREEDY"],
 )
-def test_a_widened_mobilenet_is_one_exact_region_that_compiles(options, target, tmp_path):
+def test_a_widened_mobilenet_is_one_exact_region_that_compiles(options, target, tmp_path, caplog):
     name, source = "mobilenet_v2_random", tmp_path / "quantized.onnx"
     feeds = zoo.feeds(name)
     graph = npuc.quantize(
         zoo.model_path(name), [feeds], target=target, input_shapes=zoo.shapes(name), **options
     )
     assert "int16" in {layer["precision"] for layer in graph.quantization["layers"]}
+    assert "stay on the NPU" not in caplog.text
     graph.save(source)
     manifest = check_against_reference_model(source, feeds, target, tmp_path)
     on_cpu = {step["op"] for step in manifest["steps"] if step["device"] == "cpu"}
