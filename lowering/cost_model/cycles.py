@@ -11,7 +11,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ...dialects import nn, npu, quant
-from ...dialects.tensor_types import Value, extents
+from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import U8
 from ...kernels.extents import ceil_div
 from ...targets.hardware import Hardware
@@ -77,7 +77,8 @@ def _padded_multiply_adds(op: nn.NN, hardware: Hardware) -> int:
     block = hardware.channel_block
     if taps > 1:
         taps = _whole(taps, hardware.tap_block if depth > block else hardware.shallow_tap_block)
-    return prod(positions) * taps * _whole(depth, block) * _whole(features, block)
+    passes = dtype(op.operands[0]).itemsize  # The array takes a 16-bit code byte by byte.
+    return passes * prod(positions) * taps * _whole(depth, block) * _whole(features, block)
 
 
 def _whole(count: int, block: int) -> int:
