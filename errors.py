@@ -12,6 +12,25 @@ class ShapeError(Error):
     """An op's operands have shapes or types that it cannot take."""
 
 
+class OutOfMemory(Error, MemoryError):
+    """A model within npuc's limits needs more memory than the process can get."""
+
+    @classmethod
+    def of(cls, error: MemoryError) -> "OutOfMemory":
+        if isinstance(error, cls):
+            return cls(*error.args)
+        return cls(f"out of memory: {error}" if str(error) else "out of memory")
+
+
+@contextmanager
+def reporting_memory() -> Generator[None]:
+    """Make an `Error` of a failed allocation. Any line can have one, so this wraps whole calls."""
+    try:
+        yield
+    except MemoryError as error:
+        raise OutOfMemory.of(error) from error
+
+
 @contextmanager
 def blaming(culprit: str) -> Generator[None]:
     """Open the message of any `Error` from this block with the file, node or flag at fault."""

@@ -1,15 +1,29 @@
 """Sizes beyond which npuc refuses a model. Each is well above what real models need."""
 
+from collections.abc import Sequence
 from math import prod
 
-from .errors import Error
+from .errors import Error, ShapeError
 
 MAX_TENSOR_BYTES = 16 << 30
 """For any one tensor that a program computes, and for its arena."""
+MAX_RANK = 32
+"""NumPy cannot broadcast or iterate over more axes."""
+MAX_EXTENT = 2**63 - 1
+"""ONNX, MLIR and NumPy all hold an extent in an int64."""
 MAX_NESTING = 32
 """For subgraphs within subgraphs, and functions that call functions."""
 MAX_INLINED_NODES = 1_000_000
 """For all the function bodies and subgraphs that importing one model goes through."""
+
+
+def check_shape(shape: Sequence[object]) -> None:
+    """Refuse a shape that no array can have. Dims that are not numbers pass."""
+    if len(shape) > MAX_RANK:
+        raise ShapeError(f"a tensor has {len(shape)} axes; the limit is {MAX_RANK}")
+    for extent in shape:
+        if isinstance(extent, int) and extent > MAX_EXTENT:
+            raise ShapeError(f"an extent of {extent} does not fit in 64 bits")
 
 
 def check_allocation(shape: tuple[int, ...], itemsize: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..dialects.function import main_function
-from ..errors import Error
+from ..errors import Error, reporting_memory
 from ..kernels.arrays import Array
 from ..rewrites.optimizer import optimize_graph
 from ..rewrites.report import Report
@@ -23,6 +23,7 @@ from .user_rules import RuleSource, load_rules
 _log = logging.getLogger("npuc")
 
 
+@reporting_memory()
 def optimize(
     source: Source,
     *,

@@ -14,7 +14,7 @@ from ..engines.native.host import usable_cpus
 from ..engines.plan import Step
 from ..engines.runner import NeedsCompiler
 from ..engines.trace import TimedTrace, Trace
-from ..errors import blaming
+from ..errors import OutOfMemory, blaming, reporting_memory
 from ..formats import bundle
 from ..formats.files import as_path, reading, writing
 from ..kernels.arrays import Array
@@ -37,6 +37,7 @@ class Program:
     Several threads may run it at once, and it can be pickled.
     """
 
+    @reporting_memory()
     def __init__(self, recipe: Recipe, compiled: Compiled | None = None) -> None:
         self._recipe = recipe
         if compiled is None and recipe.key:
@@ -77,6 +78,12 @@ class Program:
 
     def run(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         """The outputs by name, in the model's order. The arrays are the caller's."""
+        try:
+            return self._run_by_name(feeds)
+        except MemoryError as error:  # `reporting_memory` costs as much as a small model's run.
+            raise OutOfMemory.of(error) from error
+
+    def _run_by_name(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         signature = self._signature
         inputs, form = signature.as_fed(feeds)
         repeat = self._repeats.get(form)
@@ -105,11 +112,13 @@ class Program:
             self._repeats.clear()
         self._repeats[form] = trace, again
 
+    @reporting_memory()
     def profile(self, feeds: Mapping[str, Array]) -> list[float]:
         """Run once, and return the seconds that each step of the plan took."""
         self._run(self._signature.arrange(feeds), trace := TimedTrace())
         return trace.seconds
 
+    @reporting_memory()
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, atomically, that `load_program` runs without the model."""
         pieces = bundle.encode(to_bundle(self._recipe, self._compiled))
@@ -145,6 +154,7 @@ def signature_of(program: Program) -> Signature:
     return program._signature  # pyright: ignore[reportPrivateUsage]
 
 
+@reporting_memory()
 def compile(
     source: Source,
     *,
@@ -195,6 +205,7 @@ def _spelled_out(target: TargetSource) -> tuple[str, str]:
     return loaded.name, loaded.text
 
 
+@reporting_memory()
 def load_program(path: str | PathLike[str]) -> Program:
     """Open a file that `Program.save` wrote. It holds code that will run, so trust its source."""
     with reading(path := as_path(path)) as stream, blaming(str(path)):

@@ -8,7 +8,7 @@ from inspect import signature
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import main_function
-from ..errors import Error
+from ..errors import Error, reporting_memory
 from ..quantizer.calibrate import ACTIVATION_TYPES, RANGES, choice
 from ..quantizer.data import CalibrationSource, open_calibration
 from ..quantizer.equalize import equalized_sets
@@ -34,6 +34,7 @@ SCHEMES = (*ACTIVATION_TYPES, *WEIGHT_ONLY_BITS)
 _log = logging.getLogger("npuc")
 
 
+@reporting_memory()
 def quantize(
     source: Source,
     calibration: "CalibrationSource | None" = None,

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..dialects.tensor import tensor
 from ..engines.plan import Step
-from ..errors import Error
+from ..errors import Error, reporting_memory
 from ..kernels.arrays import Array, Ints
 from .compiled import TensorInfo
 from .feeds import Signature
@@ -168,6 +168,7 @@ class _StatefulModel:
         return graph
 
 
+@reporting_memory()
 def compile_stateful(
     source: Source,
     *,

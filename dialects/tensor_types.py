@@ -14,6 +14,7 @@ from xdsl.utils.hints import isa
 from ..errors import ShapeError
 from ..kernels.arrays import DType, Ints, dtype_named
 from ..kernels.extents import Extents
+from ..limits import check_shape
 from .names import escape, unescape
 from .tensor import UNKNOWN as UNKNOWN
 from .tensor import Dim as Dim
@@ -95,6 +96,7 @@ def to_attribute(type: Tensor) -> Attribute:
     element = ELEMENT_TYPES[type.dtype]
     if type.shape is None:
         return builtin.UnrankedTensorType(element)
+    check_shape(type.shape)
     if any(isinstance(d, int) and d < 0 for d in type.shape):
         raise ShapeError(f"the shape of {type} has a negative extent")
     extents = [d if isinstance(d, int) else builtin.DYNAMIC_INDEX for d in type.shape]
@@ -117,6 +119,7 @@ def _decode(attr: Attribute) -> Tensor:
     if not isinstance(attr, builtin.TensorType):
         raise ShapeError(f"expected a tensor, not {attr}")
     ranked = cast(builtin.TensorType[Attribute], attr)
+    check_shape(ranked.get_shape())
     names = iter(_dim_names(ranked))
     dims = [d if d >= 0 else from_label(next(names, "")) for d in ranked.get_shape()]
     return Tensor(element_dtype(ranked.element_type), tuple(dims))
