@@ -14,12 +14,13 @@ from ..examples import positive, rand
 from ..fuse.affine import Channels, normalization_of
 from ..legality import require_absent, require_float, require_refused, runnable, static_extents
 from ..matching import Miss, known_array, known_rank, require
+from ..representable import factor_like
 from ..rule import Context, rule
 from .composites import expanded
 
 
 def _times(x: Value, factor: float) -> Value:
-    return x if factor == 1 else nn.Mul(x, nn.constant_like(x, factor)).out
+    return x if factor == 1 else nn.Mul(x, factor_like(x, factor)).out
 
 
 @rule(nn.HardSwish, (3, 4), target=lacking(nn.HardSwish, nn.HardSigmoid))
@@ -36,7 +37,7 @@ def decompose_hardswish(op: nn.HardSwish | nn.HardSigmoid, context: Context) -> 
 def decompose_leaky_relu(op: nn.LeakyRelu | nn.PRelu, context: Context) -> Value:
     """LeakyRelu(x) or PRelu(x) -> Max(x, 0) + slope * Min(x, 0)"""
     require_absent(op, context)
-    slope = op.slope if isinstance(op, nn.PRelu) else nn.constant_like(op.x, op.alpha)
+    slope = op.slope if isinstance(op, nn.PRelu) else factor_like(op.x, op.alpha)
     require(np.isfinite(known_array(slope, "the slope")).all(), "the slope is not finite")
     zero = nn.constant_like(op.x, 0)
     above, below = (runnable(kind([op.x, zero]), context).out for kind in (nn.Max, nn.Min))

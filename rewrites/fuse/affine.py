@@ -1,15 +1,14 @@
 """A scale and a shift per channel: reading them from an op, and folding them into weights."""
 
-from collections.abc import Generator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...dialects.nn import Add, BatchNorm, Div, Mul, Sub, constant, constant_like
+from ...dialects.nn import Add, BatchNorm, Div, Mul, Sub
 from ...dialects.tensor_types import Value
 from ...kernels.arrays import F64, Array
-from ..matching import Miss, known_array, require
+from ..matching import known_array, require
+from ..representable import addend_like, scaled_weights
 
 _MAX_COPIED_BYTES = 4096
 """A larger weight that is shared, such as a tied embedding, is never held twice."""
@@ -50,12 +49,12 @@ class Affine:
 
     def fold_bias(self, bias: Array | None, like: Value) -> Value | None:
         """`bias`, scaled and shifted, with the element type of `like`."""
-        with _refusing_overflow():
+        with np.errstate(all="ignore"):
             if bias is not None and self.scale is not None:
                 bias = bias * self.scale
             if self.shift is not None:
                 bias = self.shift if bias is None else bias + self.shift
-            return None if bias is None else constant_like(like, bias)
+        return None if bias is None else addend_like(like, bias)
 
 
 def scale_grouped(weights: Value, scale: Array, groups: int) -> Value:
@@ -66,13 +65,10 @@ def scale_grouped(weights: Value, scale: Array, groups: int) -> Value:
 
 
 def _scaled(weights: Value, scale: Array) -> Value:
-    require(np.isfinite(scale).all(), "the scale is not finite")
     array = known_array(weights, "the weight")
     cheap = array.ndim < 2 or array.nbytes <= _MAX_COPIED_BYTES
     require(cheap or weights.has_one_use(), "the weight is shared, and too large to copy")
-    with _refusing_overflow():  # With `out`, NumPy widens only a small buffer at a time.
-        scaled = np.multiply(array, scale, np.empty_like(array), dtype=F64, casting="unsafe")
-    return constant(scaled)
+    return scaled_weights(array, scale)
 
 
 def affine_of(op: BatchNorm | Add | Sub | Mul | Div, channels: Channels) -> Affine:
@@ -112,12 +108,3 @@ def _addend(value: Value) -> Array:
         return known_array(value, "the addend")
     factors = [known_array(factor, "the addend") for factor in value.owner.operands]
     return value.owner.evaluate(factors)[0]
-
-
-@contextmanager
-def _refusing_overflow() -> Generator[None]:
-    try:
-        with np.errstate(all="ignore", over="raise"):
-            yield
-    except FloatingPointError:
-        raise Miss("the folded constants would overflow") from None

@@ -12,6 +12,7 @@ from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_types import Dim, Value, dtype
 from ...kernels.arrays import F32, is_float
 from ..matching import Miss, known_rank, producer, require
+from ..representable import factor_like
 from ..rule import Context, rule
 from ..viewing import positive_extent
 from .formulas import require_kernel, scalar, scalar_step
@@ -32,7 +33,7 @@ class _Mask(NamedTuple):
     select: Where | None = None
 
     def scaled(self, term: Value) -> Value:
-        return term if self.scale == 1 else nn.Mul(term, constant_like(term, self.scale)).out
+        return term if self.scale == 1 else nn.Mul(term, factor_like(term, self.scale)).out
 
     def addend(self) -> Value:
         term = self.source

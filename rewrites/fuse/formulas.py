@@ -17,12 +17,12 @@ from ...dialects.nn import (
     Reciprocal,
     Reduction,
     Sub,
-    constant_like,
     constant_value,
 )
 from ...dialects.tensor_types import Value, dtype, rank
 from ...kernels.arrays import F32, F64, Ints, is_float
 from ..matching import producer, require
+from ..representable import factor_like
 from ..rule import Context
 
 
@@ -56,7 +56,7 @@ def require_kernel(context: Context, kind: type[NN], like: Value) -> None:
 
 
 def times(x: Value, factor: float) -> Value:
-    return x if about(factor, 1, x) else Mul(x, constant_like(x, factor)).out
+    return x if about(factor, 1, x) else Mul(x, factor_like(x, factor)).out
 
 
 class Line(NamedTuple):

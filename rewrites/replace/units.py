@@ -21,6 +21,7 @@ from ..legality import (
 )
 from ..matching import Miss, known_array, known_rank, producer, require
 from ..pieces import cut_out
+from ..representable import factor_like
 from ..rule import Context, rule
 
 
@@ -51,7 +52,7 @@ def replace_avgpool_with_conv(op: nn.AveragePool, context: Context) -> Value:
     if any(pads) and (op.ceil_mode or not op.count_include_pad):
         divisors = op.divisors(static_extents(op.x, slice(2, None), "the image"))
         require((divisors == size).all(), "windows at the border average fewer cells")
-    filters = nn.constant_like(op.x, np.full((channels, 1, *window.kernel), 1 / size))
+    filters = factor_like(op.x, np.full((channels, 1, *window.kernel), 1 / size))
     conv = nn.Conv(
         op.x, filters, group=channels, strides=op.strides, dilations=op.dilations, pads=pads
     )
