@@ -4,23 +4,31 @@ Both are evaluated op by op as they stand. A compiled program would not do: comp
 very rules that a comparison is there to check.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import input_names, main_function, output_names, returned
 from ..dialects.names import tensor_names
+from ..dialects.nn import NN
 from ..dialects.nn.dataflow import pick
-from ..dialects.tensor_types import Tensor, Value, shape
+from ..dialects.tensor_types import Value, shape
 from ..errors import Error
-from ..kernels.arrays import F64, Array, DType, is_float, number_info
-from ..rewrites.evaluate import every_tensor
+from ..kernels.arrays import Array, Ints
 from .describe import signature_of
+from .differences import difference
 from .graph import Graph
 from .trial_feeds import compared_values, plausible_feeds
+from .trial_run import Coarsening, TooCostly, TrialRun, result_name
+
+_Tensors: TypeAlias = Mapping[str, Array]
+
+_COARSE_RUNS = 6
+_MAX_HELD_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -42,44 +50,94 @@ def compare(
         ours, theirs = (sorted(names(main_function(graph.module))) for graph in (first, second))
         if ours != theirs:
             return Comparison("different", f"the {what} are {ours} and {theirs}")
+    try:
+        return _compare_outputs(first, second, given or {}, seed)
+    except (TooCostly, MemoryError) as error:
+        return Comparison("not compared", str(error) or "memory ran out")
+
+
+def _compare_outputs(
+    first: Graph, second: Graph, given: Mapping[str, Array], seed: int
+) -> Comparison:
     stricter = max(first, second, key=_static_dims)  # Only one may have fixed shapes.
-    given = given or {}
+    shared_names = _random_names(first) & _random_names(second)
+    sides = [_Side(main_function(graph.module), shared_names) for graph in (first, second)]
     trials: list[Comparison] = []
     for choice in ({}, *compared_values(stricter, given)):
-        trial = _compare_on(first, second, plausible_feeds(stricter, {**given, **choice}, seed))
+        candidates = plausible_feeds(stricter, {**given, **choice}, seed)
+        trial = _compare_on(sides[0], sides[1], candidates)
         if trial.verdict == "different":
             return trial
         trials.append(trial)
     return next((trial for trial in trials if trial.verdict == "same"), trials[0])
 
 
-def _compare_on(first: Graph, second: Graph, candidates: Iterator[dict[str, Array]]) -> Comparison:
+@dataclass(frozen=True)
+class _Side:
+    """One of the two models."""
+
+    function: FuncOp
+    shared_names: set[str]
+
+    def outputs(self, feeds: _Tensors, coarsen: Coarsening | None = None) -> _Tensors:
+        values = pick(returned(self.function), self._run(feeds, coarsen))
+        return dict(_flattened(zip(output_names(self.function), values, strict=True)))
+
+    def coarse_outputs(self, feeds: _Tensors) -> list[_Tensors]:
+        runs: list[_Tensors] = []
+        for run in range(_COARSE_RUNS):
+            with suppress(Error):  # Such a run excuses nothing.
+                runs.append(self.outputs(feeds, Coarsening(run)))
+        return runs
+
+    def tensors(self, feeds: _Tensors) -> Iterator[tuple[str, Array]]:
+        """Each computed tensor that has a name, in order."""
+        names: dict[Value, str] = {}
+        for op in self.function.body.block.ops:
+            names.update(zip(op.results, tensor_names(op), strict=False))
+        return _flattened((names[x], array) for x, array in self._run(feeds) if names.get(x))
+
+    def _run(
+        self, feeds: _Tensors, coarsen: Coarsening | None = None
+    ) -> Iterator[tuple[Value, Array]]:
+        inputs = signature_of(self.function).arrange(feeds)
+        return TrialRun(self.shared_names, coarsen).tensors(self.function, inputs)
+
+
+def _compare_on(first: _Side, second: _Side, candidates: Iterator[_Tensors]) -> Comparison:
     try:
         feeds, want = _first_run(first, candidates)
     except Error as error:
         return Comparison("not compared", f"the first model cannot be run: {error}")
     try:
-        got = _outputs(second, feeds)
+        got = second.outputs(feeds)
     except Error as error:
         return Comparison("not compared", f"the second model cannot be run: {error}")
-    if (found := _first_difference(got, want)) is None:
-        return Comparison("same", f"{', '.join(map(repr, want))} within rounding error")
-    if _first_difference(_outputs(first, feeds), want):
+    names = ", ".join(map(repr, output_names(first.function)))
+    same = Comparison("same", f"{names} within rounding error")
+    if _output_difference(got, want) is None:
+        return same
+    if _output_difference(first.outputs(feeds), want):
         return Comparison("not compared", "the first model gives other results on every run")
-    output = found[0]
-    name, how = _first_difference(dict(_tensors(second, feeds)), _tensors(first, feeds)) or found
-    effect = "" if name == output else f"; output {output!r} {found[1]}"
+    coarse = first.coarse_outputs(feeds)
+    if (found := _output_difference(got, want, coarse)) is None:
+        return same
+    output, effect = found
+    if _shape(got, output) != _shape(want, output) and any(
+        _shape(run, output) != _shape(want, output) for run in coarse
+    ):
+        return Comparison("not compared", f"rounding decides the shape of {output!r}")
+    name, how = _first_difference(second, first, feeds) or found
+    effect = "" if name == output else f"; output {output!r} {effect}"
     return Comparison("different", f"the first tensor to differ, {name!r}, {how}{effect}", name)
 
 
-def _first_run(
-    graph: Graph, candidates: Iterator[dict[str, Array]]
-) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The first of `candidates` on which `graph` runs, and its outputs."""
+def _first_run(side: _Side, candidates: Iterator[_Tensors]) -> tuple[_Tensors, _Tensors]:
+    """The first of `candidates` on which `side` runs, and its outputs."""
     errors: list[str] = []
     for feeds in candidates:
         try:
-            return feeds, _outputs(graph, feeds)
+            return feeds, side.outputs(feeds)
         except Error as error:
             errors.append(str(error))
     raise Error(errors[0])
@@ -91,57 +149,48 @@ def _static_dims(graph: Graph) -> int:
     return sum(1 + sum(type(dim) is int for dim in dims) for dims in shapes if dims is not None)
 
 
-def _run(function: FuncOp, feeds: Mapping[str, Array]) -> Iterator[tuple[Value, Array]]:
-    return every_tensor(function, signature_of(function).arrange(feeds))
+def _random_names(graph: Graph) -> set[str]:
+    ops = graph.module.walk()
+    return {result_name(op) for op in ops if isinstance(op, NN) and not op.deterministic}
 
 
-def _outputs(graph: Graph, feeds: Mapping[str, Array]) -> dict[str, Array]:
-    function = main_function(graph.module)
-    arrays = pick(returned(function), _run(function, feeds))
-    return dict(zip(output_names(function), arrays, strict=True))
+def _flattened(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Array]]:
+    """A sequence or a map becomes its length and its items."""
+    for name, value in values:
+        if isinstance(value, list | dict):
+            items = cast(Any, value.items() if isinstance(value, dict) else enumerate(value))
+            parts = [(f"{name}[{key}]", item) for key, item in items]
+            yield f"len({name})", np.asarray(len(parts))
+            yield from _flattened(parts)
+        else:
+            yield name, np.asarray(value)
 
 
-def _tensors(graph: Graph, feeds: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
-    """Each computed tensor that has a name, in order."""
-    function = main_function(graph.module)
-    names: dict[Value, str] = {}
-    for op in function.body.block.ops:
-        names.update(zip(op.results, tensor_names(op), strict=False))
-    return ((names[value], array) for value, array in _run(function, feeds) if names.get(value))
+def _shape(tensors: _Tensors, name: str) -> Ints | None:
+    return tensors[name].shape if name in tensors else None
 
 
-def _first_difference(
-    got: Mapping[str, Array], want: Mapping[str, Array] | Iterator[tuple[str, Array]]
+def _output_difference(
+    got: _Tensors, want: _Tensors, coarse: Sequence[_Tensors] = ()
 ) -> tuple[str, str] | None:
-    for name, array in want.items() if isinstance(want, Mapping) else want:
+    for name, array in want.items():
+        if name not in got:
+            return name, "is missing"
+        if how := difference(got[name], array, [run[name] for run in coarse if name in run]):
+            return name, how
+    return next(((name, "is extra") for name in got if name not in want), None)
+
+
+def _first_difference(second: _Side, first: _Side, feeds: _Tensors) -> tuple[str, str] | None:
+    """Only as many tensors are held as fit a budget, so a large model may name a later one."""
+    got: dict[str, Array] = {}
+    held = 0
+    for name, array in second.tensors(feeds):
+        held += array.nbytes
+        if held > _MAX_HELD_BYTES:
+            break
+        got[name] = array
+    for name, array in first.tensors(feeds):
         if name in got and (how := difference(got[name], array)):
             return name, how
     return None
-
-
-def difference(got: Array, want: Array) -> str | None:
-    """How `got` differs from `want` by more than rounding does. Only finite floats may round."""
-    if (got.dtype, got.shape) != (want.dtype, want.shape):
-        return f"is {Tensor(got.dtype, got.shape)}, not {Tensor(want.dtype, want.shape)}"
-    if is_float(want.dtype) or want.dtype.kind == "c":
-        a, b = (x if x.dtype.kind == "c" else x.astype(F64) for x in (got, want))
-        # The rounding error of a sum follows its largest terms, not its result.
-        magnitudes = np.abs(b[np.isfinite(b)])
-        scale = float(np.quantile(magnitudes, 0.9)) if magnitudes.size else 0.0
-        tolerance = _tolerance(want.dtype)
-        wrong = ~np.isclose(a, b, tolerance, tolerance * scale, equal_nan=True)
-    else:
-        wrong = np.asarray(got != want)
-    if not wrong.any():
-        return None
-    at = tuple(int(i) for i in np.unravel_index(wrong.argmax(), wrong.shape))
-    return (
-        f"differs in {wrong.sum()} of {wrong.size} elements "
-        f"(at {list(at)}: {got[at]!s}, not {want[at]!s})"
-    )
-
-
-def _tolerance(dtype: DType) -> float:
-    """Half of the type's digits must agree: a deep network amplifies rounding that much."""
-    digits = int(number_info(dtype).nmant)
-    return 2 ** (-digits / 2) if dtype.itemsize > 1 else 0.0

@@ -5,10 +5,11 @@ from math import prod
 
 from ..dialects.function import input_names, main_function
 from ..dialects.nn import Equal, constant_value
-from ..dialects.tensor_types import shape, static_shape
+from ..dialects.tensor_types import shape, static_shape, type_of
 from ..kernels.arrays import Array, Ints
 from .graph import Graph
 from .random_feeds import random_feeds
+from .trial_run import require_affordable
 
 _OPEN_EXTENTS = (32, 64, 256, 512, 1)
 """For lengths and image sizes that a model leaves open. 1 comes last, since it hides faults."""
@@ -21,6 +22,10 @@ def plausible_feeds(
     graph: Graph, given: Mapping[str, Array], seed: int
 ) -> Iterator[dict[str, Array]]:
     """`random_feeds` at one open extent after another: a model does not say which it needs."""
+    function = main_function(graph.module)
+    for name, argument in zip(input_names(function), function.args, strict=True):
+        if name not in given:
+            require_affordable(type_of(argument), f"input {name!r}")
     tried: list[list[Ints]] = []
     for extent in _OPEN_EXTENTS:
         if extent > _OPEN_EXTENTS[0] and _open_elements(graph, extent) > _MAX_RETRY_ELEMENTS:

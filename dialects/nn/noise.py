@@ -34,8 +34,9 @@ class Noise(NN):
         check(self.seed is None or isfinite(self.seed), f"bad seed {self.seed}")
         return Tensor(element, shape(self.x))
 
-    def compute(self, x: Array) -> Array:
-        source = np.random.RandomState(None if self.seed is None else int(self.seed) % 2**32)
+    def compute(self, x: Array, *, fallback_seed: int | None = None) -> Array:
+        seed = fallback_seed if self.seed is None else int(self.seed) % 2**32
+        source = np.random.RandomState(seed)
         return self.draw(source, x.shape).astype(x.dtype if self.dtype is None else self.dtype)
 
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from onnx import GraphProto, ValueInfoProto, numpy_helper
+from onnx import AttributeProto, GraphProto, ValueInfoProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
@@ -39,12 +39,15 @@ class _Prepared:
 _prepared = WeakKeyDictionary[nn.Opaque, _Prepared]()
 
 
-def run_opaque(op: nn.Opaque, operands: Sequence[Any]) -> list[Any]:
-    """A value per result, given one per operand. Sequences are lists; an empty optional is None."""
+def run_opaque(op: nn.Opaque, operands: Sequence[Any], seed: int | None = None) -> list[Any]:
+    """A value per result, given one per operand. Sequences are lists; an empty optional is None.
+
+    `seed` is for a random operator that has none of its own.
+    """
     try:
         if op not in _prepared:
             _prepared[op] = _prepare(op)
-        prepared = _prepared[op]
+        prepared = _prepared[op] if seed is None else _prepare(op, seed)
         feeds = dict(zip(prepared.inputs, operands, strict=True))
         with np.errstate(all="ignore"):
             results: list[Any] = prepared.evaluator.run(None, feeds)
@@ -52,6 +55,10 @@ def run_opaque(op: nn.Opaque, operands: Sequence[Any]) -> list[Any]:
     except Exception as error:  # The evaluator has no error type of its own.
         problem = f"onnx.reference cannot run {operator_of(op)}: {_cause(error)}"
         raise Error(f"{describe(op)}: {problem}") from error
+
+
+def is_random(op: nn.Opaque) -> bool:
+    return operator_of(op).startswith(("Random", "Bernoulli", "Multinomial"))
 
 
 def operator_of(op: nn.Opaque) -> str:
@@ -73,7 +80,7 @@ def _cause(error: Exception) -> str:
     return str(error.__cause__ or error).strip().partition("\n")[0][:300]
 
 
-def _prepare(op: nn.Opaque) -> _Prepared:
+def _prepare(op: nn.Opaque, seed: int | None = None) -> _Prepared:
     model = stored_model(op)
     node = model.graph.node[0]
     inputs = names_read(node)
@@ -82,6 +89,8 @@ def _prepare(op: nn.Opaque) -> _Prepared:
         input=[ValueInfoProto(name=name) for name in dict.fromkeys(inputs)],
         output=[ValueInfoProto(name=name) for name in node.output if name],
     )
+    if seed is not None and all(attribute.name != "seed" for attribute in node.attribute):
+        graph.node[0].attribute.add(name="seed", type=AttributeProto.FLOAT, f=seed)
     opsets = {entry.domain: entry.version for entry in model.opset_import}
     _check_semantics(graph, opsets.get("", 0))
     _give_loops_a_condition(graph)

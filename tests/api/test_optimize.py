@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches, reference
-from npuc.api.compare import compare, difference
+from npuc.api.compare import compare
+from npuc.api.differences import difference
 from npuc.dialects import nn
 from npuc.rewrites.verify.verifier import Verdict, Verifier
 from npuc.tools.cli import main
