@@ -1,12 +1,13 @@
 """Merging slices and concatenations."""
 
+from contextlib import suppress
 from itertools import product
 
 import numpy as np
 
 from ...dialects.nn import NN, Concat, Conv, Relu, Slice, SpaceToDepth, Split, constant, ints
 from ...dialects.nn.shapes import normalize_axis
-from ...dialects.tensor_types import Value, dtype
+from ...dialects.tensor_types import Value, dtype, rank
 from ...kernels.arrays import F32
 from ..examples import rand
 from ..legality import runnable
@@ -14,6 +15,9 @@ from ..matching import Miss, known_array, known_rank, producer, require
 from ..pieces import Cut, cut_out, cuts_of, piece_of, sliced
 from ..rule import Context, rule
 from ..viewing import known_extent
+
+_MAX_FIRST_PIECES = 8
+"""Each looks through all the slices of its tensor, which is quadratic for a tensor's prefixes."""
 
 
 def _reversed_stride(x: Value) -> Value:
@@ -49,10 +53,13 @@ def fuse_slices_to_split(op: Slice, context: Context) -> dict[Value, Value]:
     if first is None or first.start:
         raise Miss("it is not the first piece of a static axis")
     by_start: dict[int, tuple[Value, int]] = {0: (op.out, first.stop)}
+    rivals = 0
     for use in op.x.uses:
         if isinstance(sibling := use.operation, Slice) and sibling.parent is op.parent:
             piece = piece_of(sibling.out)
             if piece is not None and piece[:2] == first[:2]:
+                rivals += piece.start == 0
+                require(rivals <= _MAX_FIRST_PIECES, "too many slices start the axis")
                 by_start.setdefault(piece.start, (sibling.out, piece.stop))
     sizes: dict[Value, int] = {}
     start = 0
@@ -70,20 +77,40 @@ def _nested_concat(x: Value) -> NN:
 
 
 @rule(_nested_concat, (3, 4), exactness="exact")
-def fuse_concat_chain(op: Concat, context: Context) -> Value:
-    """Concat(Concat(a, b), c) -> Concat(a, b, c)"""
-    rank = known_rank(op.out)
-    axis = normalize_axis(op.axis, rank)
+def fuse_concat_chain(op: Concat, context: Context) -> dict[Value, Value]:
+    """Concat(Concat(a, b), c) -> Concat(a, b, c)
 
-    def parts(x: Value) -> list[Value]:
-        inner = x.owner
-        if isinstance(inner, Concat) and normalize_axis(inner.axis, rank) == axis:
-            return list(inner.inputs) if x.has_one_use() else [x]
-        return [x]
+    A whole tree goes at once: level by level, each would copy all the inputs so far.
+    """
+    axis = normalize_axis(op.axis, known_rank(op.out))
+    require(any(map(_outer_concat, op.inputs)), "no input is joined on this axis for this op alone")
+    outermost = op
+    while (outer := _outer_concat(outermost.out)) and outer.parent is op.parent:
+        outermost = outer
+    with suppress(Miss):  # The target may take only a part of the tree.
+        return {outermost.out: runnable(Concat(_leaves(outermost), axis), context).out}
+    return {op.out: runnable(Concat(_leaves(op), axis), context).out}
 
-    inputs = [part for x in op.inputs for part in parts(x)]
-    require(len(inputs) > len(op.inputs), "no input is joined on this axis for this op alone")
-    return runnable(Concat(inputs, axis), context).out
+
+def _outer_concat(x: Value) -> Concat | None:
+    """If a Concat makes `x` only for another on the same axis, that other."""
+    inner = x.owner
+    outer = x.get_user_of_unique_use()
+    if not isinstance(inner, Concat) or not isinstance(outer, Concat) or not (axes := rank(x)):
+        return None
+    return outer if normalize_axis(inner.axis, axes) == normalize_axis(outer.axis, axes) else None
+
+
+def _leaves(root: Concat) -> list[Value]:
+    leaves: list[Value] = []
+    waiting = list(reversed(root.inputs))
+    while waiting:
+        x = waiting.pop()
+        if _outer_concat(x):
+            waiting += reversed(producer(x, Concat).inputs)
+        else:
+            leaves.append(x)
+    return leaves
 
 
 def _focus(x: Value) -> NN:

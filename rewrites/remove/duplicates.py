@@ -55,7 +55,7 @@ def remove_common_subexpression(op: NN) -> dict[Value, Value]:
 
 def _neighbours(op: Operation) -> list[Operation]:
     """The users of the least used operand, found without walking the longer lists of uses."""
-    walks = [(iter(operand.uses), list[Operation]()) for operand in op.operands]
+    walks = [(iter(operand.uses), list[Operation]()) for operand in dict.fromkeys(op.operands)]
     while True:
         for uses, users in walks:
             if (use := next(uses, None)) is None:

@@ -69,11 +69,12 @@ def _merge_leading(inputs: Values, position: int, axis: int) -> tuple[int, Value
     if (first := piece_of(value)) is None or first.axis != axis:
         return 1, value
     run, stop = [value], first.stop
-    for later in inputs[position + 1 :]:
+    for later in (inputs[index] for index in range(position + 1, len(inputs))):
         piece = piece_of(later)
         if piece is None or piece[:3] != (first.source, axis, stop):
             break
-        run, stop = [*run, later], piece.stop
+        run.append(later)
+        stop = piece.stop
     if (first.start, stop) == (0, known_shape(first.source)[axis]):
         return len(run), first.source
     if len(run) > 1 and all(isinstance(x.owner, Slice) and x.has_one_use() for x in run):

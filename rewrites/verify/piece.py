@@ -49,7 +49,9 @@ class Piece:
         built = set(application.built)
         shared = {v for v in cut(new, built)[1] if not isinstance(v.owner, nn.Constant)}
         replaced = {value.owner for value in old if isinstance(value.owner, Operation)}
-        return cls._around(old, new, built | replaced | _between(shared, old))
+        # Each operand of a wide replacement may stand for an op and its constant.
+        reach = _MAX_SEARCH + 2 * sum(len(op.operands) for op in built)
+        return cls._around(old, new, built | replaced | _between(shared, old, reach))
 
     @classmethod
     def _around(cls, old: Sequence[Value], new: Sequence[Value], ops: set[Operation]) -> Self:
@@ -127,11 +129,12 @@ def cut(values: Iterable[Value], ops: Set[Operation]) -> tuple[list[nn.NN], list
     return ordered, list(inputs)
 
 
-def _between(starts: Set[Value], ends: Iterable[Value], depth: int = _MAX_SEARCH) -> set[Operation]:
+def _between(starts: Set[Value], ends: Iterable[Value], depth: int) -> set[Operation]:
     """The ops on the paths along which data flows from `starts` to `ends`."""
     found: set[Operation] = set()
     level = ends = list(ends)
-    while level and depth and len(found) < _MAX_SEARCH:
+    budget = max(depth, _MAX_SEARCH)
+    while level and depth and len(found) < budget:
         owners = dict.fromkeys(value.owner for value in level if value not in starts)
         fresh = [op for op in owners if isinstance(op, nn.NN) and op not in found]
         found.update(fresh)
