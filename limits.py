@@ -9,8 +9,6 @@ MAX_TENSOR_BYTES = 16 << 30
 """For any one tensor that a program computes, and for its arena."""
 MAX_RANK = 32
 """NumPy cannot broadcast or iterate over more axes."""
-MAX_EXTENT = 2**63 - 1
-"""ONNX, MLIR and NumPy all hold an extent in an int64."""
 MAX_NESTING = 32
 """For subgraphs within subgraphs, and functions that call functions."""
 MAX_INLINED_NODES = 1_000_000
@@ -22,8 +20,15 @@ def check_shape(shape: Sequence[object]) -> None:
     if len(shape) > MAX_RANK:
         raise ShapeError(f"a tensor has {len(shape)} axes; the limit is {MAX_RANK}")
     for extent in shape:
-        if isinstance(extent, int) and extent > MAX_EXTENT:
-            raise ShapeError(f"an extent of {extent} does not fit in 64 bits")
+        if isinstance(extent, int):
+            check_int64(extent)
+
+
+def check_int64(number: int) -> int:
+    """ONNX, MLIR and NumPy all hold extents, strides and attributes in an int64."""
+    if not -(2**63) <= number < 2**63:
+        raise ShapeError(f"the size or offset {number} does not fit in 64 bits")
+    return number
 
 
 def check_allocation(shape: tuple[int, ...], itemsize: int) -> None:

@@ -26,6 +26,7 @@ from xdsl.utils.exceptions import VerifyException
 from ..errors import Error
 from ..kernels.arrays import DType, Ints
 from ..kernels.extents import Extent, Extents, Symbolic, parse_extent
+from ..limits import check_int64
 from .extents_attr import ExtentsAttr
 from .literals import Literal, format_literal, literal_of, parse_literal
 from .names import escape, unescape
@@ -108,12 +109,12 @@ def _list_of(item: Codec) -> Codec:
 @lru_cache(maxsize=4096)
 def _dense(values: Ints) -> Attribute:
     """Shared, since views repeat their shapes and strides, and xDSL builds attributes slowly."""
-    return DenseArrayBase.from_list(i64, values)
+    return DenseArrayBase.from_list(i64, [*map(check_int64, values)])
 
 
 @lru_cache(maxsize=4096)
 def _integer(value: int) -> Attribute:
-    return IntegerAttr(value, i64)
+    return IntegerAttr(check_int64(value), i64)
 
 
 def _numbers(attr: Any) -> Ints:

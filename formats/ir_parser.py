@@ -1,13 +1,15 @@
 """xDSL's parser, made to remember where each op is and to report every fault at its place."""
 
+import re
 from dataclasses import replace
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.parser import Parser
+from xdsl.parser import Parser, ParserState
 from xdsl.utils.exceptions import ParseError
-from xdsl.utils.lexer import Span
+from xdsl.utils.lexer import Input, Span
+from xdsl.utils.mlir_lexer import MLIRLexer
 
 from ..dialects.definition import FieldOp, OpError
 from ..errors import Error
@@ -16,11 +18,17 @@ _MAX_SHOWN = 200
 """How much of an op's line a message repeats."""
 
 
+class _Lexer(MLIRLexer):
+    # Possessive: xDSL's own pattern takes exponential time on a string that is not closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+"')
+
+
 class LocatingParser(Parser):
     """The places stay here, since an op's own location names its ONNX nodes."""
 
     def __init__(self, context: Context, text: str, name: str) -> None:
-        super().__init__(context, text, name)
+        super().__init__(context, "", name)
+        self._parser_state = ParserState(_Lexer(Input(text, name)))
         self._starts: dict[Operation, int] = {}
 
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:

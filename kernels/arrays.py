@@ -53,7 +53,7 @@ def is_unsigned(dtype: DType) -> bool:
 def number_info(dtype: DType) -> Any:
     """`finfo` or `iinfo`, for the narrow types too."""
     library: Any = np if dtype.isbuiltin == 1 else _narrow_types()
-    return library.finfo(dtype) if is_float(dtype) else library.iinfo(dtype)
+    return library.finfo(dtype) if is_float(dtype) or dtype.kind == "c" else library.iinfo(dtype)
 
 
 def integer_range(dtype: DType) -> tuple[int, int]:
