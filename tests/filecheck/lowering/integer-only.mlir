@@ -58,8 +58,12 @@ func.func @bias(%q: tensor<2xi32>) -> tensor<2xf32> {
   func.return %y : tensor<2xf32>
 }
 
+// The channel with a huge bias gets a coarser scale: 536870912 * 3.7252903 is 2e9.
 // CHECK-LABEL: @huge_bias(
-// CHECK: nn.add %x, %c
+// CHECK: quant.fixed_rescale %q
+// CHECK-NEXT: [2, 536870912] : tensor<2xi32>
+// CHECK-NEXT: nn.add
+// CHECK-NEXT: [0.5, 3.7252903] : tensor<2xf32>
 func.func @huge_bias(%q: tensor<2xi32>) -> tensor<2xf32> {
   %s = nn.constant <0.5 : tensor<f32>>
   %x = quant.dequantize %q, %s : (tensor<2xi32>, tensor<f32>) -> tensor<2xf32>

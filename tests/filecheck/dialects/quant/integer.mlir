@@ -16,8 +16,16 @@ func.func @short_table(%x: tensor<3xi8>) -> tensor<3xi8> {
 
 // -----
 
-// CHECK: a table is indexed by 8 bits
-func.func @wide_index(%x: tensor<3xi16>) -> tensor<3xi8> {
+// CHECK: a table is indexed by 8 bits, or by int16
+func.func @wide_index(%x: tensor<3xi32>) -> tensor<3xi8> {
+  %y = quant.table %x entries = #nn.tensor<[1, 2] : tensor<2xi8>> : (tensor<3xi32>) -> tensor<3xi8>
+  func.return %y : tensor<3xi8>
+}
+
+// -----
+
+// CHECK: expected 513 int16 entries
+func.func @short_wide_table(%x: tensor<3xi16>) -> tensor<3xi8> {
   %y = quant.table %x entries = #nn.tensor<[1, 2] : tensor<2xi8>> : (tensor<3xi16>) -> tensor<3xi8>
   func.return %y : tensor<3xi8>
 }
