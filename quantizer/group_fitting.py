@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.arrays import F32, F64, Array
-from .groups import Groups, covering_groups, searched_groups
+from .groups import Groups, anchored_groups, searched_groups
 from .rounding import DAMPING
 
 _LONGEST = 8
@@ -26,7 +26,7 @@ class Encoded(NamedTuple):
 
 
 def round_plainly(matrix: Array, bits: int, size: int) -> Encoded:
-    groups = covering_groups(matrix, bits, size)
+    groups = anchored_groups(matrix, bits, size)
     return Encoded(groups, groups.encode(matrix), fitted=False)
 
 

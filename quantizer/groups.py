@@ -1,14 +1,19 @@
 """A matrix of `[depth, output]` as codes, with a scale and a zero point for each group of rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
 from ..kernels.arrays import F32, F64, Array, DType, dtype_named
 from .rounding import DAMPING, compensated
 
+_Grid: TypeAlias = tuple[Array, Array]
+"""The scales and zero points of one group of rows."""
+
 _OVERHANGS = (0, -0.5, 0.4, 0.8, 1.3, 2, 3)
-"""By how many steps a group's range may exceed that of its codes. The first is plain rounding."""
+"""By how many steps a group's range may exceed that of its codes."""
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,9 @@ class Groups:
         return self.encode(rounded.T)
 
 
-def covering_groups(matrix: Array, bits: int, size: int) -> Groups:
-    """The codes of each group just span its weights and zero."""
-    grids = [_grid(*_extremes(matrix[rows]), bits, matrix.dtype) for rows in _spans(matrix, size)]
+def anchored_groups(matrix: Array, bits: int, size: int) -> Groups:
+    """The largest weight of each group, which matters most, falls exactly on a code."""
+    grids = [_best_anchored_grid(matrix[rows], bits) for rows in _spans(matrix, size)]
     return Groups(bits, size, *map(np.stack, zip(*grids, strict=True)))
 
 
@@ -69,22 +74,40 @@ def _extremes(group: Array) -> tuple[Array, Array]:
     return group.min(0, initial=0).astype(F64), group.max(0, initial=0).astype(F64)
 
 
-def _grid(
-    low: Array, high: Array, bits: int, stored: DType, overhang: float = 0
-) -> tuple[Array, Array]:
-    """Scales and zero points. The overhang is shared between the two ends."""
+def _stored(scale: Array, stored: DType) -> Array:
+    """Round with the scale as it is stored, which must not vanish in a narrow type."""
+    return np.maximum(scale, np.finfo(stored).smallest_subnormal).astype(stored)
+
+
+def _grid(low: Array, high: Array, bits: int, stored: DType, overhang: float) -> _Grid:
+    """The overhang is shared between the two ends."""
     top = 2**bits - 1
-    # Round with the scale as it is stored, which must not vanish in a narrow type.
-    scale = np.maximum((high - low) / (top + overhang), np.finfo(stored).smallest_subnormal)
-    scale = scale.astype(stored)
+    scale = _stored((high - low) / (top + overhang), stored)
     zero_point = np.rint(-low / scale - overhang / 2).clip(0, top)
     return scale, zero_point.astype(F32)
 
 
-def _best_grid(group: Array, bits: int, importance: Array) -> tuple[Array, Array]:
-    weights = group.astype(F32, order="C")
-    low, high = _extremes(weights)
+def _best_grid(group: Array, bits: int, importance: Array) -> _Grid:
+    low, high = _extremes(group)
     grids = [_grid(low, high, bits, group.dtype, overhang) for overhang in _OVERHANGS]
+    return _closest(grids, group, bits, importance)
+
+
+def _best_anchored_grid(group: Array, bits: int) -> _Grid:
+    """The largest weight is a whole number of steps from zero: its share, rounded down or up."""
+    top = 2**bits - 1
+    low, high = _extremes(group)
+    largest = np.maximum(-low, high)
+    share = np.divide(largest, high - low, out=np.ones_like(low), where=high > low)
+    grids = [
+        (_stored(largest / steps, group.dtype), np.where(high < -low, steps, top - steps))
+        for steps in (np.floor(top * share).astype(F32), np.ceil(top * share).astype(F32))
+    ]
+    return _closest(grids, group, bits, np.ones(len(group), F32))
+
+
+def _closest(grids: Sequence[_Grid], group: Array, bits: int, importance: Array) -> _Grid:
+    weights = group.astype(F32, order="C")
     losses = [
         importance @ np.square(_rounded(weights, scale.astype(F32), zero_point, bits) - weights)
         for scale, zero_point in grids

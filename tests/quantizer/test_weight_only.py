@@ -218,3 +218,12 @@ def test_a_command_and_a_flow_score_the_compressed_model(tmp_path, monkeypatch, 
     assert not right.all()
     assert main(command) == 1
     assert "needs calibration data" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("bits", [4, 8])
+def test_the_largest_weight_of_a_group_is_exact_without_data(bits):
+    matrix = np.random.default_rng(0).normal(size=(32, 64)).astype(np.float32)
+    matrix[:, :3] = np.abs(matrix[:, :3]) * [1, -1, 0]
+    largest = np.abs(matrix).argmax(axis=0), np.arange(64)
+    decoded = round_plainly(matrix, bits, 32).decoded
+    np.testing.assert_allclose(decoded[largest], matrix[largest], rtol=1e-6)
