@@ -19,7 +19,7 @@ from ..quantizer.passes import EQUALIZING_RULE, QuantizeModel, QuantizeWeights
 from ..quantizer.placement import npu_use
 from ..quantizer.probe import arguments
 from ..quantizer.qdq import InsertQdq
-from ..quantizer.report import QuantizationReport, report_of
+from ..quantizer.report import QuantizationReport, report_of, warn_if_noisy
 from ..quantizer.weight_only import WEIGHT_ONLY_BITS
 from ..quantizer.weights_report import weights_report
 from ..rewrites.pipeline import stages
@@ -122,6 +122,8 @@ def quantize(
     if scheme in WEIGHT_ONLY_BITS:
         graph = _run(graph, QuantizeWeights(scheme, group_size, opset, kept, data))
         graph.quantization = weights_report(graph.module, scheme, hardware.name, scorer)
+        if graph.quantization:
+            warn_if_noisy(graph.quantization)
         return graph
     pipeline = QuantizeModel(
         data=data,
@@ -152,6 +154,7 @@ def _run(
         # The report is made of the notes that this stage uses up.
         if isinstance(stage, InsertQdq) and isinstance(pipeline, QuantizeModel):
             graph.quantization = _report(module, pipeline, scorer)
+            warn_if_noisy(graph.quantization)
             applied += Counter({EQUALIZING_RULE: len(equalized_sets(main_function(module)))})
         applied.update(stage.run(module))
     module.attributes = stated  # The model is not tied to the target that it was quantized for.

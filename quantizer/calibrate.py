@@ -1,5 +1,6 @@
 """From what was observed to the range and the type of each tensor's codes."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,10 +8,11 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects import nn
 from ..dialects.function import main_function
-from ..dialects.modules import module_holds
+from ..dialects.modules import members_of, module_holds
 from ..dialects.quant.notes import (
     BIAS,
     MEASURED,
+    NARROW,
     RANGE,
     SNR,
     WEIGHTS,
@@ -23,7 +25,7 @@ from ..errors import Error
 from ..kernels.arrays import I8, I16, DType
 from ..rewrites.pipeline import Pass, Pipeline
 from .float_ops import ChooseFloatOps, integer_target
-from .integer_ops import Group, in_integers, scale_groups
+from .integer_ops import Group, data_operands, in_integers, scale_groups
 from .legality import Legality
 from .observe import ObserveTensors, observations
 from .ranges import (
@@ -40,6 +42,13 @@ from .trained_ranges import trained_range
 ACTIVATION_TYPES: dict[str, DType] = {"W8-A8": I8, "W8-A16": I16}
 RANGES = ("auto", *RANGE_METHODS)
 
+_Convolution = nn.Conv | nn.ConvTranspose
+_Gathering = (
+    nn.Add | nn.GlobalAveragePool | nn.AveragePool | nn.MaxPool | nn.ReduceMean | nn.Reshaping
+)
+
+_log = logging.getLogger("npuc")
+
 
 @dataclass(frozen=True)
 class ChooseRanges(Pass):
@@ -55,18 +64,29 @@ class ChooseRanges(Pass):
         ranges = choice("ranges", self.ranges, RANGES)
         function = main_function(module)
         seen = observations(function)
-        erase_notes(function, RANGE, WIDE, WEIGHTS, BIAS, SNR, MEASURED)  # All are out of date.
+        erase_notes(function, RANGE, WIDE, NARROW, WEIGHTS, BIAS, SNR, MEASURED)  # Out of date.
         legality = Legality(function, integer_target(module))
+        refusals: list[str] = []
         for group in scale_groups(function):
             if (trained := trained_range(group, seen)) is not None:
                 for x in group:
                     RANGE.set(x, trained)
-            elif legality.refusal_to_widen(group):
+            elif refusal := legality.refusal_to_widen(group):
                 _set_range(group, seen, ranges, I8)
+                if usual != I8:
+                    refusals.append(refusal)
+                    for x in group:
+                        NARROW.set(x, f"the target refuses 16 bits here: {refusal}")
             elif usual == I8 and _is_stretched(group, seen):
                 widen(group, seen, ranges, "outliers would wipe out the rest of its result")
             else:
                 _set_range(group, seen, ranges, usual)
+        if refusals:
+            _log.warning(
+                "the target refuses 16 bits for %d of the tensors, which keep 8 (%s)",
+                len(refusals),
+                refusals[0],
+            )
 
 
 @dataclass(frozen=True)
@@ -115,8 +135,24 @@ def _is_stretched(group: Group, seen: Mapping[Value, Histogram]) -> bool:
 
     Around convolutions, equalization and clipping deal with outliers at no cost in speed.
     """
-    convolved = any(module_holds(op, nn.Conv | nn.ConvTranspose) for op in _ends(group))
-    return not convolved and has_outliers([seen[x] for x in group])
+    if any(module_holds(op, _Convolution) for op in _ends(group)):
+        return False
+    return has_outliers([seen[x] for x in group]) and not _only_gathers_convolutions(group)
+
+
+def _only_gathers_convolutions(group: Group) -> bool:
+    """Whether it comes of convolutions alone, through residual sums, pools and reshapes."""
+    pending, visited = list(group), set(group)
+    while pending:
+        writer = pending.pop().owner
+        if module_holds(writer, _Convolution):
+            continue
+        if not isinstance(writer, nn.NN) or not isinstance(members_of(writer)[0], _Gathering):
+            return False
+        sources = {x for op in members_of(writer) for x in data_operands(op)} - visited
+        visited |= sources
+        pending += sources
+    return True
 
 
 def _ends(group: Group) -> list[object]:

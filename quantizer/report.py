@@ -1,5 +1,6 @@
 """What the quantizer did to each layer and what it cost, as plain data that JSON can hold."""
 
+import logging
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TypedDict
@@ -7,7 +8,7 @@ from typing import TypedDict
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.names import nodes_of
-from ..dialects.quant.notes import FLOAT, RANGE, SNR, WHOLE, WIDE, OutputError
+from ..dialects.quant.notes import FLOAT, NARROW, RANGE, SNR, WHOLE, WIDE, OutputError
 from ..dialects.tensor_types import Value, dtype
 from .bodies import with_bodies
 from .integer_ops import (
@@ -23,6 +24,10 @@ from .placement import NpuUse
 from .qdq import ENTRY
 
 SENSITIVE = "the outputs are sensitive to it"
+_POOR_DB = 6.0
+"""The errors are then half as large as the values."""
+
+_log = logging.getLogger("npuc")
 
 
 class LayerReport(TypedDict):
@@ -35,7 +40,7 @@ class LayerReport(TypedDict):
     snr_db: float | None
     """Of its result against the float model's, with the errors of all layers before it."""
     reason: str | None
-    """Why it is float, or wider than the scheme says."""
+    """Why it is float, or wider or narrower than the scheme says."""
 
 
 class PartReport(TypedDict):
@@ -117,6 +122,16 @@ def report_of(
     )
 
 
+def warn_if_noisy(report: QuantizationReport) -> None:
+    parts = {part["output"] + part["part"]: part["snr_db"] for part in report["parts"]}
+    figures = report["outputs"] | parts
+    if poor := [f"{name} at {db:.1f} dB" for name, db in figures.items() if db < _POOR_DB]:
+        _log.warning(
+            "noise drowns the result: %s; try a wider scheme, or keep the noisiest layers in float",
+            ", ".join(poor),
+        )
+
+
 def _part_report(error: OutputError) -> PartReport:
     axis = error.part.axis
     runs = groupby(enumerate(error.part.indices), key=lambda entry: entry[1] - entry[0])
@@ -151,12 +166,12 @@ def _layer_report(members: Members) -> LayerReport:
         return (note.codes if in_integers(last) and (note := RANGE.get(x)) else dtype(x)).name
 
     errors = [snr_db for y in stored_results(last) if (snr_db := SNR.get(y)) is not None]
-    wide = list(filter(None, map(WIDE.get, last.results)))
+    widths = [why for y in last.results if (why := WIDE.get(y) or NARROW.get(y))]
     return LayerReport(
         nodes=list(nodes_of(members)),
         op=members[0].name,
         inputs=[element(x) for op in members for x in data_operands(op)],
         precision=element(last.results[0]),
         snr_db=min(errors, default=None),
-        reason=FLOAT.get(last) or (SENSITIVE if SENSITIVE in wide else next(iter(wide), None)),
+        reason=FLOAT.get(last) or (SENSITIVE if SENSITIVE in widths else next(iter(widths), None)),
     )

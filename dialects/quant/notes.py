@@ -145,6 +145,8 @@ RANGE = Note("quant.range", CodedRange, on=_VALUES)
 """Of a value that is to be rounded."""
 WIDE = Note("quant.wide", str, on=_VALUES)
 """Why a value has more bits than the scheme gives."""
+NARROW = Note("quant.narrow", str, on=_VALUES)
+"""Why it has fewer bits than the scheme says."""
 REDUCED = Note("quant.reduce_range", bool, on=NN)
 """Whether a layer's weights give up a bit if its input has 8."""
 WEIGHTS = Note("quant.weights", FittedWeights, on=NN)
@@ -168,6 +170,7 @@ NOTES = (
     FLOAT,
     RANGE,
     WIDE,
+    NARROW,
     REDUCED,
     WEIGHTS,
     BIAS,

@@ -251,3 +251,38 @@ def test_a_transposed_convolution_of_open_size_reaches_the_npu():
     got, want = (list(y.values()) for y in (program.run(g.feeds), reference(model, g.feeds)))
     assert decibels(got, want) > 30
     assert {step.device for step in program.plan if "conv" in step.op} == {"npu"}
+
+
+@pytest.mark.parametrize("pooled_first", [False, True])
+def test_outliers_do_not_widen_the_sums_and_pools_of_convolutions(pooled_first):
+    g = Builder()
+    gains = np.where(np.arange(256) == 0, 300, 1).reshape(-1, 1, 1, 1)
+    x = g.input(1, 4, 4, 4)
+    a = g.Relu(g.Conv(x, g.normal(256, 4, 1, 1) * gains))
+    b = g.Conv(x, g.normal(256, 4, 3, 3), pads=[1, 1, 1, 1])
+    if pooled_first:
+        a, b = g.GlobalAveragePool(a), g.GlobalAveragePool(b)
+    model = g.model(g.Flatten(g.GlobalAveragePool(g.Relu(g.Add(a, b)))))
+    graph = npuc.quantize(model, samples(g), equalize=False)
+    assert {entry["precision"] for entry in graph.quantization["layers"]} == {"int8"}
+
+
+def test_the_report_says_where_the_target_refuses_sixteen_bits(caplog):
+    g = Builder()
+    x = g.Conv(g.input(1, 4, 4, 4), g.normal(4, 4, 1, 1), name="plain")
+    model = g.model(g.Sigmoid(g.Conv(g.Relu(x), g.normal(4, 4, 1, 1)), name="gate"))
+    graph = npuc.quantize(model, samples(g), scheme="W8-A16", target="ethos-u55")
+    assert (layer(graph, "plain")["precision"], layer(graph, "plain")["reason"]) == ("int16", None)
+    assert layer(graph, "gate")["precision"] == "int8"
+    assert "refuses 16 bits" in layer(graph, "gate")["reason"]
+    assert "refuses 16 bits for 1 of the tensors" in caplog.text
+
+
+@pytest.mark.parametrize(("offset", "drowned"), [(0, False), (1000, True)])
+def test_a_result_that_noise_drowns_gets_a_warning(offset, drowned, caplog):
+    g = Builder()
+    w = g.normal(4, 2, 1, 1)
+    model = g.model(g.Conv(g.input(1, 4, 4, 4), np.concatenate([w, -w], axis=1)))
+    feeds = [{name: x + offset for name, x in sample.items()} for sample in samples(g)]
+    npuc.quantize(model, feeds)
+    assert ("noise drowns the result" in caplog.text) == drowned

@@ -202,3 +202,12 @@ def test_the_quantize_command_refuses_bad_input(job, capsys, flags, message):
     assert main(f"quantize job/model.onnx -o q.onnx {flags}".split()) == 1
     assert message in capsys.readouterr().err
     assert not Path("q.onnx").exists()
+
+
+def test_a_flow_reduces_the_range_and_scores_the_result(job, flow):
+    np.savez(job / "calibration.npz", x=X, labels=np.arange(len(X)))
+    assert flow(SAMPLE + "    reduce_range: true\n    metric: top-1\n")[0] == 0
+    stored = map(onnx.numpy_helper.to_array, onnx.load(job / "out/model.onnx").graph.initializer)
+    assert {np.abs(w).max() for w in stored if w.dtype == np.int8 and w.ndim > 1} == {64}
+    scores = json.loads((job / "out/report.json").read_text())["steps"][-1]["scores"]
+    assert [score["examples"] for score in scores] == [1, 8]
