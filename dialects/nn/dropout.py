@@ -9,7 +9,9 @@ from ...kernels.arrays import BOOL, Array, widen
 from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, shape, type_of
-from .base import NN, constant_value
+from .base import NN, constant, constant_like, constant_value
+from .filling import Expand
+from .measures import Shape
 from .onnx_node import OnnxNode
 from .views import Identity
 
@@ -49,9 +51,13 @@ class Dropout(NN):
             seeded = "seed" in node.attributes
             check(seeded or constant_value(training) is None, "training mode needs a seed")
             return super().from_onnx(node)
-        # Before opset 10, ONNX does not say what the mask holds at inference.
-        masked = node.outputs > 1 and node.opset >= 10
-        return [Identity(x).out, cls(x, outputs=2).results[1]] if masked else [Identity(x).out]
+        if node.outputs == 1:
+            return [Identity(x).out]
+        if node.opset >= 12:
+            return [Identity(x).out, cls(x, outputs=2).results[1]]
+        # These opsets do not say what the mask holds at inference. ONNX Runtime gives zeros.
+        zero = constant(False, BOOL) if node.opset >= 10 else constant_like(x, 0)
+        return [Identity(x).out, Expand(zero, Shape(x).out).out]
 
 
 def _is_zero(value: Value | None) -> bool:

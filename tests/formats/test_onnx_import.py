@@ -98,6 +98,13 @@ def test_dropout_mask():
     assert_means_the_same(model, model, g.feeds)
 
 
+@pytest.mark.parametrize("opset", [10, 11, 12])
+def test_dropout_mask_of_old_opsets(opset):
+    g = Builder(opset=opset)
+    model = g.model(*g.Dropout(g.input(2, 3), outputs=2))
+    assert_means_the_same(model, model, g.feeds)
+
+
 def test_open_dims():
     g = Builder()
     x = g.input(1, 1, 1, 1, 2, declared=["批", -1, "?", None, 2])
