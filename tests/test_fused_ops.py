@@ -30,6 +30,7 @@ def mask(g, n, form, past=0):
         "ends": (ends, ["batch"]),
         "spans": (np.concatenate([ends, np.ones_like(ends)]), ["twice"]),
         "keys": (g.ints((n, keys), 0, 2, np.int32) | (np.arange(keys) == 0), ["batch", "keys"]),
+        "flag": (np.int32(np.arange(n)[:, None] % 2), ["batch", "keys"]),
         "pairs": (g.ints((n, n + 2, keys), 0, 2, np.int32), ["batch", "new", "keys"]),
     }[form]
     return g.input(value=value, declared=dims)
@@ -64,9 +65,10 @@ def multi_head(g, n):
     return g.MultiHeadAttention(*operands, num_heads=2, unidirectional=1, outputs=3, **MS)
 
 
-def cross_attention(g, n):
+def cross_attention(g, n, biased=False):
     k, v = (g.input(n, 2, 2 * n, 4, declared=["batch", 2, "keys", 4]) for _ in range(2))
-    return [g.MultiHeadAttention(tokens(g, n, 8), k, v, num_heads=2, scale=0.3, **MS)]
+    bias = [g.normal(24)] if biased else []
+    return [g.MultiHeadAttention(tokens(g, n, 8), k, v, *bias, num_heads=2, scale=0.3, **MS)]
 
 
 def group_query(g, batch, new, past, lengths, total, packed=True, more=(), **attributes):
@@ -147,6 +149,7 @@ CASES = {
     "quantized_attention": quantized_attention,
     "multi_head": multi_head,
     "cross_attention": cross_attention,
+    "cross_attention_biased": partial(cross_attention, biased=True),
     "rotary": partial(rotary, interleaved=1),
     "rotary_offset": partial(rotary, offset=True, num_heads=2, rotary_embedding_dim=16),
     "skip_norm": partial(skip_norm, op_type="SkipLayerNormalization", vectors=3),
@@ -244,8 +247,9 @@ def test_lengths_and_tokens_out_of_range_are_errors(engine):
         npuc.compile(model, engine=engine).run(feeds)
 
 
-def test_a_mask_may_give_the_first_key_too():
-    model, feeds = built(partial(attention, form="spans"), 2)
+@pytest.mark.parametrize("form", ["spans", "flag"])
+def test_a_mask_may_give_the_first_key_too_or_one_flag_for_all(form):
+    model, feeds = built(partial(attention, form=form), 2)
     assert_matches(npuc.compile(model).run(feeds), reference(model, feeds))
 
 

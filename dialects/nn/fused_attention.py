@@ -93,8 +93,7 @@ class MultiHeadAttention(Fused):
 
     def cached_shape(self, new: Value, past: Value | None) -> Shape:
         if rank(new) == 4:
-            alone = past is None and self.bias is None
-            check(alone, "keys that are split into heads can take neither a past nor a bias")
+            check(past is None, "keys that are split into heads cannot take a past")
             return known_shape(new)
         batch, length, hidden = ranked(new, 3, "a key or value")
         size = head_size(hidden, self.num_heads)
@@ -116,8 +115,8 @@ class MultiHeadAttention(Fused):
     def expand(self) -> Sequence[Value]:
         q, k, v = self.q, self.k, self.v
         if self.bias is not None:
-            biases = pieces(self.bias, [known_shape(x)[2] for x in (q, k, v)], 0)
-            q, k, v = map(biased, (q, k, v), biases)
+            biases = pieces(self.bias, [_features(x) for x in (q, k, v)], 0)
+            q, k, v = map(_biased_unless_cached, (q, k, v), biases)
         q, k, v = (split_heads(x, self.num_heads) for x in (q, k, v))
         added = self.attention_bias if self.mask is None else self.penalties(self.mask, k)
         y, *present = Attention(
@@ -159,6 +158,17 @@ class MultiHeadAttention(Fused):
         return And(Less(key, ends).out, GreaterOrEqual(key, starts).out).out
 
 
+def _features(x: Value) -> Dim:
+    """The features of one token, over all heads."""
+    dims = known_shape(x)
+    return times(dims[1], dims[3]) if len(dims) == 4 else dims[2]
+
+
+def _biased_unless_cached(x: Value, bias: Value) -> Value:
+    """What is split into heads comes from an earlier step, which has added the bias."""
+    return x if rank(x) == 4 else biased(x, bias)
+
+
 class ProjectedAttention(Fused):
     """Self-attention on one projection. A past holds the keys and then the values."""
 
@@ -186,6 +196,9 @@ class ProjectedAttention(Fused):
         check(1 <= self.outputs <= 2, f"expected 1 or 2 outputs, got {self.outputs}")
         check(sizes is None or len(sizes) == 3, "expected three qkv_hidden_sizes")
         q, k, v = Split(qkv, ints(sizes) if sizes else None, axis=-1, outputs=3).results
+        if mask is not None and (shape(mask) or ())[1:] == (1,):
+            check_broadcasts_to(shape(mask), (ranked(qkv, 3, "the input")[0], 1), "the mask")
+            mask = None  # One flag for all keys moves their scores alike.
         past_key = past_value = None
         if past is not None:
             same_dim(ranked(past, 5, "the past")[0], 2, "the halves of the past")
