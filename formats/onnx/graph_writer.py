@@ -58,10 +58,24 @@ class GraphWriter:
         for argument in region.block.args:
             self._names[argument] = self._tensor_names.numbered("a")
             self._declare(graph.input, self._names[argument], argument)
-        outputs = {self._tensor_names.numbered("r"): value for value in nn.yielded(region)}
+        results = list(nn.yielded(region))
+        if _passes_condition_on(region):
+            condition = results.pop(0)
+            self._declare(graph.output, self._names[condition], condition)
+        outputs = {self._tensor_names.numbered("r"): value for value in results}
         for name, value in outputs.items():
             self._declare(graph.output, name, value)
         self._write_block(region.block, graph, outputs)
+        self._declare_sizes(region.block, graph)
+
+    def _declare_sizes(self, block: Block, graph: GraphProto) -> None:
+        """ONNX's checker takes `sizes` of unknown length for empty, and sees no outer constants."""
+        named = {info.name for info in (*graph.input, *graph.output)}
+        wanted = dict.fromkeys(op.sizes for op in block.ops if isinstance(op, nn.Resize))
+        for sizes in filter(None, wanted):
+            is_local = sizes.owner in self._legal.nodes and sizes.owner.parent is block
+            if is_local and self._name(sizes) not in named:
+                self._declare(graph.value_info, self._name(sizes), sizes)
 
     def _declare(self, entries: Any, name: str, value: Value) -> None:
         type = type_proto(value.type)
@@ -188,6 +202,12 @@ def _is_signed_weight(op: Operation) -> bool:
         and dtype(op.x) == I8
         and isinstance(op.x.owner, nn.Constant)
     )
+
+
+def _passes_condition_on(region: Region) -> bool:
+    """Such a loop body may list its input as its output, with no copy between them."""
+    is_loop = isinstance(region.parent, nn.Loop)
+    return is_loop and nn.yielded(region)[0] is region.block.args[1]
 
 
 def _is_returned(value: Value) -> bool:
