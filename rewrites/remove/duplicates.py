@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 from xdsl.ir import Block, Operation
 
 from ...dialects.nn import NN, Add, Constant, Mul, Sigmoid, constant
+from ...dialects.quant.operators import Operator
 from ...dialects.tensor_types import Value
 from ..matching import Miss, require
 from ..rule import rule
@@ -46,7 +47,7 @@ def _computed_twice(x: Value) -> NN:
 @rule(_computed_twice, (3, 4), exactness="exact")
 def remove_common_subexpression(op: NN) -> dict[Value, Value]:
     """Equal ops on equal operands -> one"""
-    if not op.operands or op.regions or not op.foldable:
+    if not op.operands or op.regions or not (op.foldable or isinstance(op, Operator)):
         raise Miss(f"{op.name} is never merged")
     twins = [other for other in _neighbours(op) if other is not op and _equal(op, other)]
     require(twins, "no other op computes the same")

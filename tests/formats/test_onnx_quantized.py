@@ -224,3 +224,13 @@ def test_gguf_blocks(name, size):
     got = list(program.run(g.feeds).values())
     np.testing.assert_equal(got, ReferenceEvaluator(model).run(None, g.feeds))
     assert all(step.engine != "reference" for step in program.plan)
+
+
+def test_equal_integer_products_are_merged():
+    g = Builder()
+    x = g.input(value=g.ints((2, 3), 0, 9, np.uint8))
+    weights = g.ints((3, 4), 0, 9, np.uint8)
+    model = g.model(g.Add(g.MatMulInteger(x, weights), g.MatMulInteger(x, weights)))
+    written = npuc.optimize(model).to_onnx()
+    assert [node.op_type for node in written.graph.node].count("MatMulInteger") == 1
+    assert_matches(reference(written, g.feeds), reference(model, g.feeds))
