@@ -14,6 +14,7 @@ from ...dialects import nn
 from ...dialects.names import describe
 from ...dialects.tensor_types import UNKNOWN, Tensor, type_of
 from ...errors import Error
+from .ml_operators import ML_DOMAIN, ZipMap, respell
 from .opaque import names_read, stored_model
 from .structure import nested_nodes
 
@@ -83,6 +84,8 @@ def _cause(error: Exception) -> str:
 def _prepare(op: nn.Opaque, seed: int | None = None) -> _Prepared:
     model = stored_model(op)
     node = model.graph.node[0]
+    if node.domain == ML_DOMAIN:
+        respell(node, takes_strings=type_of(op.operands[0]).dtype.kind not in "iu")
     inputs = names_read(node)
     graph = GraphProto(
         node=[node],
@@ -94,7 +97,7 @@ def _prepare(op: nn.Opaque, seed: int | None = None) -> _Prepared:
     opsets = {entry.domain: entry.version for entry in model.opset_import}
     _check_semantics(graph, opsets.get("", 0))
     _give_loops_a_condition(graph)
-    return _Prepared(ReferenceEvaluator(graph, opsets=opsets, new_ops=[Optional]), inputs)
+    return _Prepared(ReferenceEvaluator(graph, opsets=opsets, new_ops=[ZipMap, Optional]), inputs)
 
 
 def _check_semantics(graph: GraphProto, opset: int) -> None:
