@@ -21,7 +21,15 @@ from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError, blaming
 from .functions import Functions, check_inlined, instantiate, standard_function
 from .metadata import opsets_of
-from .nodes import Inexpressible, build_ops, checked_schema, class_of, domain_of, plain_node
+from .nodes import (
+    Inexpressible,
+    build_ops,
+    checked_schema,
+    class_of,
+    domain_of,
+    plain_node,
+    without_stray_attributes,
+)
 from .opaque import best_type, build_opaque, infer_outputs, standalone_model
 from .regions import import_control_flow
 from .structure import captures, check_nesting, describe_node, nested_nodes, node_name, sorted_nodes
@@ -160,6 +168,7 @@ class GraphImporter:
         if domain_of(node) not in self._place.opsets:
             raise Error(f"the model imports no opset for {domain_of(node)}; is the file truncated?")
         opset = self._place.opsets[domain_of(node)]
+        node = without_stray_attributes(node, opset)
         schema = checked_schema(node, opset)
         if (schema is None and (cls is None or is_standard)) or any(map(is_foreign, explicit)):
             return self._keep_opaque(node, schema, inputs)

@@ -1,9 +1,11 @@
 """One ONNX node to `nn` ops: what is the same for every operator. The rest is in `NN.from_onnx`."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum
 from functools import lru_cache
+from math import inf
 from typing import Any, cast
 
 import numpy as np
@@ -18,15 +20,19 @@ from ...dialects.tensor_types import Tensor, Value, dtype, to_attribute
 from ...dialects.xdsl_internals import retype
 from ...errors import Error, ShapeError
 from ...kernels.arrays import F32, I64, DType
+from .structure import describe_node
 from .tensors import TensorReader, element_type, text
 
 DEFAULT_DOMAIN = "ai.onnx"
+
+_log = logging.getLogger("npuc")
 
 _OPERATORS = {
     (cls.onnx_domain or DEFAULT_DOMAIN, cls.onnx): cls
     for cls in (*nn.DIALECT.operations, *quant.DIALECT.operations)
     if issubclass(cls, nn.NN) and cls.onnx
 }
+_LENIENT_BEFORE = {"LayerNormalization": 17, "SimplifiedLayerNormalization": inf}
 _CONSTANT_SPELLINGS = {"value_float": F32, "value_floats": F32, "value_int": I64, "value_ints": I64}
 _REFUSALS = (Error, ValueError, LookupError, ArithmeticError)
 """What building an op raises for attributes and constants that make no sense to it."""
@@ -42,6 +48,19 @@ def domain_of(proto: NodeProto | OperatorSetIdProto) -> str:
 
 def class_of(proto: NodeProto) -> type[nn.NN] | None:
     return _OPERATORS.get((domain_of(proto), proto.op_type))
+
+
+def without_stray_attributes(proto: NodeProto, opset: int) -> NodeProto:
+    """ONNX Runtime's own norms pass over attributes that they do not know, so models carry some."""
+    if domain_of(proto) != DEFAULT_DOMAIN or opset >= _LENIENT_BEFORE.get(proto.op_type, 0):
+        return proto
+    cleaned = NodeProto()
+    cleaned.CopyFrom(proto)
+    for attribute in list(cleaned.attribute):
+        if attribute.name not in ("axis", "epsilon", "stash_type"):
+            _log.warning("%s: attribute %r has no effect", describe_node(proto), attribute.name)
+            cleaned.attribute.remove(attribute)
+    return cleaned
 
 
 def checked_schema(proto: NodeProto, opset: int) -> defs.OpSchema | None:

@@ -105,6 +105,14 @@ def test_dropout_mask_of_old_opsets(opset):
     assert_means_the_same(model, model, g.feeds)
 
 
+@pytest.mark.parametrize("op_type", ["LayerNormalization", "SimplifiedLayerNormalization"])
+def test_onnx_runtimes_own_norms_may_carry_stray_attributes(op_type, caplog):
+    g = Builder(opset=13)
+    model = g.unchecked_model(getattr(g, op_type)(g.input(2, 8), g.normal(8), eps=0.5))
+    assert_matches(npuc.compile(npuc.load(model)).run(g.feeds), reference(model, g.feeds))
+    assert "attribute 'eps' has no effect" in caplog.text
+
+
 def test_open_dims():
     g = Builder()
     x = g.input(1, 1, 1, 1, 2, declared=["批", -1, "?", None, 2])
