@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Protocol
 
-from ..errors import Error
+from ..errors import Error, reporting_memory
 from .commands import bench, build, demo, flow, optimize, quantize, report, rules, run, verify
 
 _FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
@@ -40,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("npuc").setLevel(logging.INFO)
     try:
-        COMMANDS[args.command].execute(args)
+        with reporting_memory():
+            COMMANDS[args.command].execute(args)
         sys.stdout.flush()
     except Error as error:
         print(f"npuc {args.command}: error: {error}", file=sys.stderr)

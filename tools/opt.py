@@ -19,7 +19,7 @@ from ..api.graph import narrow
 from ..api.passes import new_context
 from ..dialects.tensor_data import collecting_references
 from ..dialects.verification import verify_module
-from ..errors import Error, blaming
+from ..errors import Error, blaming, reporting_memory
 from ..formats.ir import parse_ir, stream_ir, write_ir
 from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
@@ -131,6 +131,7 @@ class _Opt(xDSLOptMain):
             self._tensors |= tensors
         return ""
 
+    @reporting_memory()
     def run(self) -> None:
         super().run()
         if self._programs:
