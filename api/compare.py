@@ -158,7 +158,8 @@ def _flattened(values: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Array]]
     """A sequence or a map becomes its length and its items."""
     for name, value in values:
         if isinstance(value, list | dict):
-            items = cast(Any, value.items() if isinstance(value, dict) else enumerate(value))
+            whole = cast("list[Any] | dict[Any, Any]", value)
+            items = whole.items() if isinstance(whole, dict) else enumerate(whole)
             parts = [(f"{name}[{key}]", item) for key, item in items]
             yield f"len({name})", np.asarray(len(parts))
             yield from _flattened(parts)

@@ -1,11 +1,12 @@
 """Telling a difference between two tensors from rounding."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from ..dialects.tensor_types import Tensor
-from ..kernels.arrays import F64, Array, DType, is_float, number_info
+from ..kernels.arrays import F64, Array, DType, is_float, is_integer, number_info
 
 _MARGIN = 3
 """How many times further than the coarse runs, and in how many times more places, is rounding."""
@@ -44,18 +45,36 @@ def _far_from(got: Array, want: Array) -> Array:
 
 def _unexplained(wrong: Array, got: Array, want: Array, coarse: Sequence[Array]) -> Array:
     error = _distance(got, want)
-    reach = np.zeros(want.shape)
-    for x in coarse:
-        reach = np.maximum(reach, _distance(x, want))
-    wrong = wrong & (error > _MARGIN * reach)
-    # A few runs do not tip every tie, but they show how many tip, and by how much.
-    if wrong.sum() <= _MARGIN * min(_far_from(x, want).sum() for x in coarse):
-        wrong &= error > _MARGIN * reach[np.isfinite(reach)].max(initial=0)
+    moves = [_distance(x, want) for x in coarse]
+    wrong = wrong & _beyond(error, [*moves, _usual_move(want, moves)])
+    # A few runs do not tip every tie. How many they miss shows in how they explain each other.
+    strays = (
+        _far_from(x, want) & _beyond(moves[run], moves[:run] + moves[run + 1 :])
+        for run, x in enumerate(coarse)
+    )
+    if wrong.sum() <= _MARGIN * max(stray.sum() for stray in strays):
+        wrong &= error > _MARGIN * max(move[np.isfinite(move)].max(initial=0) for move in moves)
     return np.asarray(wrong)
 
 
+def _usual_move(want: Array, moves: Sequence[Array]) -> Array:
+    """What an element of its size moves by. One may stay put only because its last bits are 0."""
+    if not _is_inexact(want.dtype):
+        return np.zeros(want.shape)
+    sizes = np.abs(_wide(want))
+    reach = np.asarray(reduce(np.maximum, moves))
+    ordinary = np.isfinite(sizes) & np.isfinite(reach) & (sizes > 0)
+    share = np.median(reach[ordinary] / sizes[ordinary]) if ordinary.any() else 0
+    return np.where(ordinary, sizes, 0) * share
+
+
+def _beyond(error: Array, moves: Sequence[Array]) -> Array:
+    return error > _MARGIN * reduce(np.maximum, moves, np.zeros(error.shape))
+
+
 def _distance(got: Array, want: Array) -> Array:
-    """Integers may be labels, so any two are equally far apart."""
+    if is_integer(want.dtype):  # Float64 may not tell two large ones apart.
+        return np.asarray(np.maximum(np.abs(_wide(got) - _wide(want)), got != want))
     if not _is_inexact(want.dtype):
         return np.asarray(got != want, F64)
     got, want = _wide(got), _wide(want)

@@ -1,16 +1,19 @@
-"""Keeps a program from relying on the names that a model gives its open dims.
+"""Keeps the rules from relying on the names that a model gives its open dims.
 
 Exporters reuse a name for extents that differ, such as the height and the width, and runtimes take
 such feeds. A rule that believed the name would then give a wrong shape and no error.
 """
 
 from collections import Counter
+from collections.abc import Generator
+from contextlib import contextmanager
 
 from xdsl.dialects.func import FuncOp
 
+from ..dialects.function import returned, update_signature
 from ..dialects.tensor import name_of
-from ..dialects.tensor_types import UNKNOWN, Dim, Tensor, tensor, type_of
-from ..kernels.extents import symbol
+from ..dialects.tensor_types import UNKNOWN, Dim, Tensor, shape, tensor, type_of
+from ..kernels.extents import substitute, symbol, symbols_of
 from ..rewrites.refine import map_dims, refine_types, set_type
 
 
@@ -39,6 +42,35 @@ def separate_open_dims(function: FuncOp) -> bool:
         if dims is not None:
             set_type(argument, tensor(element, map(separate, dims)))
     return True
+
+
+@contextmanager
+def open_dims_apart(function: FuncOp) -> Generator[None]:
+    """Separate the open dims for a while. The inputs and outputs then get their names back."""
+    inputs = [type_of(value) for value in function.args]
+    outputs = [type_of(value) for value in returned(function)]
+    if not separate_open_dims(function):
+        yield
+        return
+    originals = {
+        name: old
+        for argument, declared in zip(function.args, inputs, strict=True)
+        for new, old in zip(shape(argument) or (), declared.shape or (), strict=True)
+        if (name := name_of(new))
+    }
+    names = {name: old for name, old in originals.items() if old is not None}
+    if len(set(names.values())) < len(names):
+        infer_afresh(function)  # Even a number may have been inferred from a shared name.
+    else:
+        refine_types(function)
+    yield
+    map_dims(
+        function, lambda dim: substitute(dim, names) if names.keys() >= symbols_of(dim) else None
+    )
+    for value, declared in zip(returned(function), outputs, strict=True):
+        if value not in function.args and declared.compatible(type_of(value)):
+            set_type(value, declared.refined(type_of(value)))
+    update_signature(function)
 
 
 def infer_afresh(function: FuncOp) -> None:

@@ -16,6 +16,7 @@ from .compare import Comparison, compare
 from .describe import signature_of
 from .graph import Graph, Source, load
 from .input_shapes import InputShapes
+from .open_dims import open_dims_apart
 from .options import disabled_names
 from .random_feeds import random_feeds
 from .user_rules import RuleSource, load_rules
@@ -79,7 +80,8 @@ def optimize_in_place(
     context = Context(disabled, load_target(target), output_opset(graph, opset))
     original = load(graph) if verify else None
     graph.opset = opset or graph.opset
-    report = optimize_graph(graph.module, context, own=own, verify=verify)
+    with open_dims_apart(main_function(graph.module)):
+        report = optimize_graph(graph.module, context, own=own, verify=verify)
     graph.applied = dict(Counter(graph.applied) + report.applied)
     if original is None:
         return Outcome(report, None)

@@ -107,9 +107,9 @@ class TrialRun:
         return list(map(self.coarsen, arrays) if self.coarsen else arrays)
 
 
-def _most_trips(operands: Sequence[object]) -> int:
+def _most_trips(operands: Sequence[Array]) -> int:
     """Of a Loop that `onnx.reference` runs, which cannot be stopped once it has begun."""
     limit = operands[0] if operands else None
-    if isinstance(limit, np.ndarray) and limit.dtype == I64:
+    if type(limit) is np.ndarray and limit.dtype == I64:
         return max(int(limit.max(initial=0)), 0)
     return _MAX_TRIPS + 1

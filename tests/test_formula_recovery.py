@@ -105,8 +105,8 @@ MATCHES = {
         f"{PRODUCT} a = Add(m, s) z = Mul(a, 0.5) {WEIGH}"),
     "fuse-attention/selected": (f"{QKV}, bool[3,3] m",
         f"{PRODUCT} z = Where(m, s, -3.4028235e38) {WEIGH}"),
-    "fuse-attention/rank_3": ("float[B,S,4] q, float[B,S,4] k, float[B,S,4] v, float[B,1,S] m",
-        f"t = Transpose<perm=[0,2,1]>(k) u = Mul(t, 0.5) s = MatMul(q, u) z = Add(s, m) {WEIGH}"),
+    "fuse-attention/rank_3": ("float[2,S,4] q, float[2,S,4] v, float[2,1,S] m",
+        f"t = Transpose<perm=[0,2,1]>(v) u = Mul(t, 0.5) s = MatMul(q, u) z = Add(s, m) {WEIGH}"),
     "fuse-attention/heads_in_batch": (f"{QKV}, float[2,1,3,3] m", """a = Reshape(q, [4, 3, 4])
         b = Reshape(k, [4, 3, 4]) c = Reshape(v, [4, 3, 4]) t = Transpose<perm=[0,2,1]>(b)
         s = MatMul(a, t) u = Reshape(s, [2, 2, 3, 3]) w = Add(u, m) z = Reshape(w, [4, 3, 3])

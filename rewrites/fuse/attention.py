@@ -9,8 +9,9 @@ import numpy as np
 from ...dialects import nn
 from ...dialects.nn import NN, Add, MatMul, Transpose, Where, constant, constant_like, ints
 from ...dialects.nn.extents import known_shape
-from ...dialects.tensor_types import Dim, Value, dtype
+from ...dialects.tensor_types import Dim, Value, dtype, shape
 from ...kernels.arrays import F32, is_float
+from ...kernels.extents import broadcast
 from ..matching import Miss, known_rank, producer, require
 from ..representable import factor_like
 from ..rule import Context, rule
@@ -31,6 +32,10 @@ class _Mask(NamedTuple):
     """What it is added to."""
     scale: float = 1.0
     select: Where | None = None
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        return (self.source,) if self.select is None else (self.source, self.select.condition)
 
     def scaled(self, term: Value) -> Value:
         return term if self.scale == 1 else nn.Mul(term, factor_like(term, self.scale)).out
@@ -169,7 +174,34 @@ def _extent(x: Value, mask: Value) -> Value:
         return ints([length])
     if known_shape(mask) and _same(known_shape(mask)[-1], length):
         return nn.Shape(mask, start=-1).out
-    return nn.Shape(x, start=-2, end=-1).out
+    source = _origin_of(length, x)
+    axis = known_rank(x) - 2 if source is x else known_shape(source).index(length)
+    return nn.Shape(source, start=axis, end=axis + 1).out
+
+
+def _origin_of(extent: Dim, x: Value) -> Value:
+    """The tensor that `x` has an axis of this extent from. All layers come to the same one."""
+    while extent is not None and isinstance(x.owner, NN):
+        sources = [source for source in x.owner.operands if extent in (shape(source) or ())]
+        if not sources:
+            break
+        x = sources[0]
+    return x
+
+
+def _fits(dim: Dim, into: Dim) -> bool:
+    """Whether broadcasting `dim` against `into` can only give `into`."""
+    return dim is not None and into is not None and broadcast(into, dim) == into
+
+
+def _with_batch_of_masks(x: Value, masks: tuple[_Mask, ...]) -> Value:
+    """`x` of rank 4, repeated as a mask of a larger batch would repeat the scores."""
+    for mask in (part for term in masks for part in term.operands if known_rank(part) == 4):
+        if not _fits(known_shape(mask)[0], known_shape(x)[0]):
+            x = nn.Expand(
+                x, nn.Concat([nn.Shape(mask, end=1).out, ints([1, 1, 1])], axis=0).out
+            ).out
+    return x
 
 
 def _above_lowest(mask: Value) -> Value:
@@ -204,7 +236,7 @@ def _attention_mask(masks: tuple[_Mask, ...], q: Value, k: Value, v: Value) -> V
     # A mask with more columns than there are keys would not fit the values.
     unsettled = pairs[1:] if _same(known_shape(k)[-2], known_shape(v)[-2]) else pairs
     require(
-        all(a == 1 or _same(a, b) or (isinstance(b, int) and b > 1) for a, b in unsettled),
+        all(_fits(a, b) or a == 1 or (isinstance(b, int) and b > 1) for a, b in unsettled),
         "the mask is not known to broadcast to the scores",
     )
     full = _above_lowest(mask)
@@ -227,7 +259,7 @@ def fuse_attention(op: MatMul, context: Context) -> Value:
     """
     _softmax_behind(op.a)
     require_kernel(context, nn.Attention, op.a)
-    found = spelled_attention(op)
+    found = spelled_attention(op, may_repeat=context.target.portable)
     q, k, v = found.q, found.k, found.v
     mask = _attention_mask(found.masks, q, k, v) if found.masks else None
     heads = 1 if known_rank(q) == 3 else None
@@ -235,8 +267,11 @@ def fuse_attention(op: MatMul, context: Context) -> Value:
     return found.as_in_model(y.out)
 
 
-def spelled_attention(op: MatMul) -> SpelledAttention:
-    """The attention whose second product is `op`."""
+def spelled_attention(op: MatMul, *, may_repeat: bool = False) -> SpelledAttention:
+    """The attention whose second product is `op`.
+
+    With `may_repeat`, its operands are expanded to a mask's batch that is not known to be theirs.
+    """
     softmax = _softmax_behind(op.a)
     scores = _scores(softmax.x)
     if scores is None:
@@ -244,9 +279,10 @@ def spelled_attention(op: MatMul) -> SpelledAttention:
     rank, v = known_rank(op.a), op.b
     ranks = {known_rank(x) for x in (*scores.product.operands, v)}
     require(rank in (3, 4) and ranks == {rank}, "the operands are not all of rank 3 or of rank 4")
-    same_batch = all(map(_same, known_shape(op.a)[:-2], known_shape(scores.product.out)))
+    same_batch, *same_heads = map(_same, known_shape(op.a)[:-2], known_shape(scores.product.out))
+    repeats = may_repeat and rank == 4 and not same_batch
     require(
-        same_batch and known_rank(softmax.x) == rank,
+        (same_batch or repeats) and all(same_heads) and known_rank(softmax.x) == rank,
         "the weights are not known to have the batch and heads of the scores",
     )
     require(softmax.axis % rank == rank - 1, "the softmax is not over the keys")
@@ -263,6 +299,9 @@ def spelled_attention(op: MatMul) -> SpelledAttention:
     scale = scores.scale * q_factor * k_factor
     require(0 < F32.type(scale) < inf, "the scale is not positive")
     require(dtype(q) == dtype(v), "the scores and the values differ in type")
+    if repeats:
+        q, k, v = (_with_batch_of_masks(x, scores.masks) for x in (q, k, v))
+        require(_same(known_shape(q)[0], known_shape(op.a)[0]), "the batch is not that of a mask")
     if merged := _heads_in_batch(q, scores.masks):
         q, k, v = (_regrouped(x, -1, merged) for x in (q, k, v))
     for mask in scores.masks:
