@@ -23,7 +23,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ..errors import Error
+from ..errors import Error, ShapeError
 from ..kernels.arrays import DType, Ints
 from ..kernels.extents import Extent, Extents, Symbolic, parse_extent
 from ..limits import check_int64
@@ -73,7 +73,7 @@ class Codec:
             return False
 
     def _encode_exactly(self, value: Literal) -> Attribute:
-        with suppress(TypeError, ValueError, OverflowError, VerifyException):
+        with suppress(TypeError, ValueError, OverflowError, VerifyException, ShapeError):
             attr = self.encode(value)
             if _same(self.decode(attr), value):
                 return attr
