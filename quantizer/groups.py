@@ -99,7 +99,7 @@ def _best_anchored_grid(group: Array, bits: int) -> _Grid:
     low, high = _extremes(group)
     largest = np.maximum(-low, high)
     share = np.divide(largest, high - low, out=np.ones_like(low), where=high > low)
-    grids = [
+    grids: list[_Grid] = [
         (_stored(largest / steps, group.dtype), np.where(high < -low, steps, top - steps))
         for steps in (np.floor(top * share).astype(F32), np.ceil(top * share).astype(F32))
     ]
