@@ -117,7 +117,7 @@ from .logic import (
 from .loops import Loop, Scan
 from .losses import NegativeLogLikelihoodLoss, SoftmaxCrossEntropyLoss
 from .measures import Shape, Size
-from .noise import RandomNormalLike, RandomUniformLike
+from .noise import Multinomial, RandomNormalLike, RandomUniformLike
 from .normalization import (
     LRN,
     BatchNorm,

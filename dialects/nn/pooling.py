@@ -29,6 +29,22 @@ from .windowed import (
 )
 
 
+def ceiled(window: Window, extents: Sequence[Dim]) -> Window:
+    """`window`, with what `ceil_mode` adds as padding at the end."""
+    after = list(window.after)
+    for axis, (extent, stride) in enumerate(zip(extents, window.strides, strict=True)):
+        if not isinstance(extent, int):
+            # Enough for the last window at any extent, and too little for one more.
+            most = min(after[axis] + stride, window.spans[axis]) - 1
+            after[axis] = max(after[axis], most)
+            continue
+        reach = extent + window.before[axis]
+        start = ceil_div(reach + after[axis] - window.spans[axis], stride) * stride
+        if start < reach:  # No window may start in the trailing padding.
+            after[axis] = start + window.spans[axis] - reach
+    return replace(window, after=tuple(after))
+
+
 class Pool(Windowed):
     _: KW_ONLY
     kernel_shape: Ints
@@ -45,18 +61,7 @@ class Pool(Windowed):
         window = self.window_for(self.kernel_shape, extents)
         if window is None or not self.ceil_mode:
             return window
-        after = list(window.after)
-        for axis, (extent, stride) in enumerate(zip(extents, window.strides, strict=True)):
-            if not isinstance(extent, int):
-                # Enough for the last window at any extent, and too little for one more.
-                most = min(after[axis] + stride, window.spans[axis]) - 1
-                after[axis] = max(after[axis], most)
-                continue
-            reach = extent + window.before[axis]
-            start = ceil_div(reach + after[axis] - window.spans[axis], stride) * stride
-            if start < reach:  # No window may start in the trailing padding.
-                after[axis] = start + window.spans[axis] - reach
-        return replace(window, after=tuple(after))
+        return ceiled(window, extents)
 
     def infer(self) -> Tensor | list[Tensor]:
         return self.pooled_type()

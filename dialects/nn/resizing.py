@@ -231,6 +231,9 @@ class Resize(NN):
                 None if value is None or static_shape(value) == (0,) else value
                 for value in node.inputs[1:]
             ]
+            interpolates = node.attributes.get("mode", "nearest") != "nearest"
+            if interpolates and node.attributes.get("nearest_mode") == "":
+                del node.attributes["nearest_mode"]
             return super().from_onnx(node)
         x, scales, mode = node.inputs[0], node.inputs[-1], node.attributes.get("mode", "nearest")
         assert x is not None

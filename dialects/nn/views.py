@@ -1,6 +1,7 @@
 """Ops that keep every element and change only how it is indexed."""
 
 from collections import Counter
+from collections.abc import Sequence
 from math import prod
 
 from ...kernels.arrays import Array, Ints
@@ -9,6 +10,7 @@ from ..definition import op
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, dtype, shape, tensor, type_of
 from .base import as_ints
+from .onnx_spelling import Spelling
 from .partial_values import Rearranging, check_vectors, is_known_natural, known_dims, known_ints
 from .premises import presume_order, rely_on_equal, rely_on_order
 from .shapes import floor_divided, normalize_axes, product, same_dim, static
@@ -104,7 +106,7 @@ class Flatten(Reshaping):
 
 @op("nn.squeeze", onnx="Squeeze")
 class Squeeze(Reshaping):
-    """`x` without `axes`, which have extent 1. Without `axes`, all such axes go."""
+    """`x` without `axes`, which have extent 1. If it lists none, all such axes go."""
 
     axes: Value | None = None
 
@@ -113,7 +115,7 @@ class Squeeze(Reshaping):
         element, x = type_of(self.x)
         if x is None:
             return tensor(element, None)
-        if self.axes is None:
+        if self.axes is None or shape(self.axes) == (0,):
             known = all(isinstance(dim, int) for dim in x)
             return tensor(element, [dim for dim in x if dim != 1] if known else None)
         if (axes := known_ints(self.axes)) is None:
@@ -125,7 +127,13 @@ class Squeeze(Reshaping):
         return tensor(element, [dim for axis, dim in enumerate(x) if axis not in axes])
 
     def compute(self, x: Array, axes: Array | None) -> Array:
-        return x.squeeze(None if axes is None else normalize_axes(as_ints(axes), x.ndim))
+        listed = () if axes is None else normalize_axes(as_ints(axes), x.ndim)
+        return x.squeeze(listed or None)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        # ONNX's shape inference takes an empty list to remove nothing.
+        axes = None if self.axes is None or shape(self.axes) == (0,) else self.axes
+        return [Spelling("Squeeze", [self.x, axes], [self.out])]
 
 
 @op("nn.unsqueeze", onnx="Unsqueeze")

@@ -7,8 +7,11 @@ from ...errors import ShapeError
 from ...kernels.arrays import Ints
 from .. import nn
 from ..definition import Values, op
+from ..nn.extents import known_shape
 from ..nn.fused import MICROSOFT
 from ..nn.onnx_node import OnnxNode
+from ..nn.pooling import ceiled
+from ..nn.windowed import explicit_window
 from ..tensor_op import check
 from ..tensor_types import Value, rank
 from .linear import Dequantize, Quantize
@@ -126,6 +129,8 @@ class QLinearAveragePool(QLinearPool):
     count_include_pad: bool = False
 
     def pooled(self, x: Value) -> Value:
+        if self.ceil_mode and self.count_include_pad and self.auto_pad in ("NOTSET", "VALID"):
+            return self._over_whole_windows(x)
         return nn.AveragePool(
             x,
             kernel_shape=self.kernel_shape,
@@ -134,6 +139,20 @@ class QLinearAveragePool(QLinearPool):
             auto_pad=self.auto_pad,
             ceil_mode=self.ceil_mode,
             count_include_pad=self.count_include_pad,
+        ).out
+
+    def _over_whole_windows(self, x: Value) -> Value:
+        """Unlike AveragePool, this operator counts the cells that `ceil_mode` adds as padding."""
+        extents = known_shape(x)[2:]
+        pads = self.pads if self.auto_pad == "NOTSET" else None
+        stated = explicit_window(self.kernel_shape, len(extents), self.strides, None, pads)
+        window = ceiled(stated, extents)
+        return nn.AveragePool(
+            x,
+            kernel_shape=self.kernel_shape,
+            strides=self.strides,
+            pads=window.before + window.after,
+            count_include_pad=True,
         ).out
 
 

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, helper
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
@@ -20,7 +21,7 @@ from .legalize import LegalFunction
 from .nodes import DEFAULT_DOMAIN, domain_of
 from .opaque import stored_model
 from .schemas import schema_at
-from .unique_names import UniqueNames, rename_in_subgraphs
+from .unique_names import UniqueNames, bound_names, rename_in_subgraphs
 from .value_types import type_proto
 from .weights import SMALL, Weights, element_code
 
@@ -35,7 +36,7 @@ class GraphWriter:
         """The version of each domain in use, other than the standard one."""
         self._names: dict[Wire, str] = {}
         self._node_names = UniqueNames()
-        self._tensor_names = UniqueNames(input_names(legal.function) + output_names(legal.function))
+        self._tensor_names = UniqueNames(_fixed_names(legal.function))
 
     def write(self) -> None:
         function, graph = self._legal.function, self._model.graph
@@ -149,14 +150,19 @@ class GraphWriter:
             node.attribute.append(helper.make_attribute(name, _plain(value, kind), attr_type=kind))
 
     def _write_foreign(self, op: nn.Opaque, graph: GraphProto) -> NodeProto:
-        carried, node = stored_model(op), graph.node.add()
-        node.CopyFrom(carried.graph.node[0])
+        carried = stored_model(op)
         given = [self._name(value) for value in op.operands]
         own = len(given) - len(op.captures)
+        bound = bound_names(carried.graph.node[0])
+        captures = {
+            old: self._copy(new, graph) if new != old and new in bound else new
+            for old, new in zip(op.captures, given[own:], strict=True)
+        }
+        node = graph.node.add()
+        node.CopyFrom(carried.graph.node[0])
         inputs, results = iter(given), map(self._name, op.results)
         node.input[:] = [name and next(inputs) for name in node.input]
         node.output[:] = [name and next(results) for name in node.output]
-        captures = dict(zip(op.captures, given[own:], strict=True))
         rename_in_subgraphs(node, captures, self._tensor_names)
         for entry in carried.opset_import:
             if domain_of(entry) != DEFAULT_DOMAIN:
@@ -166,6 +172,12 @@ class GraphWriter:
                 if type_of(result).dtype != UNKNOWN and not _is_returned(result):
                     self._declare(graph.value_info, self._name(result), result)
         return node
+
+    def _copy(self, name: str, graph: GraphProto) -> str:
+        """Another name for a tensor whose own is hidden within a subgraph."""
+        copy = self._tensor_names.numbered("t")
+        graph.node.add(op_type="Identity", input=[name], output=[copy])
+        return copy
 
     def _use_domain(self, domain: str, version: int) -> None:
         self.domains[domain] = max(version, self.domains.get(domain, version))
@@ -185,6 +197,14 @@ class GraphWriter:
         if isinstance(wire, TensorData):
             self.weights.add(self._model.graph.initializer.add(name=name), wire.data)
         return self._names.setdefault(wire, name)
+
+
+def _fixed_names(function: FuncOp) -> list[str]:
+    foreign = [
+        stored_model(op).graph.node[0] for op in function.walk() if isinstance(op, nn.Opaque)
+    ]
+    bound = [name for node in foreign for name in bound_names(node)]
+    return [*input_names(function), *output_names(function), *bound]
 
 
 def _stored(wire: Wire) -> Wire:

@@ -5,7 +5,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, cast
 
-from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, defs
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block
 
@@ -32,15 +32,15 @@ from .wire import read_model
 
 _FIRST_IR_WITH_DEFAULTS = 4
 """Earlier IR versions list every initializer as an input, without meaning it to be fed."""
-_IMPLIED_OPSETS = {MICROSOFT: 1}
-"""ONNX Runtime needs no import of its own domain, so its tools may write none."""
+_IMPLIED_OPSETS = {MICROSOFT: 1, defs.ONNX_ML_DOMAIN: defs.onnx_ml_opset_version()}
+"""ONNX Runtime needs no import of these domains, so tools may write none."""
 
 
 def read_onnx(stream: IO[bytes], name: str, exposed: Iterable[str] = ()) -> ModuleOp:
     """Import the model in `stream`, which comes from the file `name`."""
     with blaming(name):
         model, lifted = read_model(stream)
-        return _import(model, TensorReader(Path(name).parent, lifted), exposed)
+        return _import(model, TensorReader(Path(name), lifted), exposed)
 
 
 def import_model(model: object, exposed: Iterable[str] = ()) -> ModuleOp:

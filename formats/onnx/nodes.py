@@ -32,6 +32,9 @@ _OPERATORS = {
     for cls in (*nn.DIALECT.operations, *quant.DIALECT.operations)
     if issubclass(cls, nn.NN) and cls.onnx
 }
+_OPERATORS[DEFAULT_DOMAIN, "FakeQuantize"] = quant.FakeQuantize  # OpenVINO takes it there too.
+_DEFAULT_IF_EMPTY = ("auto_pad", "reduction")
+"""The attributes for which ONNX Runtime reads an empty string as the default."""
 _LENIENT_BEFORE = {"LayerNormalization": 17, "SimplifiedLayerNormalization": inf}
 _CONSTANT_SPELLINGS = {"value_float": F32, "value_floats": F32, "value_int": I64, "value_ints": I64}
 _REFUSALS = (Error, ValueError, LookupError, ArithmeticError)
@@ -114,6 +117,9 @@ def plain_node(
     proto: NodeProto, opset: int, inputs: Sequence[Value | None], tensors: TensorReader
 ) -> OnnxNode:
     attributes = {a.name: _attribute_value(a, tensors) for a in proto.attribute}
+    for name in _DEFAULT_IF_EMPTY:
+        if attributes.get(name) == "":
+            del attributes[name]
     outputs = max((i + 1 for i, name in enumerate(proto.output) if name), default=0)
     return OnnxNode(opset, list(inputs), attributes, outputs)
 

@@ -8,27 +8,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from onnx import AttributeProto, GraphProto, ValueInfoProto, numpy_helper
 from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
 
 from ...dialects import nn
 from ...dialects.names import describe
 from ...dialects.tensor_types import UNKNOWN, Tensor, type_of
 from ...errors import Error
-from .ml_operators import ML_DOMAIN, ZipMap, respell
+from .ml_operators import ML_DOMAIN, respell
 from .opaque import names_read, stored_model
+from .reference_ops import REPLACEMENTS
 from .structure import nested_nodes
 
 _TRUE = "npuc.true"
 _REDEFINED_IN = {"Softmax": 13, "LogSoftmax": 13, "Hardmax": 13, "Scan": 9}
-
-
-class Optional(OpRun):
-    """The evaluator's own wraps the value in a list, which the ops that read it do not unwrap."""
-
-    def _run(self, *values: Any, **attributes: Any) -> tuple[Any]:
-        return (values[0] if values else None,)
-
-    run = _run  # The inherited one refuses None as a result.
 
 
 @dataclass(frozen=True)
@@ -97,7 +88,7 @@ def _prepare(op: nn.Opaque, seed: int | None = None) -> _Prepared:
     opsets = {entry.domain: entry.version for entry in model.opset_import}
     _check_semantics(graph, opsets.get("", 0))
     _give_loops_a_condition(graph)
-    return _Prepared(ReferenceEvaluator(graph, opsets=opsets, new_ops=[ZipMap, Optional]), inputs)
+    return _Prepared(ReferenceEvaluator(graph, opsets=opsets, new_ops=REPLACEMENTS), inputs)
 
 
 def _check_semantics(graph: GraphProto, opset: int) -> None:

@@ -14,12 +14,10 @@ from ...dialects.tensor_text import from_raw_bytes
 from ...dialects.tensor_types import ELEMENT_TYPES, Dim, Tensor
 from ...errors import Error
 from ...kernels.arrays import Array, DType, Ints
-from ...kernels.extents import symbol
+from ...kernels.extents import ceil_div, symbol
 from ...limits import check_allocation
+from .weights import stored_bits
 from .wire import LIFTED
-
-_PACKED = ("int2", "uint2", "int4", "uint4", "float4", "float6")
-"""Types of which ONNX stores several elements to a byte."""
 
 
 def element_type(code: int) -> DType:
@@ -55,8 +53,8 @@ def text(value: str | bytes) -> str:
 class TensorReader:
     """Reads the tensors of one model, wherever their bytes are."""
 
-    folder: Path | None = None
-    """Where the model's file is, and so its external data."""
+    file: Path | None = None
+    """The model's file, beside which its external data is."""
     lifted: Mapping[str, Array] = field(default_factory=dict[str, Array])
     _mapped: dict[Path, Array] = field(default_factory=dict[Path, Array], init=False)
     """One map for each file, since each map holds a file descriptor."""
@@ -70,7 +68,7 @@ class TensorReader:
         dtype = element_type(proto.data_type)
         raw = self._raw_bytes(proto)
         try:
-            if raw is not None and not dtype.name.startswith(_PACKED):
+            if raw is not None and stored_bits(dtype) >= 8:
                 return TensorData.of(from_raw_bytes(raw, dtype, shape))
             if raw is not None:
                 proto = TensorProto(data_type=proto.data_type, dims=shape, raw_data=raw.tobytes())
@@ -108,22 +106,26 @@ class TensorReader:
         if entries.get(LIFTED) in self.lifted:
             return self.lifted[entries[LIFTED]]
         if proto.data_location == TensorProto.EXTERNAL:
-            return self._map_external(entries)
+            bits = prod(proto.dims) * stored_bits(element_type(proto.data_type))
+            return self._map_external(entries, ceil_div(bits, 8))
         return np.frombuffer(proto.raw_data, np.uint8) if proto.HasField("raw_data") else None
 
-    def _map_external(self, entries: Mapping[str, str]) -> Array:
+    def _map_external(self, entries: Mapping[str, str], size: int) -> Array:
+        """`size` is the tensor's, which stands in for a length that is left out or 0."""
         location = entries.get("location", "")
-        if self.folder is None:
+        if self.file is None:
             raise Error(f"its data is in {location!r}; load the model by its path")
         try:
-            path = (self.folder / location).resolve()
-            if Path(location).is_absolute() or not path.is_relative_to(self.folder.resolve()):
+            path = (self.file.parent / location).resolve()
+            # A download cache links both files into one folder of blobs.
+            folders = self.file.parent.resolve(), self.file.resolve().parent
+            if Path(location).is_absolute() or not any(map(path.is_relative_to, folders)):
                 raise Error(f"external data {location!r} is outside the model's folder")
             status = path.stat()
             if not S_ISREG(status.st_mode):
                 raise Error(f"external data {location!r} is not a regular file")
             offset = int(entries.get("offset", 0))
-            length = int(entries.get("length", status.st_size - offset))
+            length = int(entries.get("length", 0)) or size
             if not 0 <= offset <= offset + length <= status.st_size:
                 wanted = f"{length} bytes at offset {offset}"
                 raise Error(f"external data {location!r} has {status.st_size} bytes, not {wanted}")

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from onnx import NodeProto
 
-from .structure import subgraphs
+from .nodes import DEFAULT_DOMAIN, domain_of
+from .structure import nested_nodes, subgraphs
 
 
 class UniqueNames:
@@ -27,13 +28,27 @@ class UniqueNames:
                 return self.claim(name)
 
 
+def bound_names(node: NodeProto) -> set[str]:
+    """The names within `node`, at any depth, that must stay as they are."""
+    return {name for inner in nested_nodes([node]) for name in _interface(inner)}
+
+
+def _interface(node: NodeProto) -> set[str]:
+    """A foreign operator, such as BeamSearch, may find its subgraphs' values by name."""
+    graphs = [] if domain_of(node) == DEFAULT_DOMAIN else subgraphs(node)
+    return {info.name for graph in graphs for info in (*graph.input, *graph.output)}
+
+
 def rename_in_subgraphs(node: NodeProto, outer: Mapping[str, str], names: UniqueNames) -> None:
     """Follow the `outer` values to their new names, and keep inner names clear of all others."""
+    kept = {"", *_interface(node)}
     for graph in subgraphs(node):
         sparse = [tensor.values for tensor in graph.sparse_initializer]
         declared = [*graph.input, *graph.initializer, *sparse]
         defined = [entry.name for entry in declared] + [o for n in graph.node for o in n.output]
-        scope = {**outer, **{name: names.claim(name) for name in dict.fromkeys(defined) if name}}
+        scope = dict(outer)
+        for name in dict.fromkeys(defined):
+            scope[name] = name if name in kept else names.claim(name)
         for entry in (*declared, *graph.output, *graph.value_info):
             entry.name = scope.get(entry.name, entry.name)
         for inner in graph.node:

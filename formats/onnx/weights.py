@@ -39,7 +39,7 @@ class Weights:
     def size(self) -> int:
         """At least the bytes that `embed` adds to the model."""
         framing = 32
-        return sum(prod(x.shape) * _bits(x.dtype) // 8 + framing for _, x in self._pending)
+        return sum(prod(x.shape) * stored_bits(x.dtype) // 8 + framing for _, x in self._pending)
 
     def embed(self) -> None:
         for proto, array in self._pending:
@@ -56,12 +56,12 @@ class Weights:
                 proto.external_data.add(key=key, value=str(value))
 
 
-def _bits(dtype: DType) -> int:
+def stored_bits(dtype: DType) -> int:
     return _BITS.get(dtype.name.partition("_")[0], 8 * dtype.itemsize)
 
 
 def _encoded(array: Array) -> Array:
     """The bytes that ONNX stores; a view of `array` wherever it can be."""
-    if _bits(array.dtype) < 8:
+    if stored_bits(array.dtype) < 8:
         return np.frombuffer(numpy_helper.from_array(array).raw_data, U8)
     return np.ascontiguousarray(array).reshape(-1).view(U8)

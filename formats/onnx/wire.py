@@ -13,6 +13,7 @@ from onnx import ModelProto, TensorProto
 
 from ...errors import Error
 from ...kernels.arrays import Array
+from .other_formats import HEAD_BYTES, refuse_other_format
 
 _LARGE = 4096
 """Shorter fields are left to protobuf."""
@@ -39,11 +40,17 @@ def read_model(stream: IO[bytes]) -> tuple[ModelProto, dict[str, Array]]:
     if size == 0:
         raise Error("the file is empty")
     stream.seek(0)
+    head = stream.read(HEAD_BYTES)
+    stream.seek(0)
     lifter = _Lifter(stream)
     try:
-        return ModelProto.FromString(lifter.message("model", size)), lifter.lifted
+        model = ModelProto.FromString(lifter.message("model", size))
     except (DecodeError, RecursionError) as error:
+        refuse_other_format(head)
         raise Error(f"not an ONNX model, or a truncated one ({error})") from error
+    if not model.graph.output:  # Other bytes can pass for fields that protobuf does not know.
+        refuse_other_format(head)
+    return model, lifter.lifted
 
 
 class _Lifter:
