@@ -35,7 +35,7 @@ class Graph:
     applied: dict[str, int] = field(default_factory=dict[str, int])
     """How many times each rule has fired on it."""
     opset: int | None = None
-    """The opset that it exports to by default. None stands for the model's own, at least 13."""
+    """The opset that it exports to by default. None stands for the model's own, where it can."""
     quantization: QuantizationReport | None = field(default=None, repr=False)
     """If `quantize` made it: the error of each layer and output, as plain data."""
 

@@ -93,12 +93,10 @@ def optimize_in_place(
 
 
 def output_opset(graph: Graph, opset: int | None) -> int:
-    from ..formats.onnx.exporter import check_opset
-    from ..formats.onnx.restore import own_opset
-    from ..formats.onnx.schemas import OLDEST_OPSET
+    from ..formats.onnx.exporter import check_opset, default_opset
 
     if opset is None:
-        return graph.opset or max(own_opset(graph.module), OLDEST_OPSET)
+        return graph.opset or default_opset(graph.module)
     check_opset(opset)
     return opset
 

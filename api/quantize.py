@@ -30,6 +30,7 @@ from .input_shapes import InputShapes
 from .optimize import output_opset
 
 SCHEMES = (*ACTIVATION_TYPES, *WEIGHT_ONLY_BITS)
+_PER_CHANNEL_OPSET = 13
 
 _log = logging.getLogger("npuc")
 
@@ -92,6 +93,8 @@ def quantize(
     kept = _node_names(keep_float)
     graph = load(source, input_shapes=input_shapes, outputs=outputs)
     opset = output_opset(graph, None)
+    if opset < _PER_CHANNEL_OPSET:
+        opset = graph.opset = _PER_CHANNEL_OPSET
     if not greedy:
         _warn_unused("mixed_precision=None", goal_db=goal_db, max_drop=max_drop, budget=budget)
     if measure is None:

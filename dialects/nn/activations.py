@@ -1,9 +1,11 @@
 """Activation functions."""
 
 from collections.abc import Sequence
-from math import pi, sqrt
+from math import inf, pi, sqrt
 
-from ...kernels.arrays import F64, is_float
+import numpy as np
+
+from ...kernels.arrays import F64, is_float, number_info
 from ...kernels.scalar import (
     Scalar,
     apply,
@@ -18,12 +20,15 @@ from ...kernels.scalar import (
     tanh,
 )
 from ..definition import op
+from ..tensor_data import TensorData
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, shape, type_of
+from ..tensor_types import Tensor, Value, dtype, shape, type_of
 from .arithmetic import Add, Mul
-from .base import constant_like
+from .base import constant_like, constant_value
 from .elementary import Erf
 from .elementwise import FloatUnary, Unary
+from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling, Wire
 from .shapes import check_broadcasts_to
 
 
@@ -45,6 +50,33 @@ class Clip(Unary):
     def formula(self, x: Scalar, low: Scalar | None, high: Scalar | None) -> Scalar:
         x = x if low is None else maximum(x, low)
         return x if high is None else minimum(x, high)
+
+    @classmethod
+    def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
+        x, low, high = [*node.inputs, None, None][:3]
+        if x is not None and is_float(dtype(x)):
+            # In ONNX, a bound that is left out is the last finite number, so it stops an infinity.
+            largest = float(number_info(dtype(x)).max)
+            low = constant_like(x, -largest) if low is None else low
+            high = constant_like(x, largest) if high is None else high
+            node.inputs = [x, low, high]
+        return super().from_onnx(node)
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        element = dtype(self.x)
+        # ONNX Runtime has no kernel for float64 at opset 11.
+        node = Spelling.of(self, "Clip", since=12 if element == F64 else 11)
+        if is_float(element):
+            node.inputs[1:] = self._written_bound(self.min, -1), self._written_bound(self.max, 1)
+        return [node]
+
+    def _written_bound(self, bound: Value | None, sign: int) -> Wire | None:
+        element = dtype(self.x)
+        if bound is None:
+            return TensorData.of(np.array(sign * inf, element))
+        known = constant_value(bound)
+        is_default = known is not None and (known == sign * number_info(element).max).all()
+        return None if is_default else bound
 
 
 @op("nn.leaky_relu", onnx="LeakyRelu")

@@ -1,7 +1,7 @@
 """Resizing by interpolation."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from fractions import Fraction
 from functools import lru_cache
 from math import isfinite
@@ -21,6 +21,7 @@ from ...kernels.resample import (
     triangle,
 )
 from ..definition import op
+from ..tensor_data import TensorData
 from ..tensor_op import check
 from ..tensor_types import Dim, Shape, Tensor, Value, exact_shape, static_shape, tensor, type_of
 from .base import NN, as_ints, constant, constant_value
@@ -249,7 +250,11 @@ class Resize(NN):
 
     def to_onnx(self, opset: int) -> Sequence[Spelling]:
         symmetric = self.coordinate_transformation_mode == "half_pixel_symmetric"
-        return [replace(Spelling.of(self, "Resize"), since=19 if symmetric else 13)]
+        node = Spelling.of(self, "Resize", since=19 if symmetric else 11)
+        if opset < 13:  # `roi` and `scales` are required, and may be empty.
+            empty = TensorData.of(np.empty(0, F32))
+            node.inputs[1:3] = [empty if wire is None else wire for wire in node.inputs[1:3]]
+        return [node]
 
 
 @op("nn.upsample", onnx="Upsample")

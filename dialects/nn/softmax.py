@@ -1,12 +1,13 @@
 """Softmax and its relatives, which weigh the elements of one axis against each other."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ...kernels.arrays import Array, arithmetic_type, widen
 from ..definition import op
-from ..tensor_types import Tensor, Value, dtype, shape, type_of
+from ..tensor_types import Tensor, Value, dtype, rank, shape, type_of
 from .arithmetic import Div, Sub
 from .base import NN, ints
 from .casts import cast
@@ -15,9 +16,13 @@ from .elementary import Exp, Log
 from .extents import reshape_like
 from .kinds import Kind
 from .onnx_node import OnnxNode
+from .onnx_spelling import Spelling, Temporary
 from .reduction import ReduceMax, ReduceSum
 from .shapes import normalize_axis
 from .views import Flatten
+
+SINGLE_AXIS_SINCE = 13
+"""Before this opset, everything from `axis` on counts as one axis."""
 
 
 class AlongAxis(NN):
@@ -30,6 +35,10 @@ class AlongAxis(NN):
             normalize_axis(self.axis, len(x))
         return type_of(self.x)
 
+    @property
+    def is_along_rows(self) -> bool:
+        return self.axis == -1 or self.axis + 1 == rank(self.x)
+
     def below_peak(self) -> Value:
         """`x` less its largest element, whose `exp` cannot overflow."""
         x = cast(self.x, arithmetic_type(dtype(self.x)))
@@ -38,9 +47,8 @@ class AlongAxis(NN):
     @classmethod
     def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
         x = node.inputs[0]
-        if node.opset >= 13 or x is None:
+        if node.opset >= SINGLE_AXIS_SINCE or x is None:
             return super().from_onnx(node)
-        # Before opset 13, everything from `axis` on counts as one axis.
         axis, dims = node.attributes.get("axis", 1), shape(x)
         if axis == -1:
             return cls(x).results
@@ -50,6 +58,25 @@ class AlongAxis(NN):
             if len(wide) <= 1:
                 return cls(x, max(wide, default=len(dims) - 1)).results
         return [reshape_like(cls(Flatten(x, axis).out).out, x)]
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        (node,) = super().to_onnx(opset)
+        if opset >= SINGLE_AXIS_SINCE or self.is_along_rows:
+            return [node]
+        if (dims := shape(self.x)) is None:
+            return [replace(node, since=SINGLE_AXIS_SINCE)]
+        axis = normalize_axis(self.axis, len(dims))
+        if all(dim == 1 for dim in dims[axis + 1 :]):
+            return [node]
+        perm = list(range(len(dims)))
+        perm[axis], perm[-1] = perm[-1], axis
+        swapped = Tensor(dtype(self.x), tuple(dims[i] for i in perm))
+        rows, weights = Temporary(swapped), Temporary(swapped)
+        return [
+            Spelling("Transpose", [self.x], [rows], {"perm": tuple(perm)}),
+            Spelling(node.op_type, [rows], [weights], {"axis": -1}),
+            Spelling("Transpose", [weights], [self.out], {"perm": tuple(perm)}),
+        ]
 
 
 @op("nn.softmax", onnx="Softmax")

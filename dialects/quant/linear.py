@@ -5,7 +5,7 @@ number for the tensor, a vector along `axis`, or one per `block_size` elements o
 """
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ...kernels.arrays import F32, F64, I32, U8, DType, arithmetic_type, integer
 from ...kernels.extents import ceil_div
 from .. import nn
 from ..definition import op
+from ..nn.onnx_spelling import Spelling
 from ..nn.shapes import normalize_axis, same_dim
 from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, rank, shape, static_shape
@@ -51,6 +52,13 @@ class Linear(nn.Composite):
                 if extent is not None:
                     blocks = ceil_div(extent, self.block_size) if position == axis else extent
                     same_dim(count, blocks, "parameters against blocks")
+
+    def to_onnx(self, opset: int) -> Sequence[Spelling]:
+        (node,) = super().to_onnx(opset)
+        if opset >= 13:
+            return [node]
+        node.attributes["axis"] = None  # There is one scale for the tensor, until opset 13.
+        return [node if self.is_per_tensor else replace(node, since=13)]
 
     def spread(self, parameter: Value) -> Value:
         """`parameter`, shaped to broadcast against `x`."""

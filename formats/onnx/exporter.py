@@ -5,13 +5,14 @@ from pathlib import Path
 from onnx import ModelProto, helper
 from xdsl.dialects.builtin import ModuleOp
 
+from ...dialects import nn
 from ...dialects.function import main_function
 from ...errors import Error
 from ..files import is_stream, writing
 from .graph_writer import GraphWriter
-from .legalize import LegalFunction
+from .legalize import LegalFunction, fits
 from .restore import own_opset, restore_metadata
-from .schemas import NEWEST_OPSET, OLDEST_OPSET
+from .schemas import NEWEST_OPSET, OLDEST_OPSET, USUAL_OPSET
 from .weights import Weights
 
 MAX_MODEL_BYTES = 2**31 - 1
@@ -21,6 +22,15 @@ MAX_MODEL_BYTES = 2**31 - 1
 def check_opset(opset: int) -> None:
     if type(opset) is not int or not OLDEST_OPSET <= opset <= NEWEST_OPSET:
         raise Error(f"opset must be from {OLDEST_OPSET} to {NEWEST_OPSET}, not {opset!r}")
+
+
+def default_opset(module: ModuleOp) -> int:
+    """The model's own if it can be written, unless an opaque node needs an earlier one."""
+    own = own_opset(module)
+    wish = own if own >= OLDEST_OPSET else USUAL_OPSET
+    opaque = [op for op in module.walk() if isinstance(op, nn.Opaque)]
+    candidates = range(wish, OLDEST_OPSET - 1, -1)
+    return next((opset for opset in candidates if all(fits(op, opset) for op in opaque)), wish)
 
 
 def export_model(module: ModuleOp, opset: int | None) -> ModelProto:
@@ -52,7 +62,7 @@ def _fits(model: ModelProto, weights: Weights) -> bool:
 
 
 def _without_weights(module: ModuleOp, opset: int | None) -> tuple[ModelProto, Weights]:
-    opset = max(own_opset(module), OLDEST_OPSET) if opset is None else opset
+    opset = default_opset(module) if opset is None else opset
     check_opset(opset)
     legal = LegalFunction.of(main_function(module), opset)
     model = ModelProto()

@@ -22,6 +22,7 @@ from ...errors import Error, ShapeError, blaming
 from .functions import Functions, check_inlined, instantiate, standard_function
 from .metadata import opsets_of
 from .nodes import (
+    DEFAULT_DOMAIN,
     Inexpressible,
     build_ops,
     checked_schema,
@@ -32,6 +33,8 @@ from .nodes import (
 )
 from .opaque import best_type, build_opaque, infer_outputs, standalone_model
 from .regions import import_control_flow
+from .retired import build_retired, is_retired
+from .schemas import STANDARD_SINCE
 from .structure import captures, check_nesting, describe_node, nested_nodes, node_name, sorted_nodes
 from .tensors import TensorReader, text
 from .value_types import is_foreign, value_type
@@ -46,6 +49,8 @@ class Source:
     tensors: TensorReader
     functions: Functions
     inlined: int = 0
+    least_opset: int = 0
+    """The first that defines all the operators which the model uses ahead of their time."""
     literals: dict[bytes, TensorData] = field(default_factory=dict[bytes, TensorData])
     """What small Constant nodes have held. Exporters write the same few thousands of times."""
 
@@ -169,6 +174,12 @@ class GraphImporter:
             raise Error(f"the model imports no opset for {domain_of(node)}; is the file truncated?")
         opset = self._place.opsets[domain_of(node)]
         node = without_stray_attributes(node, opset)
+        if domain_of(node) == DEFAULT_DOMAIN:
+            if is_retired(node.op_type, opset):
+                return self._replace_retired(node, opset, inputs)
+            if opset < STANDARD_SINCE.get(node.op_type, 0):
+                opset = STANDARD_SINCE[node.op_type]
+                self._source.least_opset = max(self._source.least_opset, opset)
         schema = checked_schema(node, opset)
         if (schema is None and (cls is None or is_standard)) or any(map(is_foreign, explicit)):
             return self._keep_opaque(node, schema, inputs)
@@ -186,6 +197,12 @@ class GraphImporter:
         except ShapeError as error:
             raise ShapeError(str(problem) or str(error)) from error
         return (schema and self._try_standard_body(node, schema, opset, explicit, ops)) or results
+
+    def _replace_retired(
+        self, node: NodeProto, opset: int, inputs: Sequence[Value | None]
+    ) -> dict[str, Value]:
+        result = build_retired(node.op_type, plain_node(node, opset, inputs, self._source.tensors))
+        return self._keep_opaque(node, None, inputs) if result is None else {node.output[0]: result}
 
     def _express(
         self,

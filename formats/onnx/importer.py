@@ -83,7 +83,8 @@ def _import(model: ModelProto, tensors: TensorReader, exposed: Iterable[str]) ->
     results = [_output(importer, info) for info in outputs]
     block.add_ops(importer.ops)
     names = [info.name for info in inputs], [info.name for info in outputs]
-    return ModuleOp([make_function(block, results, *names, defaults)], module_attributes(model))
+    attributes = module_attributes(model, source.least_opset)
+    return ModuleOp([make_function(block, results, *names, defaults)], attributes)
 
 
 def _check_names(model: ModelProto) -> None:

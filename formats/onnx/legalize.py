@@ -13,6 +13,7 @@ from ...dialects.definition import discard, recording
 from ...dialects.names import describe, node_names, set_origin, tensor_names
 from ...dialects.nn.onnx_spelling import Spelling
 from ...errors import Error, ShapeError, blaming
+from .old_softmax import absorb_reshapes
 from .opaque import check_foreign
 from .schemas import NEWEST_OPSET, Unfit, fit, is_defined
 
@@ -43,6 +44,7 @@ class LegalFunction:
                 continue
             if reason is not None:
                 _log.warning("raised the opset to %d for %s", opset, reason)
+            absorb_reshapes(legal.nodes, opset)
             return legal
 
     def _add_block(self, block: Block) -> None:
@@ -65,7 +67,7 @@ class LegalFunction:
 
     def _work_around(self, op: nn.NN, unfit: Unfit) -> None:
         """Expand an op that the opset lacks; for a mere type or feature, prefer a later opset."""
-        later = next((v for v in range(self.opset + 1, NEWEST_OPSET + 1) if _fits(op, v)), None)
+        later = next((v for v in range(self.opset + 1, NEWEST_OPSET + 1) if fits(op, v)), None)
         if (later is None or not _exists(op, self.opset)) and (parts := _expand(op)) is not None:
             for part in parts:
                 self._add(part)
@@ -90,7 +92,7 @@ def _spell(op: nn.NN, opset: int) -> Sequence[Spelling]:
     return [fit(node, opset) for node in nodes]
 
 
-def _fits(op: nn.NN, opset: int) -> bool:
+def fits(op: nn.NN, opset: int) -> bool:
     try:
         _spell(op, opset)
     except Error:

@@ -25,9 +25,12 @@ def opsets_of(model: ModelProto | FunctionProto) -> dict[str, int]:
     return opsets
 
 
-def module_attributes(model: ModelProto) -> dict[str, Attribute]:
+def module_attributes(model: ModelProto, least_opset: int) -> dict[str, Attribute]:
     """Everything that the model sets, under `onnx.` and the name of its field."""
-    opsets = {escape(domain): IntegerAttr(v, i64) for domain, v in opsets_of(model).items()}
+    versions = opsets_of(model)
+    if versions.get(DEFAULT_DOMAIN, 0) < least_opset:
+        versions[DEFAULT_DOMAIN] = least_opset
+    opsets = {escape(domain): IntegerAttr(version, i64) for domain, version in versions.items()}
     numbers = {"ir_version": model.ir_version, "model_version": model.model_version}
     strings = {
         "producer_name": model.producer_name,

@@ -15,9 +15,15 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import UNKNOWN, Tensor, type_of
 from ...errors import Error
 from ...kernels.arrays import Array, DType
+from .retired import is_retired
 
-OLDEST_OPSET, NEWEST_OPSET = 13, defs.onnx_opset_version()
+OLDEST_OPSET, NEWEST_OPSET = 11, defs.onnx_opset_version()
 """The opsets that can be written."""
+USUAL_OPSET = 13
+"""What a model gets whose own opset cannot be written."""
+
+STANDARD_SINCE = {"LayerNormalization": 17, "ThresholdedRelu": 10}
+"""Operators that ONNX Runtime also takes, with the same meaning, at the opsets before their own."""
 
 _NEW_MEANING = {"GroupNormalization": 21, "Resize": 11, "RoiAlign": 16}
 """Opsets at which an operator changes although its old attributes and inputs stay valid."""
@@ -112,8 +118,10 @@ def _demoted(op_type: str, name: str, wire: Wire, schema: Schema) -> Any:
         raise Unfit(f"{op_type} has no input {name!r}")
     if (array := constant_of(wire)) is None:
         raise Unfit(f"{name!r} of {op_type} must be a constant")
-    if schema.attributes[name].kind == AttributeProto.INT:
+    if schema.attributes[name].kind in (AttributeProto.INT, AttributeProto.FLOAT):
         return array.item()
+    if schema.attributes[name].required and not array.size:
+        raise Unfit(f"{name!r} of {op_type} must not be empty")
     return tuple(array.flatten().tolist()) or None
 
 
@@ -162,6 +170,10 @@ def constant_of(wire: Wire) -> Array | None:
 
 def check_unchanged(op_type: str, own: int, opset: int) -> None:
     """Raise unless a node written for the opset `own` means the same at `opset`."""
+    if is_retired(op_type, own):
+        raise Error(f"npuc keeps this {op_type} as opset {own} has it, but opset {opset} lacks it")
+    if own < STANDARD_SINCE.get(op_type, 0):
+        return
     before, after = schema_at(op_type, own), schema_at(op_type, opset)
     if own == opset or not defs.has(op_type) or (before and after and before.since == after.since):
         return

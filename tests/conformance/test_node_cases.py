@@ -41,8 +41,8 @@ def test_native(operator):
 
 @pytest.mark.parametrize("operator", EXPECTED)
 def test_export(operator):
-    """Cases take turns at their own opset, the oldest and the newest."""
-    opsets = (None, 13, onnx.defs.onnx_opset_version())
+    """Cases take turns at their own opset, the oldest, 13 and the newest."""
+    opsets = (None, 11, 13, onnx.defs.onnx_opset_version())
     for turn, case in enumerate(plain_cases(operator)):
         try:
             model = npuc.load(case.model).to_onnx(opset=opsets[turn % len(opsets)])

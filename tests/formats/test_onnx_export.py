@@ -59,7 +59,10 @@ def test_equal_constants_are_one_initializer():
     assert not result.graph.value_info
 
 
-@pytest.mark.parametrize(("own", "opset", "written"), [(9, None, 13), (17, 18, 18), (17, 23, 23)])
+@pytest.mark.parametrize(
+    ("own", "opset", "written"),
+    [(9, None, 13), (11, None, 11), (17, 12, 12), (17, 18, 18), (17, 23, 23)],
+)
 def test_attributes_and_inputs_follow_the_opset(own, opset, written):
     g = Builder(own)
     halves = g.Split(g.ReduceMean(g.input(4, 3), axes=[1]), outputs=2)
@@ -124,7 +127,7 @@ def test_an_opaque_node_whose_operator_changed_is_refused():
         <ir_version: 7, opset_import: ["": 11]>
         g (string[1, 2] x) => (string[2] y) { y = Squeeze<axes = [0]>(x) }""")
     with pytest.raises(npuc.Error, match=r"node 'y'.*Squeeze as opset 11 defines it"):
-        npuc.load(model).to_onnx()
+        npuc.load(model).to_onnx(opset=13)
 
 
 def test_a_hook_may_write_several_nodes_in_any_domain(monkeypatch):
@@ -155,9 +158,9 @@ def test_a_large_model_goes_to_external_data(tmp_path, monkeypatch):
         npuc.load(path).to_onnx()
 
 
-@pytest.mark.parametrize("opset", [12, 99, "17", True])
+@pytest.mark.parametrize("opset", [10, 99, "17", True])
 def test_a_bad_opset_writes_nothing(tmp_path, opset):
     g = Builder()
-    with pytest.raises(npuc.Error, match="opset must be from 13 to"):
+    with pytest.raises(npuc.Error, match="opset must be from 11 to"):
         npuc.load(g.model(g.Relu(g.input(2)))).save(tmp_path / "m.onnx", opset=opset)
     assert not list(tmp_path.iterdir())

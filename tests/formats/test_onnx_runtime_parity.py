@@ -177,3 +177,91 @@ def test_qlinear_average_pool_with_ceil_mode(extent, kernel, pad, counted):
     text = f"(uint8[1, 1, {extent}] x) => (uint8[1, 1, ?] y) {{ {body} }}"
     model = parse(text, s=np.float32(1), z=np.uint8(12))
     agreed(model, {"x": np.uint8([[[24, 48, 120, 36, 240]]])})
+
+
+def op_types(model):
+    return [node.op_type for node in model.graph.node]
+
+
+def on_image(body, opset, dims="1, 2, 4, 5", **constants):
+    return parse(f"(float[{dims}] x) => (float[?, ?, ?, ?] y) {{ {body} }}", opset, **constants)
+
+
+@pytest.mark.parametrize("opset", [11, 17])
+@pytest.mark.parametrize(
+    "body",
+    ["y = Clip(x)", "y = Clip(x, a)", "y = Clip(x, , a)", "t = Max(x, a) y = Relu(t)"],
+)
+def test_only_a_clip_stops_an_infinity(body, opset):
+    model = parse(f"(float[3] x) => (float[3] y) {{ {body} }}", opset, a=np.float32(1))
+    agreed(model, {"x": np.float32([-np.inf, 0.5, np.inf])})
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Affine<alpha = 2.0, beta = 0.5>(x)",
+        "Crop<border = [1, 2, 0, 1]>(x)",
+        "Crop<border = [1, 0, 0, 0], scale = [2, 3]>(x)",
+        "DynamicSlice(x, one, three, three)",
+        "ImageScaler<scale = 0.25, bias = [1.0, -1.0]>(x)",
+        "MeanVarianceNormalization(x)",
+        "MeanVarianceNormalization<across_channels = 1, normalize_variance = 0>(x)",
+        "ParametricSoftplus<alpha = 2.0, beta = 0.5>(x)",
+        "Scale<scale = 3.0>(x)",
+        "ScaledTanh<alpha = 2.0, beta = 0.5>(x)",
+        "ThresholdedRelu<alpha = 0.5>(x)",
+        "LayerNormalization(x, gain)",
+    ],
+)
+def test_operators_outside_their_opsets(node):
+    constants = {"one": [1], "three": [3], "gain": IMAGE[0, 0, 0]}
+    model = on_image(f"y = {node}", 8, "2, 2, 4, 5", **constants)
+    written = agreed(model, {"x": np.concatenate([IMAGE, IMAGE**2])})
+    onnx.checker.check_model(written)
+    assert len(written.graph.node) <= 3
+
+
+def test_a_retired_operator_without_a_meaning_is_not_written():
+    with pytest.raises(npuc.Error, match=r"GivenTensorFill .* opset 13 lacks it"):
+        npuc.load(on_image("y = GivenTensorFill(x)", 8)).to_onnx()
+
+
+def test_an_opaque_node_keeps_the_opset_low():
+    model = parse("(string[1, 2] x) => (string[2] y) { y = Squeeze<axes = [0]>(x) }", 9)
+    assert agreed(model, {"x": np.array([["a", "b"]], object)}).opset_import[0].version == 12
+
+
+@pytest.mark.parametrize("dims", ["1, 2, 4, 5", "n, 2, 4, 5", "n, c, h, w", "?, ?, ?, ?"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "y = Softmax(x)",
+        "t = LogSoftmax<axis = 2>(x) y = Hardmax<axis = 1>(t)",
+        "t = Softmax<axis = 2>(x) y = Reshape(t, other)",
+        "t = Reshape(x, other) y = Softmax<axis = 2>(t)",
+    ],
+)
+def test_an_old_softmax_does_not_grow(body, dims):
+    model = on_image(body, 11, dims, other=[1, 5, 4, 2])
+    written = agreed(model, {"x": IMAGE})
+    assert written.opset_import[0].version == 11
+    assert len(written.graph.node) <= len(model.graph.node), op_types(written)
+
+
+@pytest.mark.parametrize(
+    ("body", "opset"),
+    [
+        ("y = Softmax<axis = 1>(x)", 11),
+        ("y = Resize(x, , , sizes)", 11),
+        ("t = ReduceSum<keepdims = 0>(x, axes) y = Unsqueeze(t, axes)", 11),
+        ("t = QuantizeLinear<axis = 0>(x, s) y = DequantizeLinear<axis = 0>(t, s)", 11),
+        ("t = QuantizeLinear(x, two) y = DequantizeLinear(t, two)", 13),
+    ],
+)
+def test_a_new_model_at_opset_11(body, opset):
+    scales = {"s": np.float32(0.1), "two": np.float32([0.1, 0.2])}
+    model = on_image(body, 17, sizes=[1, 2, 8, 10], axes=[2], **scales)
+    written = agreed(model, {"x": IMAGE}, 11)
+    onnx.checker.check_model(written, full_check=True)
+    assert written.opset_import[0].version == opset

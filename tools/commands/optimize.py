@@ -27,7 +27,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--target", default="onnx", help="a shipped target or a .yaml file (default: onnx)"
     )
     parser.add_argument(
-        "--opset", type=int, metavar="N", help="the opset to write (default: the model's, or 13)"
+        "--opset",
+        type=int,
+        metavar="N",
+        help="the opset to write, 11 or later (default: the model's, or 13)",
     )
     parser.add_argument(
         "--no-verify", action="store_true", help="check neither the rewrites nor the result"
