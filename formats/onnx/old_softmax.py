@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from ...dialects import nn
 from ...dialects.nn.onnx_spelling import Spelling, Temporary, Wire
@@ -82,6 +82,10 @@ def _row_start(x: Wire, rows: Value) -> int | None:
 def _restores(reshape: nn.Reshape, x: Wire) -> bool:
     measure = reshape.shape.owner
     if isinstance(measure, nn.Shape) and (measure.x, measure.start, measure.end) == (x, 0, None):
+        return True
+    source = x.owner if isinstance(x, SSAValue) else None
+    is_alike = isinstance(source, nn.Reshape) and source.shape is reshape.shape
+    if is_alike and isinstance(measure, nn.Shape):
         return True
     dims = wire_type(x).shape
     return dims is not None and dims == shape(reshape.out) and dims.count(None) <= 1
