@@ -9,7 +9,7 @@ import numpy as np
 from ...kernels.arrays import F32, F64, Array, DType, Ints, widen
 from ..definition import op
 from ..tensor_op import check
-from ..tensor_types import Tensor, Value, dtype, shape, tensor, type_of
+from ..tensor_types import UNKNOWN, Tensor, Value, dtype, shape, tensor, type_of
 from .arithmetic import Abs, Add, Div, Mul, Reciprocal, Sub
 from .base import NN, constant_like, ints
 from .casts import cast
@@ -162,6 +162,18 @@ class LayerNorm(Composite):
         inverse = _inverse_deviation(moments.variance, self.epsilon)
         y = _affine(Mul(moments.centered, inverse).out, self.scale, self.bias, dtype(self.x))
         return [y, *(cast(s, self.stash_type) for s in (moments.mean, inverse)[: self.outputs - 1])]
+
+    @classmethod
+    def from_onnx(cls, node: OnnxNode) -> Sequence[Value]:
+        operands = [value for value in node.inputs if value is not None]
+        types = [dtype(value) for value in operands[:2]]
+        if UNKNOWN in types or len(set(types)) == 1:
+            return super().from_onnx(node)
+        # ONNX Runtime's operator of before opset 17 takes two types, and gives that of the scale.
+        wide = F64 if F64 in map(Kind.FLOATS.checked, types) else F32
+        node.inputs = [cast(value, wide) for value in operands]
+        y, *statistics = super().from_onnx(node)
+        return [cast(y, types[1]), *statistics]
 
 
 @op("nn.rms_norm", onnx="RMSNormalization")

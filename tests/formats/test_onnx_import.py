@@ -3,6 +3,7 @@
 import tracemalloc
 
 import npuc
+import numpy as np
 import onnx
 import pytest
 from builder import Builder, assert_matches, reference
@@ -111,6 +112,16 @@ def test_onnx_runtimes_own_norms_may_carry_stray_attributes(op_type, caplog):
     model = g.unchecked_model(getattr(g, op_type)(g.input(2, 8), g.normal(8), eps=0.5))
     assert_matches(npuc.compile(npuc.load(model)).run(g.feeds), reference(model, g.feeds))
     assert "attribute 'eps' has no effect" in caplog.text
+
+
+def test_an_early_layer_norm_gives_the_type_of_its_scale():
+    g = Builder(opset=13)
+    x = g.input(value=g.normal(2, 8).astype(np.float16))
+    model = g.unchecked_model(g.LayerNormalization(x, g.normal(8), g.normal(8)))
+    want = reference(model, g.feeds)
+    assert [y.dtype for y in want.values()] == [np.float32]
+    assert_matches(npuc.compile(model).run(g.feeds), want)
+    assert_matches(reference(npuc.optimize(model).to_onnx(), g.feeds), want)
 
 
 def test_open_dims():
