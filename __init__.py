@@ -6,6 +6,8 @@ The names exported here, `npuc.backend` and `npuc.rules` are public; all else is
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .api.graph import Graph, load
     from .api.optimize import optimize

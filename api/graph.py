@@ -137,5 +137,5 @@ def _read(path: Path, exposed: list[str]) -> ModuleOp:
         return module
     from ..formats.onnx.importer import read_onnx
 
-    with reading(path) as stream:
+    with reading(path, "onnx") as stream:
         return read_onnx(stream, str(path), exposed)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ..engines import cache
 from ..engines.executable import KEPT_SHAPES, Again
 from ..engines.lock import COMPILING
-from ..engines.native.host import usable_cpus
+from ..engines.native.host import check_runs_native_code, usable_cpus
 from ..engines.plan import Step
 from ..engines.runner import NeedsCompiler
 from ..engines.trace import TimedTrace, Trace
@@ -189,6 +189,8 @@ def recipe_for(
     disable: Iterable[str],
     round_activations: bool,
 ) -> Recipe:
+    if engine == "native":
+        check_runs_native_code()
     threads = usable_cpus() if threads is None else threads
     options = Options(*_spelled_out(target), engine, threads, plain(disable), round_activations)
     cut = Cut(plain(input_shapes), plain(outputs))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..engines.cache import build_digest
 from ..engines.lock import COMPILING, compiling
-from ..engines.native.host import host_cpu
+from ..engines.native.host import check_runs_native_code, host_cpu
 from ..engines.pickling import from_parts, to_parts
 from ..errors import Error
 from ..formats.bundle import Bundle
@@ -50,6 +50,7 @@ def from_bundle(bundle: Bundle) -> tuple[Recipe, Compiled | None]:
     header, (text, *parts) = bundle
     options, digests = Options(**header["options"]), header["tensors"]
     if options.engine == "native":
+        check_runs_native_code()
         _check_cpu(header["cpu"])
     tensors = dict(zip(digests, parts, strict=False))
     recipe = Recipe(_SavedGraph(text, tensors, header["applied"]), Cut(), options)

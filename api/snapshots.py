@@ -154,6 +154,6 @@ def _scan(content: bytes | mmap.mmap) -> _Fingerprint:
         length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[1]))
         names[os.fsdecode(content[match.end() : match.end() + length])] = None
     digest = hashlib.sha256(content).hexdigest()
-    if isinstance(content, mmap.mmap) and hasattr(content, "madvise"):
+    if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
         content.madvise(mmap.MADV_DONTNEED)  # Or it would count as this process's memory.
     return _Fingerprint(digest, list(names))

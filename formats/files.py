@@ -1,15 +1,29 @@
-"""Opening files so that a failure names the file, and leaves nothing half-written."""
+"""Opening files so that a failure names the file, nothing is half-written and no input is lost."""
 
 import os
 import secrets
 import shutil
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple, TypeAlias
 
 from ..errors import Error
+
+ModelFormat: TypeAlias = Literal["onnx", "mlir"]
+
+
+class _Input(NamedTuple):
+    path: Path
+    status: os.stat_result
+    model: ModelFormat | None
+
+
+_inputs = ContextVar[list[_Input] | None]("inputs", default=None)
+_unfinished: list[Path] = []
 
 
 class FileContent(NamedTuple):
@@ -28,7 +42,51 @@ def as_path(path: str | os.PathLike[str]) -> Path:
 
 
 @contextmanager
-def reading(path: Path) -> Generator[IO[bytes]]:
+def keeping_inputs() -> Generator[None]:
+    """In this block no file that was read is replaced, except a model by one of its format."""
+    token = _inputs.set([])
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: Path, model: ModelFormat | None = None) -> None:
+    """For a file that is opened by other means than `reading`."""
+    if (inputs := _inputs.get()) is not None and os.path.isfile(path):
+        inputs.append(_Input(path, path.stat(), model))
+
+
+def _inputs_at(path: Path) -> list[_Input]:
+    """By identity, since links give one file many names."""
+    if not os.path.isfile(path):
+        return []
+    status = path.stat()
+    return [known for known in _inputs.get() or () if os.path.samestat(known.status, status)]
+
+
+def check_spares_inputs(path: Path, model: ModelFormat | None = None) -> None:
+    """`model` is the format to be written, if it is a model."""
+    inputs = _inputs_at(path)
+    if inputs and not (model and any(known.model == model for known in inputs)):
+        raise Error(f"cannot write {path}: it would replace the input {inputs[0].path}")
+
+
+def check_folder_writable(folder: Path) -> None:
+    """Before long work. The folder need not exist yet."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (os.path.isdir(nearest) and os.access(nearest, os.W_OK)):
+        raise Error(f"cannot write into {folder}: {nearest} is not a writable folder")
+
+
+def is_writing() -> bool:
+    """Whether a draft would be left behind if the process ended now."""
+    return bool(_unfinished)
+
+
+@contextmanager
+def reading(path: Path, model: ModelFormat | None = None) -> Generator[IO[bytes]]:
+    note_input(path, model)
     try:
         with path.open("rb") as stream:
             yield stream
@@ -42,26 +100,53 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def writing(path: Path) -> Generator[IO[bytes]]:
-    """Write `path` atomically: it changes only if the block finishes."""
+def writing(
+    path: Path, model: ModelFormat | None = None, *, weights_of: Path | None = None
+) -> Generator[IO[bytes]]:
+    """Write `path` atomically: it changes, and its folders appear, only if the block finishes."""
+    if not (weights_of and _inputs_at(weights_of)):  # A model's weights are replaced with it.
+        check_spares_inputs(path, model)
     try:
-        with path.open("wb") if is_stream(path) else _replacing(path.resolve()) as stream:
+        with path.open("wb") if is_stream(path) else _replacing(_real(path)) as stream:
             yield stream
     except OSError as error:
         raise Error(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # `resolve` has a RuntimeError for a loop of links.
+
+
+@contextmanager
+def _drafting(path: Path) -> Generator[None]:
+    """Create the folders above `path`, and take them back if it is not written."""
+    missing = list(takewhile(lambda folder: not os.path.lexists(folder), path.parents))
+    _unfinished.append(path)
+    try:
+        if missing:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except BaseException:
+        for folder in missing:
+            with suppress(OSError):
+                folder.rmdir()
+        raise
+    finally:
+        _unfinished.remove(path)
+
+
 @contextmanager
 def _replacing(path: Path) -> Generator[IO[bytes]]:
     draft = path.parent / f".npuc-{secrets.token_hex(8)}"
-    try:
-        with draft.open("xb") as stream:
-            yield stream
-        if path.is_file():
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with _drafting(path):
+        try:
+            with draft.open("xb") as stream:
+                yield stream
+            if path.is_file():
+                shutil.copymode(path, draft)
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -71,12 +156,12 @@ def writing_folder(path: Path) -> Generator[Path]:
     An existing folder is replaced only if the draft has a new version of everything in it.
     """
     try:
-        final = path.resolve()
+        final = _real(path)
         if final.exists() and not final.is_dir():
             raise Error(f"cannot write {path}: it is not a folder")
         if final == Path.cwd():
             raise Error(f"cannot write {path}: it would replace the current folder")
-        with TemporaryDirectory(prefix=".npuc-", dir=final.parent) as scratch:
+        with _drafting(final), TemporaryDirectory(prefix=".npuc-", dir=final.parent) as scratch:
             draft = Path(scratch, "new")
             draft.mkdir()
             yield draft
@@ -88,6 +173,7 @@ def writing_folder(path: Path) -> Generator[Path]:
 def _swap_folder(draft: Path, final: Path, aside: Path) -> None:
     if final.exists():
         for entry in sorted(final.rglob("*")):
+            check_spares_inputs(entry)
             twin = draft / entry.relative_to(final)
             if not twin.exists() or twin.is_dir() != entry.is_dir():
                 raise Error(f"cannot replace {final}: {entry} would be lost")

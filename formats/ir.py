@@ -1,5 +1,6 @@
 """`.mlir` files: a format version, the module, and its large tensors outside the text."""
 
+import os
 import re
 from collections.abc import Mapping
 from io import StringIO, TextIOWrapper
@@ -18,7 +19,7 @@ from ..dialects.tensor_text import raw_bytes
 from ..dialects.verification import verify_module
 from ..errors import Error
 from ..kernels.arrays import Array
-from .files import is_stream, reading, writing
+from .files import is_stream, note_input, reading, writing
 from .ir_parser import LocatingParser
 from .onnx import attributes as attributes  # Declares those of an imported model.
 
@@ -30,7 +31,8 @@ _LOOSE_PREFETCH = re.compile(r'"[^"\n]*"|#loop\.schedule<[^>]*>|\b(prefetch = \d
 
 def read_ir(path: Path, context: Context) -> ModuleOp:
     """The verified module in the file `path`."""
-    with reading(path) as stream:
+    note_input(sidecar_of(Path(os.path.realpath(path))))
+    with reading(path, "mlir") as stream:
         content = stream.read()
     try:
         return parse_ir(content, str(path), context)
@@ -99,7 +101,7 @@ def unflatten_ir(text: str, tensors: Mapping[str, Array], context: Context) -> M
 
 def write_ir(text: str, tensors: Mapping[str, Array], path: Path) -> None:
     """Write printed IR to `path`, and the `tensors` that it names by digest beside it."""
-    with writing(path) as stream:
+    with writing(path, "mlir") as stream:
         if is_stream(path):
             with TextIOWrapper(stream, "utf-8") as pipe:
                 stream_ir(text, tensors, pipe)
@@ -109,7 +111,7 @@ def write_ir(text: str, tensors: Mapping[str, Array], path: Path) -> None:
         stream.write(f"{_HEADER}{_VERSION}\n{text}".encode())
         stream.flush()  # A full disk has to show before the old sidecar is replaced.
         if tensors:
-            with writing(sidecar_of(path.resolve())) as sidecar:
+            with writing(sidecar_of(path.resolve()), weights_of=path) as sidecar:
                 write_sidecar(sidecar, tensors)
 
 

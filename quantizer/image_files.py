@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import Error
+from ..formats.files import note_input
 from ..kernels.arrays import F32, Array
 
 if TYPE_CHECKING:
@@ -101,6 +102,7 @@ def read_pixels(path: Path, channels: int, size: tuple[int | None, int | None]) 
     pillow = _pillow()
     from PIL.ImageOps import exif_transpose
 
+    note_input(path)
     try:
         with pillow.open(path) as stored:
             if (frames := getattr(stored, "n_frames", 1)) > 1 and stored.format != "MPO":

@@ -34,7 +34,7 @@ class Probe:
     def __init__(self, function: FuncOp, observed: Sequence[Value], runs: int) -> None:
         # On demand: npuc-opt lists the quantizer's passes without loading LLVM.
         from ..engines.leg_compiler import runner_for
-        from ..engines.native.host import host_cpu, usable_cpus
+        from ..engines.native.host import host_cpu, runs_native_code, usable_cpus
         from ..engines.native.instructions import instruction_set
 
         copy, twins = copy_of(function)
@@ -47,7 +47,7 @@ class Probe:
         copy.arg_attrs = copy.res_attrs = None
         update_signature(copy)
         self._module = ModuleOp([copy])
-        compiled = runs >= _RUNS_THAT_REPAY_COMPILING
+        compiled = runs >= _RUNS_THAT_REPAY_COMPILING and runs_native_code()
         engine, threads = ("native", usable_cpus()) if compiled else ("numpy", 1)
         machine = instruction_set(host_cpu()).machine(threads, engine)
         self._runner = runner_for(copy, machine, Context(target=load_target("cpu")))

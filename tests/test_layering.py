@@ -18,7 +18,7 @@ LAYERS = [
     {"dialects"},
     {"kernels"},
     {"limits", "progress", "yaml_reader"},
-    {"errors"},
+    {"errors", "version"},
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
 FOLDERS = sorted(

@@ -1,71 +1,13 @@
-"""The `npuc` command. Each subcommand is a module in `commands/`."""
+"""The entry point of `npuc`."""
 
-import logging
-import os
-import sys
-from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
-from typing import Protocol
 
-from ..errors import Error, reporting_memory
-from .commands import bench, build, demo, flow, optimize, quantize, report, rules, run, verify
-
-_FAILED, _INTERRUPTED, _PIPE_CLOSED = 1, 130, 141
-
-
-class Command(Protocol):
-    """A module in `commands/`. Its docstring is its help."""
-
-    def add_arguments(self, parser: ArgumentParser) -> None: ...
-
-    def execute(self, args: Namespace) -> None: ...
-
-
-COMMANDS: dict[str, Command] = {
-    "demo": demo,
-    "run": run,
-    "bench": bench,
-    "optimize": optimize,
-    "verify": verify,
-    "quantize": quantize,
-    "flow": flow,
-    "rules": rules,
-    "report": report,
-    "build": build,
-}
+from .process import PIPE_CLOSED, exit_status, take_over_process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("npuc").setLevel(logging.INFO)
-    try:
-        with reporting_memory():
-            COMMANDS[args.command].execute(args)
-        sys.stdout.flush()
-    except Error as error:
-        print(f"npuc {args.command}: error: {error}", file=sys.stderr)
-        return _FAILED
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        # The reader has left, as `head` does. Python would flush again at exit and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
-    return 0
+    if argv is None:
+        take_over_process()
+    from .subcommands import execute  # Only now, as Ctrl-C may come while it loads.
 
-
-def _parser() -> ArgumentParser:
-    # No abbreviations: each would be a spelling that a later flag could take away.
-    parser = ArgumentParser(
-        prog="npuc",
-        description="An ONNX compiler for edge NPUs and the CPUs beside them.",
-        allow_abbrev=False,
-    )
-    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, command in COMMANDS.items():
-        summary = command.__doc__
-        command.add_arguments(
-            subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        )
-    return parser
+    return exit_status("npuc", lambda: execute(argv), on_closed_pipe=PIPE_CLOSED)

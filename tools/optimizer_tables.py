@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,13 +40,16 @@ def measure(graph: Graph, file: Path) -> dict[str, int | None]:
     tensors = [op.value.data for op in ops if isinstance(op, nn.Constant)]
     nodes, stored = sum(not isinstance(op, nn.Constant) for op in ops), None
     if file.is_file():
-        sidecar = ".weights" if file.suffix.lower() == ".mlir" else ".data"
-        parts = (file, file.with_name(file.name + sidecar))
-        stored = sum(part.stat().st_size for part in parts if part.is_file())
-    if file.is_file() and file.suffix.lower() == ".onnx":  # One op may be several nodes there.
-        from onnx import ModelProto
+        beside = {f"{file.name}.weights"}
+        if file.suffix.lower() == ".onnx":
+            from onnx import ModelProto
 
-        nodes = _count_nodes(ModelProto.FromString(file.read_bytes()).graph)
+            proto = ModelProto.FromString(file.read_bytes()).graph
+            nodes = count_nodes(proto)  # One op may be several nodes there.
+            entries = (entry for tensor in proto.initializer for entry in tensor.external_data)
+            beside = {entry.value for entry in entries if entry.key == "location"}
+        parts = (file, *(file.parent / os.fsdecode(name) for name in beside))
+        stored = sum(part.stat().st_size for part in parts if os.path.isfile(part))
     return {"nodes": nodes, "parameters": sum(x.size for x in tensors), "bytes": stored}
 
 
@@ -54,10 +58,10 @@ def measure_source(graph: Graph, file: Path, *, is_cut: bool) -> dict[str, int |
     return measure(load(file) if is_cut else graph, file)
 
 
-def _count_nodes(graph: GraphProto) -> int:
+def count_nodes(graph: GraphProto) -> int:
     nodes = [node for node in graph.node if node.op_type != "Constant"]
     inner = (a.g for node in nodes for a in node.attribute if a.HasField("g"))
-    return len(nodes) + sum(map(_count_nodes, inner))
+    return len(nodes) + sum(map(count_nodes, inner))
 
 
 def size_table(before: dict[str, int | None], after: dict[str, int | None]) -> Table:

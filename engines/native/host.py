@@ -1,10 +1,13 @@
 """The CPU that code is generated for."""
 
 import os
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ...errors import Error
 from ...targets.machine import Machine
 from .llvm import binding
 
@@ -36,6 +39,19 @@ def host_cpu() -> Cpu:
     return Cpu(binding.get_process_triple(), binding.get_host_cpu_name(), *features, *caches)
 
 
+def runs_native_code() -> bool:
+    """The scheduler calls `clock_gettime` and `sched_yield`."""
+    return hasattr(time, "CLOCK_MONOTONIC") and hasattr(os, "sched_yield")
+
+
+def check_runs_native_code() -> None:
+    if not runs_native_code():
+        raise Error(
+            "the native engine needs a POSIX system such as Linux, for clock_gettime and "
+            'sched_yield; use engine="numpy", or --engine numpy'
+        )
+
+
 def _cache_bytes(level: int, usual: int) -> int:
     for cache_folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
         try:
@@ -49,15 +65,40 @@ def _cache_bytes(level: int, usual: int) -> int:
     return usual
 
 
-def usable_cpus() -> int:
-    """How many CPUs the process may use, by its affinity and its control group's quota."""
+def usable_cpus(root: Path = Path("/")) -> int:
+    """How many CPUs the process may use, by its affinity and the quotas of its control groups."""
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+    quotas = filter(None, map(_quota, _control_groups(root)))
+    return min([count or 1, *quotas])
+
+
+def _control_groups(root: Path) -> Iterator[Path]:
+    """The folders of the process's groups and of all above them, in versions 1 and 2."""
+    mount = root / "sys/fs/cgroup"
+    yield from (mount, mount / "cpu")
+    try:
+        lines = os.fsdecode((root / "proc/self/cgroup").read_bytes()).splitlines()
+    except OSError:
+        return
+    for line in lines:
+        controllers, _, group = line.partition(":")[2].partition(":")
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        names = Path(group).parts[1:]
+        # A container may have a group below the top as its mount, and still be told the full path.
+        for hierarchy in {mount / controllers, mount / "cpu"} if controllers else {mount}:
+            tails = (names[start:] for start in range(len(names)))
+            own = next((tail for tail in tails if os.path.isdir(hierarchy.joinpath(*tail))), ())
+            yield from (hierarchy.joinpath(*own[:depth]) for depth in range(len(own) + 1))
+
+
+def _quota(group: Path) -> int | None:
+    """In whole CPUs."""
+    for files in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
         try:
-            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
-            quota, period = map(int, text.split())
-        except (OSError, ValueError):  # No such group, or a quota of "max".
+            quota, period = map(int, " ".join((group / name).read_text() for name in files).split())
+        except (OSError, ValueError):  # No such file, or a quota of "max".
             continue
         if quota > 0:
-            return max(1, min(count or 1, quota // period))
-    return count or 1
+            return max(1, quota // period)
+    return None

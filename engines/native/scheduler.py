@@ -261,4 +261,5 @@ class _Helpers:
 
 
 HELPERS = _Helpers()
-os.register_at_fork(after_in_child=HELPERS.forget)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=HELPERS.forget)

@@ -43,7 +43,7 @@ def export_model(module: ModuleOp, opset: int | None) -> ModelProto:
 
 def save_onnx(module: ModuleOp, path: Path, opset: int | None) -> None:
     model, weights = _without_weights(module, opset)
-    with writing(path) as stream:
+    with writing(path, "onnx") as stream:
         if _fits(model, weights):
             weights.embed()
             stream.write(model.SerializeToString())
@@ -51,7 +51,7 @@ def save_onnx(module: ModuleOp, path: Path, opset: int | None) -> None:
         if is_stream(path):
             raise Error(f"cannot write {path}: a model over 2 GB needs a folder for its data")
         location = f"{path.name}.data"
-        with writing(path.with_name(location)) as data:
+        with writing(path.with_name(location), weights_of=path) as data:
             weights.write_external(data, location)
             stream.write(model.SerializeToString())
             stream.flush()  # If the disk is full, fail before the old data is replaced.

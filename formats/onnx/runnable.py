@@ -1,8 +1,10 @@
 """Refusing a model that holds nodes which neither npuc nor `onnx.reference` can run."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from ...dialects import nn
 from ...dialects.definition import discard, recording
@@ -15,20 +17,26 @@ from .tensors import TensorReader
 
 def check_runnable(function: FuncOp) -> None:
     """Raise an `Error` that lists them all. Branches and loop bodies may never run, and pass."""
-    foreign = [op for op in function.body.ops if isinstance(op, nn.Opaque)]
+    refused = unrunnable(function.body.ops)
+    lines = [
+        f"  {operator} ({_nodes(ops)}): {reason}" for (operator, reason), ops in refused.items()
+    ]
+    if lines:
+        raise Error("\n".join(["the model has operators that npuc cannot run:", *lines]))
+
+
+def unrunnable(ops: Iterable[Operation]) -> dict[tuple[str, str], list[nn.Opaque]]:
+    """Those of `ops` that cannot run, by their operator and the reason."""
+    foreign = [op for op in ops if isinstance(op, nn.Opaque)]
     if not foreign:
-        return
+        return {}
     from .reference import obstacle, operator_of  # On demand, as the evaluator is slow to import.
 
     refused = defaultdict[tuple[str, str], list[nn.Opaque]](list)
     for op in foreign:
         if reason := obstacle(op):
             refused[operator_of(op), _why_opaque(op) or reason].append(op)
-    lines = [
-        f"  {operator} ({_nodes(ops)}): {reason}" for (operator, reason), ops in refused.items()
-    ]
-    if lines:
-        raise Error("\n".join(["the model has operators that npuc cannot run:", *lines]))
+    return refused
 
 
 def _nodes(ops: list[nn.Opaque]) -> str:

@@ -122,6 +122,7 @@ class TensorReader:
             if Path(location).is_absolute() or not any(map(path.is_relative_to, folders)):
                 raise Error(f"external data {location!r} is outside the model's folder")
             status = path.stat()
+            note_input(path)
             if not S_ISREG(status.st_mode):
                 raise Error(f"external data {location!r} is not a regular file")
             offset = int(entries.get("offset", 0))

@@ -41,6 +41,7 @@ def ask(address, *arguments):
 
 
 def serve(descriptor):
+    import npuc.tools.opt_driver  # noqa: F401
     from npuc.tools.opt import main
 
     gc.freeze()  # Otherwise each fork's collector would copy every page.

@@ -77,5 +77,5 @@ def test_without_fitting_weights_are_rounded_to_nearest(tmp_path):
 
 
 def test_listing_the_passes_loads_neither_onnx_nor_llvm():
-    code = "import sys, npuc.tools.opt; assert not {'onnx', 'llvmlite'} & sys.modules.keys()"
+    code = "import sys, npuc.tools.opt_driver; assert not {'onnx', 'llvmlite'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)

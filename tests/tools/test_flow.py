@@ -140,7 +140,7 @@ def test_files_as_people_save_them(flow, saved):
         ("calibration.npz", "{path: calibration.npz, mean: 0.5}", 3, "for a folder of images"),
         ("calibration.npz", "{path: photos, mean: 127.5}", 3, "divide them by 255"),
         ("calibration: ", "# ", 7, "needs calibration data"),
-        ("output: out", "output: .", 4, "would replace the model"),
+        ("output: out", "output: .", 4, "would replace the input"),
         ("output: out", "output: nan.npz/out", 4, "not a writable folder"),
         ("graph_quantize", "graph_quantise", 7, "did you mean 'graph_quantize'"),
         ("optimize: null", "optimize: {disable: fuse-conv-batchnrom}", 6, "fuse-conv-batchnorm"),
@@ -195,7 +195,7 @@ def test_the_quantize_command(job, capsys, flags, table, least_db):
         ("--calibration job/calibration.npz --keep-float haed", "did you mean 'head'"),
         ("--scheme W4 --mean 0.5", "--mean does not apply"),
         ("--scheme W3", "choose from"),
-        ("-o none/q.onnx", "no folder none"),
+        ("-o /dev/null/q.onnx", "/dev/null is not a writable folder"),
     ],
 )
 def test_the_quantize_command_refuses_bad_input(job, capsys, flags, message):

@@ -98,7 +98,10 @@ def test_the_trace_holds_the_steps_end_to_end(matmul, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("flag", "value", "message"),
-    [("--trace", "missing/trace.json", "cannot write missing"), ("--shape", "a=1x1", "--shape: ")],
+    [
+        ("--trace", "/dev/null/trace.json", "cannot write /dev/null"),
+        ("--shape", "a=1x1", "--shape: "),
+    ],
 )
 def test_a_bad_flag_is_named(matmul, capsys, flag, value, message):
     assert main(["bench", matmul, flag, value]) == 1

@@ -143,7 +143,9 @@ def test_shapes_that_depend_on_data_are_refused(report, tmp_path):
 
 
 def test_the_page_never_replaces_the_model(report, tmp_path):
-    assert "is the model itself" in report(branching_model(), "-o", str(tmp_path / "model.onnx"))
+    assert "would replace the input" in report(
+        branching_model(), "-o", str(tmp_path / "model.onnx")
+    )
     onnx.checker.check_model(tmp_path / "model.onnx")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from ...api.options import one_of
 from ...errors import Error
+from ...formats.files import check_folder_writable
 from .. import options
 from ..optimizer_tables import measure, measure_source, size_table
 from ..output import log, print_tables
@@ -125,8 +125,7 @@ def _check_output(path: Path) -> None:
     """Now, not after a calibration that may take minutes."""
     if path.suffix.lower() not in (".onnx", ".mlir"):
         raise Error(f"cannot write {path}: a graph is saved as .onnx or .mlir")
-    if not os.path.isdir(path.parent):
-        raise Error(f"cannot write {path}: there is no folder {path.parent}")
+    check_folder_writable(path.parent)
 
 
 def _calibration(args: Namespace) -> CalibrationSource:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...api.compiler import context_for
 from ...api.report import survey
-from ...errors import Error, blaming
+from ...errors import blaming
 from ...formats.files import writing
 from .. import options
 from ..output import log, print_tables
@@ -27,8 +27,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
-    if args.output is not None and args.output.resolve() == args.model.resolve():
-        raise Error(f"-o: {args.output} is the model itself")
     context = context_for(args.target, args.disable, round_activations=args.round_activations)
     graph = options.load_model(args)
     with blaming(f"cannot lay out {args.model} as a build"):

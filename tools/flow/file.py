@@ -8,6 +8,7 @@ from ...api.graph import Graph, load
 from ...api.input_shapes import Dims
 from ...dialects.function import main_function
 from ...errors import Error
+from ...formats.files import check_folder_writable, check_spares_inputs, note_input
 from ...quantizer.data import Calibration, open_calibration
 from ...quantizer.images import ImageFolder
 from ...quantizer.labels import LABEL_FILES, open_labelled
@@ -44,13 +45,13 @@ class Flow:
 
 
 def read_flow(path: Path) -> Flow:
+    note_input(path)
     document, folder = read_yaml(path), path.parent
     document.check_version("flow", FORMAT_VERSION)
     given = document.options(_OPTIONAL, required=("model", "steps"))
     named_steps = _named_steps(given["steps"])
     model = _existing(given["model"], folder)
     output = _path(given["output"], folder) if "output" in given else folder / "out"
-    _check_output(given.get("output", document), output, model)
     target = _target(given["target"], folder) if "target" in given else load_target("npu")
 
     graph = _load(model, given)
@@ -60,6 +61,8 @@ def read_flow(path: Path) -> Flow:
     if "labels" in given and not labelled:
         raise given["labels"].error("labels need a metric; give graph_quantize one, such as top-1")
     data = _calibration(given, folder, graph, labelled) if "calibration" in given else None
+    with given.get("output", document).blamed():
+        _check_output(output)
     inputs = Inputs(graph, target, data)
     steps = [(name, STEPS[name](key, options, inputs)) for name, key, options in named_steps]
     return Flow(model, output, inputs, steps, is_cut="output_tensors" in given)
@@ -111,15 +114,12 @@ def _existing(setting: Setting, folder: Path) -> Path:
     return path
 
 
-def _check_output(setting: Setting, output: Path, model: Path) -> None:
-    nearest = next(path for path in (output, *output.parents) if os.path.lexists(path))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise setting.error(f"cannot write into {output}: {nearest} is not a writable folder")
-    for file in output / MODEL_FILE, output / REPORT_FILE:
+def _check_output(folder: Path) -> None:
+    check_folder_writable(folder)
+    for file in folder / MODEL_FILE, folder / REPORT_FILE:
         if os.path.isdir(file):
-            raise setting.error(f"cannot write {file}: it is a folder")
-        if os.path.exists(file) and file.samefile(model):
-            raise setting.error(f"the output would replace the model {model}; name another folder")
+            raise Error(f"cannot write {file}: it is a folder")
+        check_spares_inputs(file)  # The model too, or a second run would start from the result.
 
 
 def _target(setting: Setting, folder: Path) -> Target:

@@ -3,7 +3,7 @@
 import json
 from time import perf_counter
 
-from ...errors import Error, blaming
+from ...errors import blaming
 from ...formats.files import writing
 from ..optimizer_tables import measure, measure_source, size_table
 from ..output import json_tables, log, print_tables
@@ -37,10 +37,6 @@ def run_flow(flow: Flow, *, as_json: bool) -> None:
             print(flush=True)  # So that a log of both streams keeps their order.
         log(f"{label} took {seconds:.2f} s")
 
-    try:
-        flow.output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise Error(f"cannot create {flow.output}: {error.strerror or error}") from error
     model_file, report_file = flow.output / MODEL_FILE, flow.output / REPORT_FILE
     with writing(report_file) as stream:  # Opened first: if it cannot be, the old model stays too.
         graph.save(model_file)

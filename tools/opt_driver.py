@@ -1,0 +1,161 @@
+"""`npuc-opt`: `xdsl-opt` with our dialects and passes, which keeps weights and reports errors."""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from io import StringIO
+from pathlib import Path
+from time import perf_counter
+from typing import IO
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.universe import XDSL_UNIVERSE
+from xdsl.utils.arg_spec import parse_spec
+from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseError
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+from ..api.graph import narrow
+from ..api.passes import new_context
+from ..dialects.tensor_data import collecting_references
+from ..dialects.tensor_store import sidecar_of
+from ..dialects.verification import verify_module
+from ..errors import Error, blaming, reporting_memory
+from ..formats.files import note_input
+from ..formats.ir import parse_ir, stream_ir, write_ir
+from ..kernels.arrays import Array
+from ..rewrites.pipeline import stages
+from ..version import __version__
+from .named_values import add_narrowing, blaming_flags, given_shapes
+from .plugin import UNIVERSE
+from .process import FAILED
+
+
+class _Opt(xDSLOptMain):
+    version_format = f"npuc-opt {__version__}, on xDSL {{xdsl_version}}"
+
+    def __init__(self, args: Sequence[str] | None) -> None:
+        super().__init__("Run passes over an ONNX model or npuc's IR.", args)
+        self._programs: list[str] = []
+        self._tensors: dict[str, Array] = {}
+        if self.args.input_file == "-":
+            self.args.input_file = None
+        if self.args.output_file == "-":
+            self.args.output_file = None
+        if self.args.output_file is not None:
+            if Path(self.args.output_file).suffix.lower() == ".onnx":
+                raise Error(f"cannot write {self.args.output_file}: the output is IR, not ONNX")
+            self.args.print_debuginfo = True  # A saved model keeps the names of its nodes.
+
+    def register_all_arguments(self, arg_parser: ArgumentParser) -> None:
+        super().register_all_arguments(arg_parser)
+        add_narrowing(arg_parser)
+
+    # Not through the entry points: there, a name that two packages use is fatal.
+
+    def register_all_dialects(self) -> None:
+        self.ctx = new_context()
+
+    def register_all_frontends(self) -> None:
+        self.available_frontends |= XDSL_UNIVERSE.all_frontends | UNIVERSE.all_frontends
+
+    def register_all_passes(self) -> None:
+        self.available_passes |= XDSL_UNIVERSE.all_passes | UNIVERSE.all_passes
+
+    def register_all_targets(self) -> None:
+        self.available_targets |= XDSL_UNIVERSE.all_targets
+
+    def setup_pipeline(self) -> None:
+        try:
+            super().setup_pipeline()
+        except ValueError as error:
+            raise Error(f"--passes: {error}") from error
+
+    def get_input_stream(self) -> tuple[IO[bytes], str]:
+        try:
+            stream, extension = super().get_input_stream()
+        except OSError as error:
+            raise Error(f"cannot read {self.get_input_name()}: {error.strerror}") from error
+        frontend = "onnx" if extension.lower() == "onnx" else "mlir"
+        if self.args.frontend:
+            frontend = parse_spec(self.args.frontend).name
+        if self.args.input_file is not None:
+            path = Path(self.args.input_file)
+            note_input(path, "mlir" if frontend == self.args.target == "mlir" else None)
+            note_input(sidecar_of(path.resolve()))
+        return stream, frontend
+
+    def parse_chunk(
+        self, chunk: IO[bytes], file_extension: str, start_offset: int = 0
+    ) -> ModuleOp | None:
+        if file_extension != "mlir":
+            return super().parse_chunk(chunk, file_extension, start_offset)
+        try:
+            return parse_ir(
+                chunk.read(),
+                self.get_input_name(),
+                self.ctx,
+                lines_before=start_offset,
+                implicit_module=not self.args.no_implicit_module,
+                verify=not self.args.disable_verify,
+            )
+        except Error as error:
+            raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
+
+    def apply_passes(self, prog: ModuleOp) -> None:
+        try:
+            with blaming(self.get_input_name()):
+                with blaming_flags():
+                    narrow(prog, given_shapes(self.args), self.args.output_tensor or [])
+                self._run_pipeline(prog)
+        except Error as error:
+            raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
+
+    def _run_pipeline(self, module: ModuleOp) -> None:
+        """As xDSL does, but a pass that stands for others is timed and printed as those."""
+        previous = None
+        for stage in stages(module, self.pipeline.passes):
+            if previous and self.args.print_between_passes:
+                print(f"IR after {previous.name}:\n{module}\n\n\n")
+            start = perf_counter()
+            stage.apply(self.ctx, module)
+            if self.args.time_passes:
+                print(f"Pass {stage.name} took {perf_counter() - start} seconds")
+            if not self.args.disable_verify:
+                with blaming(f"after {stage.name}"):
+                    verify_module(module)
+            previous = stage
+
+    def prepare_output(self) -> IO[str]:
+        """A file is left alone until everything has succeeded."""
+        return sys.stdout if self.args.output_file is None else StringIO()
+
+    def output_resulting_program(self, prog: ModuleOp) -> str:
+        with collecting_references() as tensors:
+            text = super().output_resulting_program(prog)
+        if self.args.output_file is None:
+            stream_ir(text, tensors, sys.stdout)
+        else:
+            self._programs.append(text)
+            self._tensors |= tensors
+        return ""
+
+    @reporting_memory()
+    def run(self) -> None:
+        super().run()
+        if self._programs:
+            write_ir("// -----\n".join(self._programs), self._tensors, Path(self.args.output_file))
+
+
+def execute(args: Sequence[str] | None) -> int:
+    try:
+        _Opt(args).run()
+    except (Error, ParseError, ArgSpecParseError, DiagnosticException) as error:
+        print(f"npuc-opt: error: {error}", *_marked_lines(error), sep="\n", file=sys.stderr)
+        return FAILED
+    return 0
+
+
+def _marked_lines(error: BaseException) -> list[str]:
+    """The op that a diagnostic points at, out of the whole module that xDSL attaches to it."""
+    lines = "\n".join(getattr(error, "__notes__", ())).splitlines()
+    return [lines[i - 1].strip() for i, line in enumerate(lines) if line.lstrip().startswith("^^")]
