@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,7 +23,9 @@ from .output import Row, Table
 if TYPE_CHECKING:
     from onnx import GraphProto
 
-_NEAREST_MISSES = 30
+_NEAREST_MISSES = 8
+_NEEDS_SHAPES = re.compile(r"\bstatic\b|unknown extent")
+_ONNX_NAMES = {op.name: op.onnx for op in nn.DIALECT.operations if issubclass(op, nn.NN)}
 
 
 def rule_tables(report: Report) -> tuple[Table, Table]:
@@ -95,7 +100,7 @@ def check_node(graph: Graph, node: str) -> None:
         raise Error(f"--explain: the model has no node {node!r}{suggestion(node, known)}")
 
 
-def miss_table(graph: Graph, report: Report, node: str) -> Table:
+def miss_table(graph: Graph, report: Report, node: str, opset: int) -> Table:
     """Every miss on `node` and the near ones on its users; or, for "", the nearest of all."""
     ops = [op for op in graph.module.walk() if node in node_names(op)]
     # A fusion is tried from its last op, so the reason may be found on a user of the node.
@@ -110,18 +115,65 @@ def miss_table(graph: Graph, report: Report, node: str) -> Table:
     if node:
         title = f"Rules tried on {node!r}" if ops else f"Node {node!r} was optimized away"
         rows: list[Row] = [
-            {"node": _name(op), "op": op.name, "rule": miss.rule, "reason": miss.reason}
+            {
+                "node": _name(op),
+                "op": _in_onnx_names(op.name),
+                **_why(miss.rule, miss.reason, opset),
+            }
             for op, miss in misses
         ]
         return Table("misses", title, rows)
     alike: dict[tuple[str, str], list[str]] = {}
     for op, miss in misses:
         alike.setdefault((miss.rule, miss.reason), []).append(_name(op))
-    rows = [
-        {"node": names[0], "others": len(names) - 1, "rule": rule, "reason": reason}
-        for (rule, reason), names in list(alike.items())[:_NEAREST_MISSES]
-    ]
-    return Table("misses", "Nearest misses", rows)
+    nearest: dict[str, Row] = {}  # One for each rule.
+    for (rule, reason), names in alike.items():
+        row: Row = {"node": names[0], "others": len(names) - 1, **_why(rule, reason, opset)}
+        if rule not in nearest or (row["try"] and not nearest[rule]["try"]):
+            nearest[rule] = row
+    rows = sorted(nearest.values(), key=lambda row: row["try"] is None)
+    return Table("misses", "Nearest misses", rows[:_NEAREST_MISSES])
+
+
+def _why(rule: str, reason: str, opset: int) -> Row:
+    later = _curing_opset(reason, opset)
+    flag = "--shape" if _NEEDS_SHAPES.search(reason) else None
+    cure = f"--opset {later}" if later else flag
+    return {"rule": rule, "reason": _in_onnx_names(reason), "try": cure}
+
+
+def _in_onnx_names(text: str) -> str:
+    return re.sub(r"\bnn\.\w+", lambda name: _ONNX_NAMES.get(name[0]) or name[0], text)
+
+
+def _curing_opset(reason: str, opset: int) -> int | None:
+    """The first one after `opset` that has what `reason` misses."""
+    from ..formats.onnx.schemas import NEWEST_OPSET, schema_at
+
+    if named := re.search(r"(?:before|needs) opset (\d+)", reason):
+        return int(named[1])
+    lacking = re.search(r"has no (nn\.\w+)", reason)
+    if not (lacking and (name := _ONNX_NAMES.get(lacking[1]))) or schema_at(name, opset):
+        return None
+    return next((n for n in range(opset, NEWEST_OPSET + 1) if schema_at(name, n)), None)
+
+
+def opset_table(
+    graph: Graph, report: Report, opset: int, optimize: Callable[[Graph, int], Report]
+) -> Table:
+    """The nodes left at each opset that would cure a miss, found by optimizing a copy further."""
+    rows: list[Row] = []
+    trial = load(graph)
+    with suppress(Error):  # Not every model can be written at a later opset.
+        while True:
+            reasons = {miss.reason for misses in report.misses.values() for miss in misses}
+            later = [n for reason in reasons if (n := _curing_opset(reason, opset) or 0) > opset]
+            if not later:
+                break
+            opset = min(later)
+            report = optimize(trial, opset)
+            rows.append({"with": f"--opset {opset}", "nodes": count_nodes(trial.to_onnx().graph)})
+    return Table("opsets", "Nodes that later opsets would leave", rows)
 
 
 def _name(op: Operation) -> str:

@@ -59,7 +59,17 @@ def test_the_log(optimize, tmp_path):
 def test_explain(optimize, node):
     misses = optimize("--json", "--explain", *node)["misses"]
     found = {(miss["node"], miss["rule"], miss["reason"]) for miss in misses}
-    assert ("norm", "fuse-conv-batchnorm", "nn.conv has other users") in found
+    assert ("norm", "fuse-conv-batchnorm", "Conv has other users") in found
+
+
+def test_explain_names_the_opset_that_would_fuse(tmp_path, capsys):
+    text = """<ir_version: 9, opset_import: ["": 17]>
+    g (float[4] x) => (float[4] y) { s = Softplus(x) t = Tanh(s) y = Mul(x, t) }"""
+    onnx.save(onnx.parser.parse_model(text), path := str(tmp_path / "m.onnx"))
+    assert main(["optimize", path, "-o", path, "--explain", "--json"]) == 0
+    log = json.loads(capsys.readouterr().out)
+    assert log["misses"][0]["try"] == "--opset 18"
+    assert log["opsets"] == [{"with": "--opset 18", "nodes": 1}]
 
 
 def test_explain_suggests_a_node(optimize):

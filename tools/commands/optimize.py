@@ -1,16 +1,20 @@
 """Write a smaller model that computes the same thing."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
-from ...api.optimize import optimize_in_place
+from ...api.graph import Graph
+from ...api.optimize import optimize_in_place, output_opset
 from ...errors import Error
+from ...rewrites.report import Report
 from .. import options
 from ..optimizer_tables import (
     check_node,
     measure,
     measure_source,
     miss_table,
+    opset_table,
     rule_tables,
     size_table,
     verification_tables,
@@ -77,5 +81,15 @@ def execute(args: Namespace) -> None:
     tables = [loops, totals] if args.json else [loops]
     tables += [size_table(before, measure(graph, args.output)), *verification_tables(outcome)]
     if args.explain is not None:
-        tables.append(miss_table(graph, outcome.report, args.explain))
+        opset = output_opset(graph, args.opset)
+        tables.append(miss_table(graph, outcome.report, args.explain, opset))
+        if not args.explain:
+            later = opset_table(graph, outcome.report, opset, partial(_try_opset, args))
+            tables += [later] if later.rows or args.json else []
     print_tables(*tables, as_json=args.json)
+
+
+def _try_opset(args: Namespace, graph: Graph, opset: int) -> Report:
+    return optimize_in_place(
+        graph, target=args.target, opset=opset, verify=False, disable=args.disable, rules=args.rules
+    ).report
