@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 import yaml
 
 from .errors import Error
+from .inputs import note_input
 
 _T = TypeVar("_T")
 _NULL = "tag:yaml.org,2002:null"
@@ -158,6 +159,7 @@ def read_yaml(path: Path) -> Setting:
 
 
 def read_text(path: Path) -> str:
+    note_input(path)
     try:
         return _decode(path.read_bytes())
     except OSError as error:

@@ -5,24 +5,14 @@ import secrets
 import shutil
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Literal, NamedTuple, TypeAlias
+from typing import IO, NamedTuple
 
 from ..errors import Error
+from ..inputs import ModelFormat, check_spares_inputs, inputs_at, note_input
 
-ModelFormat: TypeAlias = Literal["onnx", "mlir"]
-
-
-class _Input(NamedTuple):
-    path: Path
-    status: os.stat_result
-    model: ModelFormat | None
-
-
-_inputs = ContextVar[list[_Input] | None]("inputs", default=None)
 _unfinished: list[Path] = []
 
 
@@ -39,37 +29,6 @@ def as_path(path: str | os.PathLike[str]) -> Path:
         return Path(path)
     except TypeError:
         raise Error(f"expected the path of a file; got a {type(path).__name__}") from None
-
-
-@contextmanager
-def keeping_inputs() -> Generator[None]:
-    """In this block no file that was read is replaced, except a model by one of its format."""
-    token = _inputs.set([])
-    try:
-        yield
-    finally:
-        _inputs.reset(token)
-
-
-def note_input(path: Path, model: ModelFormat | None = None) -> None:
-    """For a file that is opened by other means than `reading`."""
-    if (inputs := _inputs.get()) is not None and os.path.isfile(path):
-        inputs.append(_Input(path, path.stat(), model))
-
-
-def _inputs_at(path: Path) -> list[_Input]:
-    """By identity, since links give one file many names."""
-    if not os.path.isfile(path):
-        return []
-    status = path.stat()
-    return [known for known in _inputs.get() or () if os.path.samestat(known.status, status)]
-
-
-def check_spares_inputs(path: Path, model: ModelFormat | None = None) -> None:
-    """`model` is the format to be written, if it is a model."""
-    inputs = _inputs_at(path)
-    if inputs and not (model and any(known.model == model for known in inputs)):
-        raise Error(f"cannot write {path}: it would replace the input {inputs[0].path}")
 
 
 def check_folder_writable(folder: Path) -> None:
@@ -104,7 +63,7 @@ def writing(
     path: Path, model: ModelFormat | None = None, *, weights_of: Path | None = None
 ) -> Generator[IO[bytes]]:
     """Write `path` atomically: it changes, and its folders appear, only if the block finishes."""
-    if not (weights_of and _inputs_at(weights_of)):  # A model's weights are replaced with it.
+    if not (weights_of and inputs_at(weights_of)):  # A model's weights are replaced with it.
         check_spares_inputs(path, model)
     try:
         with path.open("wb") if is_stream(path) else _replacing(_real(path)) as stream:

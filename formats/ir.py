@@ -18,8 +18,9 @@ from ..dialects.tensor_store import sidecar_of, write_comments, write_sidecar
 from ..dialects.tensor_text import raw_bytes
 from ..dialects.verification import verify_module
 from ..errors import Error
+from ..inputs import note_input
 from ..kernels.arrays import Array
-from .files import is_stream, note_input, reading, writing
+from .files import is_stream, reading, writing
 from .ir_parser import LocatingParser
 from .onnx import attributes as attributes  # Declares those of an imported model.
 

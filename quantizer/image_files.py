@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import Error
-from ..formats.files import note_input
+from ..inputs import note_input
 from ..kernels.arrays import F32, Array
 
 if TYPE_CHECKING:

@@ -12,7 +12,6 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import input_names
 from ..errors import Error, blaming
-from ..formats.files import note_input
 from ..formats.stacked_arrays import StoredArray, stored_arrays
 from ..kernels.arrays import Array
 from ..yaml_reader import read_text, suggestion
@@ -45,7 +44,6 @@ def open_labelled(
     if file and file.suffix.lower() == ".txt":
         if not isinstance(source, ImageFolder):
             raise Error(f"{file} would name the subfolders of images; give the labels as .npy")
-        note_input(file)
         rows = _folder_labels(source, read_text(file).splitlines())
     elif file:
         rows = _whole(next(iter(stored_arrays(file).values())))

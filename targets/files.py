@@ -11,7 +11,6 @@ from xdsl.ir import Operation
 from ..dialects import nn, quant
 from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
 from ..errors import Error
-from ..formats.files import note_input
 from ..kernels.arrays import DType, dtype_named
 from ..yaml_reader import Setting, parse_yaml, read_text, read_yaml, suggestion
 from . import SHIPPED
@@ -43,7 +42,6 @@ def load_target(source: TargetSource) -> Target:
     path = Path(source)
     if isinstance(source, str) and path.stem == source and not path.is_file():
         raise Error(f"unknown target {source!r}{suggestion(source, [*SHIPPED, 'a .yaml file'])}")
-    note_input(path)
     text = read_text(path)
     return replace(_target(parse_yaml(text, str(path)), path.stem), text=text)
 

@@ -18,6 +18,7 @@ LAYERS = [
     {"dialects"},
     {"kernels"},
     {"limits", "progress", "yaml_reader"},
+    {"inputs"},
     {"errors", "version"},
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}

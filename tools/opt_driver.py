@@ -20,8 +20,8 @@ from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of
 from ..dialects.verification import verify_module
 from ..errors import Error, blaming, reporting_memory
-from ..formats.files import note_input
 from ..formats.ir import parse_ir, stream_ir, write_ir
+from ..inputs import note_input
 from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
 from ..version import __version__

@@ -64,7 +64,7 @@ def take_over_process() -> None:
 
 def exit_status(name: str, command: Callable[[], int], *, on_closed_pipe: int) -> int:
     """Run `command`, which may replace none of its inputs."""
-    from ..formats.files import keeping_inputs
+    from ..inputs import keeping_inputs
 
     stdout = _Stdout(sys.stdout or StringIO())
     try:

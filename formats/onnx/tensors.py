@@ -13,6 +13,7 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_text import from_raw_bytes
 from ...dialects.tensor_types import ELEMENT_TYPES, Dim, Tensor
 from ...errors import Error
+from ...inputs import note_input
 from ...kernels.arrays import Array, DType, Ints
 from ...kernels.extents import ceil_div, symbol
 from ...limits import check_allocation

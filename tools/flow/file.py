@@ -8,7 +8,8 @@ from ...api.graph import Graph, load
 from ...api.input_shapes import Dims
 from ...dialects.function import main_function
 from ...errors import Error
-from ...formats.files import check_folder_writable, check_spares_inputs, note_input
+from ...formats.files import check_folder_writable
+from ...inputs import check_spares_inputs
 from ...quantizer.data import Calibration, open_calibration
 from ...quantizer.images import ImageFolder
 from ...quantizer.labels import LABEL_FILES, open_labelled
@@ -45,7 +46,6 @@ class Flow:
 
 
 def read_flow(path: Path) -> Flow:
-    note_input(path)
     document, folder = read_yaml(path), path.parent
     document.check_version("flow", FORMAT_VERSION)
     given = document.options(_OPTIONAL, required=("model", "steps"))
