@@ -123,7 +123,6 @@ class TensorReader:
             if Path(location).is_absolute() or not any(map(path.is_relative_to, folders)):
                 raise Error(f"external data {location!r} is outside the model's folder")
             status = path.stat()
-            note_input(path)
             if not S_ISREG(status.st_mode):
                 raise Error(f"external data {location!r} is not a regular file")
             offset = int(entries.get("offset", 0))
@@ -134,6 +133,7 @@ class TensorReader:
             if length == 0:
                 return np.empty(0, np.uint8)
             if path not in self._mapped:
+                note_input(path)
                 self._mapped[path] = np.memmap(path, np.uint8, "r")
             return self._mapped[path][offset : offset + length]
         except (OSError, ValueError, OverflowError, RuntimeError) as error:
