@@ -5,15 +5,16 @@ such feeds. A rule that believed the name would then give a wrong shape and no e
 """
 
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 
 from xdsl.dialects.func import FuncOp
 
 from ..dialects.function import returned, update_signature
+from ..dialects.nn import Concat
 from ..dialects.tensor import name_of
 from ..dialects.tensor_types import UNKNOWN, Dim, Tensor, shape, tensor, type_of
-from ..kernels.extents import substitute, symbol, symbols_of
+from ..kernels.extents import Extent, substitute, symbol, symbols_of
 from ..rewrites.refine import map_dims, refine_types, set_type
 
 
@@ -61,6 +62,9 @@ def open_dims_apart(function: FuncOp) -> Generator[None]:
     names = {name: old for name, old in originals.items() if old is not None}
     if len(set(names.values())) < len(names):
         infer_afresh(function)  # Even a number may have been inferred from a shared name.
+        if joined := _joined_by_concats(function, names):
+            map_dims(function, lambda dim: substitute(dim, joined))
+            infer_afresh(function)
     else:
         refine_types(function)
     yield
@@ -71,6 +75,21 @@ def open_dims_apart(function: FuncOp) -> Generator[None]:
         if value not in function.args and declared.compatible(type_of(value)):
             set_type(value, declared.refined(type_of(value)))
     update_signature(function)
+
+
+def _joined_by_concats(function: FuncOp, names: Mapping[str, Extent]) -> dict[str, Extent]:
+    """Symbols of one name that a Concat needs to be equal, such as the batch of a cache."""
+    joined: dict[str, Extent] = {}
+    for op in function.body.block.ops:
+        if not isinstance(op, Concat):
+            continue
+        shapes = [shape(operand) or () for operand in op.operands]
+        for axis, dims in enumerate(zip(*shapes, strict=False)):
+            symbols = sorted({name for dim in dims if (name := name_of(dim)) and name in names})
+            if axis != op.axis % len(shapes[0]) and len({names[name] for name in symbols}) == 1:
+                first = joined.get(symbols[0], symbol(symbols[0]))
+                joined |= dict.fromkeys(symbols[1:], first)
+    return joined
 
 
 def infer_afresh(function: FuncOp) -> None:
