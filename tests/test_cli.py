@@ -113,7 +113,7 @@ def test_bench_lists_the_steps_that_the_options_chose(npuc):
         ("relu.onnx --shape x=1x4", 1, "'x'"),
         ("relu.onnx --disable typo", 1, "typo"),
         ("relu.onnx --target typo", 1, "typo"),
-        ("relu.onnx -o missing/out.npz", 1, "missing/out.npz"),
+        ("relu.onnx -o /dev/null/out.npz", 1, "/dev/null/out.npz"),
         ("relu.onnx --input x.npy", 2, "expected NAME=FILE"),
         ("relu.onnx --shape x=1,3", 2, "expected NAME=1x3x224x224"),
         ("relu.onnx --threads 0", 2, "--threads"),

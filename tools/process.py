@@ -48,7 +48,7 @@ class _Stdout:
 def take_over_process() -> None:
     """For a command that is the whole process, and was not called from Python."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, lambda *_: os._exit(INTERRUPTED))
+        signal.signal(signal.SIGINT, lambda _number, _frame: os._exit(INTERRUPTED))
         from ..formats.files import is_writing
 
         def interrupt(*_: object) -> None:
@@ -59,7 +59,8 @@ def take_over_process() -> None:
 
         signal.signal(signal.SIGINT, interrupt)
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A name may not fit the encoding.
+        # A name may not fit the encoding.
+        cast(Any, sys).stdout.reconfigure(errors="backslashreplace")
 
 
 def exit_status(name: str, command: Callable[[], int], *, on_closed_pipe: int) -> int:
