@@ -70,6 +70,22 @@ def test_work_is_linear(step, form):
     assert long < 4.4 * short
 
 
+def test_many_ops_on_one_operand():
+    def fan(count):
+        """Every op has one twin."""
+        names = [f"y{i}" for i in range(2 * count)]
+        body = [f"{y} = Elu<alpha={i % count + 2}.0>(x)" for i, y in enumerate(names)]
+        model = onnx.parser.parse_model(
+            '<ir_version: 10, opset_import: ["": 17]> g (float[4] x) => (y)'
+            f"{{ {' '.join(body)} y = Concat<axis=0>({', '.join(names)}) }}"
+        )
+        return npuc.load(model)
+
+    nodes = npuc.optimize(fan(40)).to_onnx().graph.node
+    assert [node.op_type for node in nodes] == ["Elu"] * 40 + ["Concat"]
+    assert calls_to_optimize(fan(160)) < 4.4 * calls_to_optimize(fan(40))
+
+
 def test_a_chain_of_concats_is_one_rewrite():
     optimized = npuc.optimize(graph_of("concat", 1000, "chain"), verify=False)
     assert optimized.applied["fuse-concat-chain"] == 1

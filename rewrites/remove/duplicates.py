@@ -13,6 +13,9 @@ from ..rule import rule
 
 _CONSTANTS: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, Constant]] = WeakKeyDictionary()
 """The constants seen so far in each block. An entry is only a hint, and is checked before use."""
+_CROWDED: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, Operation]] = WeakKeyDictionary()
+"""The same for ops whose operands all have too many users to search."""
+_MAX_USERS = 32
 
 
 def _equal_constants(x: Value) -> NN:
@@ -57,11 +60,25 @@ def remove_common_subexpression(op: NN) -> dict[Value, Value]:
 def _neighbours(op: Operation) -> list[Operation]:
     """The users of the least used operand, found without walking the longer lists of uses."""
     walks = [(iter(operand.uses), list[Operation]()) for operand in dict.fromkeys(op.operands)]
-    while True:
+    for _ in range(_MAX_USERS):
         for uses, users in walks:
             if (use := next(uses, None)) is None:
                 return users
             users.append(use.operation)
+    return [_first_seen(op)]
+
+
+def _first_seen(op: Operation) -> Operation:
+    """The first op equal to `op` for which this was asked, which may be `op` itself."""
+    assert op.parent is not None
+    seen = _CROWDED.setdefault(op.parent, WeakValueDictionary())
+    operands = [id(operand) for operand in op.operands]  # A value would keep its block alive.
+    if isinstance(op, Add | Mul):
+        operands.sort()
+    key = type(op), tuple(operands), frozenset(op.properties.items())
+    if (first := seen.get(key)) is None or not _equal(op, first):
+        first = seen[key] = op
+    return first
 
 
 def _equal(a: Operation, b: Operation) -> bool:
