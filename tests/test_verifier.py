@@ -174,6 +174,17 @@ def test_what_cannot_be_evaluated_is_unverified():
     assert outcome(too_wide, too_wide, (1, 1, "H", "W")) == "unverified"
 
 
+def test_huge_inputs_are_not_made_up():
+    def largest(x):
+        return nn.ArgMax(x)
+
+    def copied(x):
+        return nn.ArgMax(nn.Identity(x).out)
+
+    assert outcome(largest, copied, (4, 2)) == "verified"
+    assert outcome(largest, copied, (2**31, 2)) == "unverified"
+
+
 def test_a_rejection_is_reported_once(caplog):
     @rule(lambda x: nn.Relu(nn.Identity(nn.Neg(x).out).out), (4,))
     def remove_anything(op: nn.Relu | nn.Identity):

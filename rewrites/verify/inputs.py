@@ -9,6 +9,7 @@ import numpy as np
 from ...dialects import nn
 from ...dialects.tensor import name_of
 from ...dialects.tensor_types import Dim, Value, dtype, shape
+from ...errors import Error
 from ...kernels.arrays import BOOL, Array, Ints, integer_range, is_integer
 from ...kernels.extents import Atom, Symbolic, rebuilt
 from .piece import Piece
@@ -17,6 +18,7 @@ Shapes = dict[Value, Ints]
 
 _POOL = 65521
 """A prime, so that the repeats in a long input line up with none of its axes."""
+_MAX_BYTES = 1 << 30
 _SMALL = 8
 _MAX_EXTENT_VALUE = 6
 """A short integer vector may be a shape, and must not ask for gigabytes."""
@@ -101,6 +103,8 @@ def _extent_at(dim: Dim, guess: Mapping[Atom | None, int]) -> int:
 
 def make_inputs(shapes: Shapes, pattern: str, *, as_indices: bool) -> dict[Value, Array]:
     """`as_indices` keeps integers to 0 and 1, which suit an index or a mask."""
+    if sum(prod(dims) * dtype(value).itemsize for value, dims in shapes.items()) > _MAX_BYTES:
+        raise Error(f"its inputs would take more than {_MAX_BYTES >> 30} GiB")
     return {
         value: _values(value, dims, pattern, position, as_indices)
         for position, (value, dims) in enumerate(shapes.items())
