@@ -1,7 +1,11 @@
 """The errors that bad input can cause. Anything else that escapes is a bug in npuc."""
 
+import re
 from collections.abc import Generator
 from contextlib import contextmanager
+
+_TOO_MANY_AXES = re.compile(r"only supports up to \d+ dimensions|maximum supported dimension")
+"""NumPy has no class for this error."""
 
 
 class Error(Exception):
@@ -23,12 +27,19 @@ class OutOfMemory(Error, MemoryError):
 
 
 @contextmanager
-def reporting_memory() -> Generator[None]:
-    """Make an `Error` of a failed allocation. Any line can have one, so this wraps whole calls."""
+def reporting_limits() -> Generator[None]:
+    """Make an `Error` of a failed allocation, or of more axes than a NumPy function takes.
+
+    Any line can meet either, so this wraps whole calls.
+    """
     try:
         yield
     except MemoryError as error:
         raise OutOfMemory.of(error) from error
+    except (RuntimeError, ValueError) as error:
+        if not _TOO_MANY_AXES.search(str(error)):
+            raise
+        raise ShapeError(f"a tensor has too many axes for NumPy: {error}") from error
 
 
 @contextmanager

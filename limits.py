@@ -7,8 +7,8 @@ from .errors import Error, ShapeError
 
 MAX_TENSOR_BYTES = 16 << 30
 """For any one tensor that a program computes, and for its arena."""
-MAX_RANK = 32
-"""NumPy cannot broadcast or iterate over more axes."""
+MAX_RANK = 64
+"""A NumPy array has no more axes."""
 MAX_NESTING = 32
 """For subgraphs within subgraphs, and functions that call functions."""
 MAX_INLINED_NODES = 1_000_000

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import main_function
-from ..errors import Error, blaming, reporting_memory
+from ..errors import Error, blaming, reporting_limits
 from ..formats.files import FileContent, as_path, reading
 from ..formats.ir import flatten_ir, read_ir, save_ir, unflatten_ir
 from .cut import checked_names, drop_unused_inputs, select_outputs
@@ -47,7 +47,7 @@ class Graph:
         text, tensors = state["module"]
         vars(self).update(state, module=unflatten_ir(text, tensors, new_context()))
 
-    @reporting_memory()
+    @reporting_limits()
     def to_onnx(self, *, opset: int | None = None) -> ModelProto:
         """The graph as an ONNX model.
 
@@ -58,7 +58,7 @@ class Graph:
 
         return export_model(self.module, self.opset if opset is None else opset)
 
-    @reporting_memory()
+    @reporting_limits()
     def save(self, path: str | PathLike[str], *, opset: int | None = None) -> None:
         """Write an `.onnx` or `.mlir` file, atomically.
 
@@ -77,7 +77,7 @@ class Graph:
             save_ir(self.module, path)
 
 
-@reporting_memory()
+@reporting_limits()
 def load(
     source: Source, *, input_shapes: InputShapes | None = None, outputs: Iterable[str] | None = None
 ) -> Graph:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..dialects.function import main_function
-from ..errors import Error, reporting_memory
+from ..errors import Error, reporting_limits
 from ..kernels.arrays import Array
 from ..rewrites.optimizer import optimize_graph
 from ..rewrites.report import Report
@@ -24,7 +24,7 @@ from .user_rules import RuleSource, load_rules
 _log = logging.getLogger("npuc")
 
 
-@reporting_memory()
+@reporting_limits()
 def optimize(
     source: Source,
     *,

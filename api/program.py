@@ -14,7 +14,7 @@ from ..engines.native.host import check_runs_native_code, usable_cpus
 from ..engines.plan import Step
 from ..engines.runner import NeedsCompiler
 from ..engines.trace import TimedTrace, Trace
-from ..errors import OutOfMemory, blaming, reporting_memory
+from ..errors import blaming, reporting_limits
 from ..formats import bundle
 from ..formats.files import as_path, reading, writing
 from ..kernels.arrays import Array
@@ -37,7 +37,7 @@ class Program:
     Several threads may run it at once, and it can be pickled.
     """
 
-    @reporting_memory()
+    @reporting_limits()
     def __init__(self, recipe: Recipe, compiled: Compiled | None = None) -> None:
         self._recipe = recipe
         if compiled is None and recipe.key:
@@ -80,8 +80,9 @@ class Program:
         """The outputs by name, in the model's order. The arrays are the caller's."""
         try:
             return self._run_by_name(feeds)
-        except MemoryError as error:  # `reporting_memory` costs as much as a small model's run.
-            raise OutOfMemory.of(error) from error
+        except Exception:
+            with reporting_limits():  # Around the run, it would cost as much as a small model.
+                raise
 
     def _run_by_name(self, feeds: Mapping[str, Array]) -> dict[str, Array]:
         signature = self._signature
@@ -112,13 +113,13 @@ class Program:
             self._repeats.clear()
         self._repeats[form] = trace, again
 
-    @reporting_memory()
+    @reporting_limits()
     def profile(self, feeds: Mapping[str, Array]) -> list[float]:
         """Run once, and return the seconds that each step of the plan took."""
         self._run(self._signature.arrange(feeds), trace := TimedTrace())
         return trace.seconds
 
-    @reporting_memory()
+    @reporting_limits()
     def save(self, path: str | PathLike[str]) -> None:
         """Write one file, atomically, that `load_program` runs without the model."""
         pieces = bundle.encode(to_bundle(self._recipe, self._compiled))
@@ -154,7 +155,7 @@ def signature_of(program: Program) -> Signature:
     return program._signature  # pyright: ignore[reportPrivateUsage]
 
 
-@reporting_memory()
+@reporting_limits()
 def compile(
     source: Source,
     *,
@@ -207,7 +208,7 @@ def _spelled_out(target: TargetSource) -> tuple[str, str]:
     return loaded.name, loaded.text
 
 
-@reporting_memory()
+@reporting_limits()
 def load_program(path: str | PathLike[str]) -> Program:
     """Open a file that `Program.save` wrote. It holds code that will run, so trust its source."""
     with reading(path := as_path(path)) as stream, blaming(str(path)):

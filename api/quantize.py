@@ -8,7 +8,7 @@ from inspect import signature
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import main_function
-from ..errors import Error, reporting_memory
+from ..errors import Error, reporting_limits
 from ..quantizer.calibrate import ACTIVATION_TYPES, RANGES, choice
 from ..quantizer.data import CalibrationSource, open_calibration
 from ..quantizer.equalize import equalized_sets
@@ -35,7 +35,7 @@ _PER_CHANNEL_OPSET = 13
 _log = logging.getLogger("npuc")
 
 
-@reporting_memory()
+@reporting_limits()
 def quantize(
     source: Source,
     calibration: "CalibrationSource | None" = None,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import Error, reporting_memory
+from ..errors import Error, reporting_limits
 from ..kernels.arrays import U8, Array
 
 SLOTS = "npuc.state"
@@ -34,7 +34,7 @@ class Slot(NamedTuple):
 class _Buffer:
     """A state that each run appends to."""
 
-    @reporting_memory()
+    @reporting_limits()
     def __init__(self, slot: Slot, value: Array, capacity: int) -> None:
         self.slot = slot
         self.length = value.shape[slot.axis]

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..dialects.tensor import tensor
 from ..engines.plan import Step
-from ..errors import Error, reporting_memory
+from ..errors import Error, reporting_limits
 from ..kernels.arrays import Array, Ints
 from .compiled import TensorInfo
 from .feeds import Signature
@@ -61,7 +61,7 @@ class StatefulProgram:
         return self._program.plan
 
     @property
-    @reporting_memory()
+    @reporting_limits()
     def state(self) -> dict[str, Array]:
         """A copy of the state by input name. What still waits for its shape is left out."""
         return {name: value.copy() for name, value in self._state.values.items()}
@@ -75,7 +75,7 @@ class StatefulProgram:
         self._state = state
         return {name: outputs[name] for name in self._outputs}
 
-    @reporting_memory()
+    @reporting_limits()
     def reset(self, state: Mapping[str, Array] | None = None) -> None:
         """Start again, from a copy of `state`. What that leaves out starts empty or as zeros."""
         state = {} if state is None else state
@@ -88,7 +88,7 @@ class StatefulProgram:
         arrays = zip(state, Signature(types, {}, []).arrange(state), strict=True)
         self._state = State(self._slots.values(), dict(arrays))
 
-    @reporting_memory()
+    @reporting_limits()
     def fork(self) -> StatefulProgram:
         """Another program that goes on from a copy of this one's state."""
         return StatefulProgram(self._program, self._state.values)
@@ -171,7 +171,7 @@ class _StatefulModel:
         return graph
 
 
-@reporting_memory()
+@reporting_limits()
 def compile_stateful(
     source: Source,
     *,

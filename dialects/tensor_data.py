@@ -15,7 +15,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from ..errors import Error
-from ..kernels.arrays import Array
+from ..kernels.arrays import Array, first_elements
 from .literals import Literal, format_literal, parse_literal
 from .tensor_store import TensorStore, digest_of
 from .tensor_text import from_literal, from_raw_bytes, to_literal
@@ -74,7 +74,7 @@ class TensorData(Data[Array]):  # pyright: ignore[reportInvalidTypeArguments]
         return result
 
     def _sample(self) -> bytes:
-        return self.data.flat[:8].tobytes()
+        return first_elements(self.data, 8).tobytes()
 
     def __hash__(self) -> int:
         return hash((self.type, self._sample()))

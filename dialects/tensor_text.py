@@ -16,6 +16,7 @@ from ..kernels.arrays import (
     Array,
     DType,
     Ints,
+    first_elements,
     integer_range,
     is_float,
     is_integer,
@@ -45,7 +46,7 @@ def to_literal(array: Array) -> Literal | None:
         return ()
     if array.size > _MAX_INLINE and not _is_splat(array):
         return None
-    shown = array if array.size <= _MAX_INLINE else np.asarray(array.flat[0])
+    shown = array if array.size <= _MAX_INLINE else first_elements(array, 1).reshape(())
     if array.dtype.kind != "c":
         literal = _nested(shown)
         with suppress(Error):
@@ -64,7 +65,7 @@ def from_literal(literal: Literal, dtype: DType, shape: Ints) -> Array:
     items = np.array(literal, object)
     if items.ndim and items.shape not in (shape, (prod(shape),)):
         raise Error(f"the elements have shape {list(items.shape)}, not {list(shape)}")
-    for item in items.flat:
+    for item in items.ravel():
         if not _can_hold(dtype, item):
             raise Error(f"{item!r} is not a value of type {dtype.name}")
     with np.errstate(all="ignore"):
@@ -85,8 +86,9 @@ def _out_of_range(given: Array, stored: Array) -> Array:
 
 
 def _is_splat(array: Array) -> bool:
-    first = array.flat[:1].tobytes()
-    if array.flat[:_MAX_INLINE].tobytes() != first * _MAX_INLINE:  # Spares real weights the scan.
+    first = first_elements(array, 1).tobytes()
+    # This spares real weights the scan.
+    if first_elements(array, _MAX_INLINE).tobytes() != first * _MAX_INLINE:
         return False
     elements = raw_bytes(array).reshape(array.size, -1)
     return bool((elements == elements[0]).all())

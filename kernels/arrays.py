@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import import_module
+from itertools import zip_longest
 from math import prod
 from typing import Any, TypeAlias
 
@@ -32,6 +33,20 @@ def _narrow_types() -> Any:
 
 def dtype_named(name: str) -> DType:
     return np.dtype(name if name in np.sctypeDict else getattr(_narrow_types(), name))
+
+
+def common_shape(*shapes: Ints) -> Ints:
+    """What `shapes` broadcast to. `np.broadcast_shapes` stops at 32 axes, and arrays have 64."""
+    axes = zip_longest(*map(reversed, shapes), fillvalue=1)
+    stretched = [set(extents) - {1} for extents in axes]
+    if any(len(extents) > 1 for extents in stretched):
+        raise ValueError(f"the shapes {', '.join(map(str, shapes))} do not broadcast")
+    return tuple(max(extents, default=1) for extents in reversed(stretched))
+
+
+def first_elements(array: Array, count: int) -> Array:
+    """Without copying the others. `flat` stops at 32 axes, so those of extent 1 go first."""
+    return array.squeeze().flat[:count] if array.size else array.ravel()
 
 
 def is_float(dtype: DType) -> bool:

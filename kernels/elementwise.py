@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from .approximations import erf32
-from .arrays import F32, Array, is_float
+from .arrays import F32, Array, common_shape, is_float
 from .scalar import Formula, argument
 
 
@@ -82,7 +82,7 @@ def evaluate(
                 value = _FUNCTIONS[primitive](*args)
             else:
                 free = [values[i] for i in dying if i in temporaries and values[i].dtype == dtype]
-                fits = free and free[0].shape == np.broadcast(*args).shape
+                fits = free and _has_room(free[0], args)
                 value = _UFUNCS[primitive](*args, out=free[0] if fits else None)
             values[at] = np.asarray(value)
             if positions or value is spare:
@@ -90,3 +90,9 @@ def evaluate(
             for i in dying:
                 del values[i]
     return [values[i] for i in formula.results]
+
+
+def _has_room(out: Array, operands: Sequence[Array]) -> bool:
+    """Whether `out`, which is one of `operands`, has the shape that they broadcast to."""
+    shapes = {x.shape for x in operands} - {()}
+    return shapes <= {out.shape} or common_shape(*shapes) == out.shape

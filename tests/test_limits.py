@@ -27,9 +27,28 @@ def test_ranks():
     def relu(rank):
         return model_of(f"float[{','.join('1' * rank)}] x", "y = Relu(x)")
 
-    assert exercise(relu(32), "native") == ["load", "compile", "run", "optimize"]
-    with pytest.raises(npuc.Error, match="33 axes; the limit is 32"):
-        npuc.load(relu(33))
+    assert exercise(relu(64), "native") == ["load", "compile", "run", "optimize"]
+    with pytest.raises(npuc.Error, match="65 axes; the limit is 64"):
+        npuc.load(relu(65))
+
+
+@pytest.mark.parametrize("engine", ["native", "numpy"])
+def test_broadcasting_over_40_axes(engine):
+    shape = (2, *[1] * 38, 3)
+    model = model_of(
+        f"float{list(shape)} x",
+        "c = Constant<value_floats=[1.0, 2.0, 3.0]>() m = Mul(x, c) n = Mul(m, c) y = Add(n, x)",
+    )
+    x = np.arange(6, dtype="f").reshape(shape)
+    program = npuc.compile(npuc.optimize(model), engine=engine)
+    np.testing.assert_array_equal(program.run({"x": x})["y"], x * [2, 5, 10])
+
+
+def test_a_kernel_that_needs_more_axes_than_numpy_has():
+    shape = (*[1] * 63, 3)
+    program = npuc.compile(model_of(f"float{list(shape)} x", "y = Softmax(x)"), engine="numpy")
+    with pytest.raises(npuc.Error, match="too many axes for NumPy"):
+        program.run({"x": np.ones(shape, "f")})
 
 
 def test_a_stride_past_int64():

@@ -19,7 +19,7 @@ from ..api.passes import new_context
 from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of
 from ..dialects.verification import verify_module
-from ..errors import Error, blaming, reporting_memory
+from ..errors import Error, blaming, reporting_limits
 from ..formats.ir import parse_ir, stream_ir, write_ir
 from ..inputs import note_input
 from ..kernels.arrays import Array
@@ -139,7 +139,7 @@ class _Opt(xDSLOptMain):
             self._tensors |= tensors
         return ""
 
-    @reporting_memory()
+    @reporting_limits()
     def run(self) -> None:
         super().run()
         if self._programs:

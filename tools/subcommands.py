@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Protocol
 
-from ..errors import Error, reporting_memory
+from ..errors import Error, reporting_limits
 from ..version import __version__
 from .commands import bench, build, demo, flow, info, optimize, quantize, report, rules, run, verify
 from .process import FAILED
@@ -40,7 +40,7 @@ def execute(argv: Sequence[str] | None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("npuc").setLevel(logging.INFO)
     try:
-        with reporting_memory():
+        with reporting_limits():
             COMMANDS[args.command].execute(args)
     except Error as error:
         print(f"npuc {args.command}: error: {error}", file=sys.stderr)

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ...kernels.arrays import Array, DType, arithmetic_type
+from ...kernels.arrays import Array, DType, arithmetic_type, common_shape
 from ...kernels.elementwise import evaluate
 from ...kernels.scalar import Formula, Scalar, argument
 from ..definition import Values
@@ -50,7 +50,7 @@ class Elementwise(NN):
         arrays = [x for x in operands if x is not None]
         formula = Formula.of(self.scalar([argument(i, x.dtype) for i, x in enumerate(arrays)]))
         (result,) = evaluate(formula, arrays)
-        dims = np.broadcast_shapes(*(x.shape for x in arrays))
+        dims = common_shape(*(x.shape for x in arrays))
         return result if result.shape == dims else np.broadcast_to(result, dims)
 
 

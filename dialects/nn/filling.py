@@ -4,7 +4,7 @@ from math import ceil, isfinite
 
 import numpy as np
 
-from ...kernels.arrays import BOOL, F32, F64, I64, Array, DType, is_float, widen
+from ...kernels.arrays import BOOL, F32, F64, I64, Array, DType, common_shape, is_float, widen
 from ...kernels.extents import Extent, Symbolic, at_most, ceil_div, maximum
 from ..definition import op
 from ..tensor import Dim
@@ -46,7 +46,7 @@ class Expand(NN):
         return tensor(dtype(self.x), broadcast(shape(self.x), as_extents(known_dims(self.shape))))
 
     def compute(self, x: Array, target: Array) -> Array:
-        return np.broadcast_to(x, np.broadcast_shapes(x.shape, as_ints(target)))
+        return np.broadcast_to(x, common_shape(x.shape, as_ints(target)))
 
 
 @op("nn.tile", onnx="Tile")

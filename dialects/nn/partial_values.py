@@ -71,7 +71,7 @@ def known_truths(value: Value) -> Array | None:
 def known_ints(value: Value | None) -> Ints | None:
     """The elements of an integer tensor, if it is a constant or they are all known otherwise."""
     if (array := constant_value(value)) is not None:
-        return tuple(map(int, array.flat))
+        return tuple(map(int, array.ravel()))
     dims = known_dims(value)
     ints = tuple(dim for dim in dims or () if isinstance(dim, int))
     return ints if ints == dims else None
@@ -96,7 +96,7 @@ def known_elements(value: Value) -> Shape | None:
     elements = _Search().elements(value)
     if elements is None:
         return None
-    return tuple(None if isinstance(element, Ratio) else element for element in elements.flat)
+    return tuple(None if isinstance(element, Ratio) else element for element in elements.ravel())
 
 
 def is_known_natural(value: Value, dim: Extent) -> bool:
@@ -144,7 +144,7 @@ class _Search:
             return None
         if isinstance(op, Measuring):
             measured = np.array(op.measured(), object)
-            self.arithmetic.measured |= {d for d in measured.flat if isinstance(d, Symbolic)}
+            self.arithmetic.measured |= {d for d in measured.ravel() if isinstance(d, Symbolic)}
             return measured
         arrays = [array for x in op.operands if (array := self.elements(x)) is not None]
         if len(arrays) < len(op.operands) or not op.foldable:
@@ -172,7 +172,7 @@ class _Search:
             return [result.astype(I64).astype(object) for result in op.evaluate(typed)]
         extents = static_shape(op.out)
         if op.onnx in _REDUCTIONS and extents is not None and prod(extents) == 1:
-            return [np.full(extents, _REDUCTIONS[op.onnx](tuple(arrays[0].flat)), object)]
+            return [np.full(extents, _REDUCTIONS[op.onnx](tuple(arrays[0].ravel())), object)]
         return [None] * len(op.results)
 
     def _on_integers(self, op: NN, *dims: Dim) -> Dim:
@@ -220,7 +220,7 @@ def _rearranged(op: NN, arrays: list[Array]) -> Sequence[Array | None]:
 
 
 def _are_numbers(elements: Array) -> bool:
-    return all(isinstance(dim, int) for dim in elements.flat)
+    return all(isinstance(dim, int) for dim in elements.ravel())
 
 
 def _wraps(elements: Array, value: Value) -> bool:
@@ -228,7 +228,7 @@ def _wraps(elements: Array, value: Value) -> bool:
     if (element := dtype(value)) not in _RANGES:
         return False
     low, high = _RANGES[element]
-    for dim in elements.flat:
+    for dim in elements.ravel():
         if isinstance(dim, int) and not low <= dim <= high:
             return True
         if isinstance(dim, Symbolic) and any(abs(number) > high // 2 for number, _ in dim.terms):

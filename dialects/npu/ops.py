@@ -18,6 +18,7 @@ from ...kernels.arrays import (
     DType,
     Ints,
     accumulator_type,
+    common_shape,
     is_float,
     is_integer,
 )
@@ -301,7 +302,7 @@ class Elementwise(Kernel):
         wanted = {pair for pair in enumerate(reversed(self.shape)) if not isinstance(pair[1], int)}
         check(wanted <= given, "no operand gives an open extent of the result")
         known = tuple(extent if isinstance(extent, int) else 1 for extent in self.shape)
-        dims = np.broadcast_shapes(known, *(extra.shape for extra in extras))
+        dims = common_shape(known, *(extra.shape for extra in extras))
         return np.broadcast_to(evaluate(self.formula, extras)[0], dims)
 
 

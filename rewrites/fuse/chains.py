@@ -1,6 +1,7 @@
 """Merging runs of elementwise ops of one kind."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from ...dialects.nn import (
     constant_value,
 )
 from ...dialects.tensor_types import Value, dtype
-from ...kernels.arrays import F16, F32, F64, Array, DType, is_float, is_integer
+from ...kernels.arrays import F16, F32, F64, Array, DType, common_shape, is_float, is_integer
 from ..examples import rand
 from ..facts import feeds, is_decompressed
 from ..legality import runnable
@@ -121,7 +122,7 @@ def fuse_affine_chain(op: Add | Sub | Mul | Div) -> Value:
     require(not is_decompressed(x), "the chain dequantizes")
     require(not feeds(op.out, Clip) or steps[-1].scales, "the shift may open a hard sigmoid")
     sizes = [step.amount.size for step in steps]
-    merged_size = np.broadcast(*(step.amount for step in steps)).size
+    merged_size = prod(common_shape(*(step.amount.shape for step in steps)))
     require(0 < merged_size <= max(sizes), "the merged constant would be larger")
     require(all(is_normal(step.amount) for step in steps), "a constant is extreme")
     scale, shifts = np.ones(()), list[Array]()

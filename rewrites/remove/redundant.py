@@ -6,7 +6,7 @@ from ...dialects.nn.elementwise import Binary, Variadic
 from ...dialects.nn.extents import known_shape
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, shape, static_shape
-from ...kernels.arrays import Array, is_float, is_integer
+from ...kernels.arrays import Array, first_elements, is_float, is_integer
 from ..examples import rand
 from ..legality import runnable
 from ..matching import Miss, known_array, producer, require
@@ -142,7 +142,7 @@ def _fill(value: Value) -> Array | None:
     if isinstance(source, nn.ConstantOfShape):
         return source.fill
     array = nn.constant_value(source.x if isinstance(source, nn.Expand) else value)
-    if array is None or not array.size or (array != array.flat[0]).any():
+    if array is None or not array.size or (array != first_elements(array, 1)).any():
         return None
     return array.ravel()[:1].reshape(())
 
