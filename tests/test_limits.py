@@ -37,7 +37,8 @@ def test_broadcasting_over_40_axes(engine):
     shape = (2, *[1] * 38, 3)
     model = model_of(
         f"float{list(shape)} x",
-        "c = Constant<value_floats=[1.0, 2.0, 3.0]>() m = Mul(x, c) n = Mul(m, c) y = Add(n, x)",
+        "k1 = Constant<value_floats=[1.0, 2.0, 3.0]>() "
+        "k2 = Mul(x, k1) k3 = Mul(k2, k1) y = Add(k3, x)",
     )
     x = np.arange(6, dtype="f").reshape(shape)
     program = npuc.compile(npuc.optimize(model), engine=engine)
