@@ -75,7 +75,18 @@ def standard_function(
         if attribute.default_value.type:
             function.attribute_proto.append(attribute.default_value)
             function.attribute_proto[-1].name = name
+    if schema.name == "AffineGrid":
+        _keep_batch_axis(function)
     return function if function.node else None
+
+
+def _keep_batch_axis(affine_grid: FunctionProto) -> None:
+    """ONNX's body squeezes the rows of `theta` without naming axis 1, and loses a batch of 1."""
+    attributes = (attribute for node in affine_grid.node for attribute in node.attribute)
+    for branch in (graph for attribute in attributes for graph in graphs_in(attribute)):
+        for node in branch.node:
+            if node.op_type == "Squeeze" and len(node.input) == 1:
+                node.input.append("one_1d")
 
 
 def _nearest(versions: Sequence[int], opset: int) -> int:

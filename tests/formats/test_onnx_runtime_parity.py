@@ -265,3 +265,8 @@ def test_a_new_model_at_opset_11(body, opset):
     written = agreed(model, {"x": IMAGE}, 11)
     onnx.checker.check_model(written, full_check=True)
     assert written.opset_import[0].version == opset
+
+
+def test_affine_grid_with_a_batch_of_one():
+    text = "(float[1,2,3] theta) => (float[1,4,5,2] y) { y = AffineGrid(theta, size) }"
+    agreed(parse(text, opset=20, size=IMAGE.shape), {"theta": IMAGE[:, :, 0, :3]})
