@@ -20,12 +20,14 @@ from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of
 from ..dialects.verification import verify_module
 from ..errors import Error, blaming, reporting_limits
+from ..formats.files import writing
 from ..formats.ir import parse_ir, stream_ir, write_ir
 from ..inputs import note_input
 from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
 from ..version import __version__
 from .named_values import add_narrowing, blaming_flags, given_shapes
+from .opt_targets import TARGETS, CodeTarget, code_target
 from .plugin import UNIVERSE
 from .process import FAILED
 
@@ -37,6 +39,7 @@ class _Opt(xDSLOptMain):
         super().__init__("Run passes over an ONNX model or npuc's IR.", args)
         self._programs: list[str] = []
         self._tensors: dict[str, Array] = {}
+        self._code_target = code_target(self.args.target)
         if self.args.input_file == "-":
             self.args.input_file = None
         if self.args.output_file == "-":
@@ -62,7 +65,7 @@ class _Opt(xDSLOptMain):
         self.available_passes |= XDSL_UNIVERSE.all_passes | UNIVERSE.all_passes
 
     def register_all_targets(self) -> None:
-        self.available_targets |= XDSL_UNIVERSE.all_targets
+        self.available_targets |= TARGETS | XDSL_UNIVERSE.all_targets
 
     def setup_pipeline(self) -> None:
         try:
@@ -130,6 +133,8 @@ class _Opt(xDSLOptMain):
         return sys.stdout if self.args.output_file is None else StringIO()
 
     def output_resulting_program(self, prog: ModuleOp) -> str:
+        if self._code_target and self._code_target.takes(prog):
+            return self._output_code(self._code_target, prog)
         with collecting_references() as tensors:
             text = super().output_resulting_program(prog)
         if self.args.output_file is None:
@@ -137,6 +142,18 @@ class _Opt(xDSLOptMain):
         else:
             self._programs.append(text)
             self._tensors |= tensors
+        return ""
+
+    def _output_code(self, target: CodeTarget, module: ModuleOp) -> str:
+        with blaming(f"-t {target.name}"):
+            if self.args.output_file is None:
+                return target.text(module)
+            if self.args.split_input_file:
+                raise Error("one file cannot hold the code for each part of a split input")
+            path = Path(self.args.output_file)
+            content = target.content(module, path.suffix.lower())
+        with writing(path) as file:
+            file.write(content)
         return ""
 
     @reporting_limits()

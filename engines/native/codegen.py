@@ -1,5 +1,6 @@
-"""One LLVM module for a set of tasks. Symbols are numbered: no name from a model appears in it."""
+"""One LLVM module for a set of tasks. No name from a model appears in it."""
 
+import re
 from collections.abc import Callable, Sequence
 from collections.abc import Generator as Yields
 from contextlib import contextmanager
@@ -37,6 +38,12 @@ class Routine(NamedTuple):
     """What it reads from its table: formulas of the parameters of each scope."""
 
 
+def step_prefix(number: int, step: loop.Step) -> str:
+    """Such as `step3_conv_`, for the symbols of code that a person will read."""
+    kernel = re.sub(r"\W", "_", step.kernel.rpartition(".")[2], flags=re.ASCII)
+    return f"step{number}_{kernel}_"
+
+
 class Generator:
     """A task is `void task(ptr table, index iteration, index private_offset)`.
 
@@ -49,10 +56,13 @@ class Generator:
         self.tasks: list[Any] = []
         self.isa = isa
         self._routines: dict[Tile | Task, Routine] = {}
+        self._prefix = ""
 
-    def task(self, task: Task) -> Routine:
+    def task(self, task: Task, prefix: str = "") -> Routine:
+        """New symbols start with `prefix`. The JIT gives none: it caches code by its text."""
         if task in self._routines:
             return self._routines[task]
+        self._prefix = prefix
         index = self.isa.index
         function = self._function(f"task{len(self._routines)}", [POINTER, index, index])
         table, iteration, private_offset = function.args
@@ -102,7 +112,7 @@ class Generator:
 
     def _function(self, name: str, parameters: Sequence[Any]) -> Any:
         type = ir.FunctionType(ir.VoidType(), parameters)
-        function = ir.Function(self.module, type, self.module.get_unique_name(name))
+        function = ir.Function(self.module, type, self.module.get_unique_name(self._prefix + name))
         function.attributes.add("nounwind")
         return function
 

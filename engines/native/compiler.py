@@ -71,11 +71,14 @@ def compile_visits(
     steps = dict.fromkeys(visit.step for run in runs for visit in run)
     phases = {step: list(phases_of(step, layout.places)) for step in steps}
     tables = [_tabulate(run, phases, layout, generator) for run in runs]
-    preamble = HASTY if layout.calculator.symbols else ""  # Open extents take far more code.
-    code = cached_object(preamble + str(generator.module), host_cpu())
+    code = cached_object(preamble(layout) + str(generator.module), host_cpu())
     scheduler = cached_object(scheduler_source(isa.pause), host_cpu())
     names = [task.name for task in generator.tasks]
     return [NativeStage(table, code, scheduler, names, threads) for table in tables]
+
+
+def preamble(layout: ProgramLayout) -> str:
+    return HASTY if layout.calculator.symbols else ""  # Open extents take far more code.
 
 
 def _tabulate(

@@ -1,7 +1,8 @@
 """LLVM text to an object file, and an object file to callable addresses."""
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -24,6 +25,17 @@ def _target_machine(cpu: Cpu) -> Any:
 
 
 def compile_object(text: str, cpu: Cpu) -> bytes:
+    with _back_end(text, cpu) as (machine, module):
+        return machine.emit_object(module)
+
+
+def compile_assembly(text: str, cpu: Cpu) -> str:
+    with _back_end(text, cpu) as (machine, module):
+        return machine.emit_assembly(module)
+
+
+@contextmanager
+def _back_end(text: str, cpu: Cpu) -> Generator[tuple[Any, Any]]:
     """The generators write optimized code already, so it goes straight to the back end."""
     machine = _target_machine(cpu)
     module = binding.parse_assembly(text, binding.create_context())
@@ -31,7 +43,7 @@ def compile_object(text: str, cpu: Cpu) -> bytes:
     module.verify()
     binding.set_option("npuc", f"-disable-lsr={int(text.startswith(HASTY))}")
     try:
-        return machine.emit_object(module)
+        yield machine, module
     finally:
         binding.set_option("npuc", "-disable-lsr=0")  # The option is the whole process's.
 

@@ -21,7 +21,7 @@ from ..plan import Step
 from ..program_layout import ProgramLayout, describe_step
 from ..work import work_of
 from .code import Code
-from .codegen import Generator
+from .codegen import Generator, step_prefix
 from .compiler import obstacle
 from .host import Cpu
 from .instructions import instruction_set
@@ -119,12 +119,12 @@ class _Entry:
         phases = {step: list(phases_of(step, layout.places)) for step in layout.steps}
         most = max((len(phase.buffers) for own in phases.values() for phase in own), default=0)
         table = code.stack_array(I64, most)
-        for step, _, counters in layout.visits:
+        for step, position, counters in layout.visits:
             for phase in phases[step]:
                 for number, buffer in enumerate(phase.buffers):
                     address = self._address(layout.place_of(buffer.at(counters)))
                     code.builder.store(address, code.entry(table, number))
-                function = self._generator.task(phase.task).function
+                function = self._generator.task(phase.task, step_prefix(position, step)).function
                 with code.loop(phase.tasks) as task:
                     code.builder.call(function, [table, code.register(task), code.register(0)])
 

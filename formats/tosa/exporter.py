@@ -14,13 +14,20 @@ from .elementwise import ElementwiseWriter
 from .flatbuffer import serialize
 from .kernels import write_kernel
 from .movement import write_movement
-from .schema import Op, Tensor, Type
+from .schema import Op, Operator, Tensor, Type
 
 
 def export_tosa(
     ops: Sequence[Operation], inputs: Mapping[str, Value], outputs: Mapping[str, Value]
 ) -> bytes:
     """The `.tosa` file for `ops`. At its edges, uint8 tensors hold their own bytes."""
+    return serialize(*tosa_graph(ops, inputs, outputs))
+
+
+def tosa_graph(
+    ops: Sequence[Operation], inputs: Mapping[str, Value], outputs: Mapping[str, Value]
+) -> tuple[Sequence[Operator], dict[str, Tensor], dict[str, Tensor]]:
+    """The operators for `ops`, and their inputs and outputs by name."""
     builder = Builder()
     taken = {name: builder.placeholder(value) for name, value in inputs.items()}
     for value in (value for value in inputs.values() if dtype(value) == U8):
@@ -38,7 +45,7 @@ def export_tosa(
         elif y in (*taken.values(), *given.values()):  # A tensor has only one name.
             y = builder.add(Op.IDENTITY, [y], y.shape)
         given[name] = y
-    return serialize(builder.operators_for(given.values()), taken, given)
+    return builder.operators_for(given.values()), taken, given
 
 
 def inexpressible(op: Operation) -> str | None:

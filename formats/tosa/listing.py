@@ -1,0 +1,40 @@
+"""A TOSA graph as text for a person to read, with a line for each operator."""
+
+from collections.abc import Mapping, Sequence
+from enum import Enum
+
+from .schema import Field, Operator, Tensor
+
+_MAX_SHOWN = 8
+"""Elements of a constant."""
+
+
+def list_tosa(
+    operators: Sequence[Operator], inputs: Mapping[str, Tensor], outputs: Mapping[str, Tensor]
+) -> str:
+    names = {tensor: name for name, tensor in (*inputs.items(), *outputs.items())}
+    lines = [f"input {name} : {_type(tensor)}" for name, tensor in inputs.items()]
+    for number, operator in enumerate(operators):
+        result = names.setdefault(operator.output, f"v{number}")
+        operands = ", ".join(names.get(x) or _constant(x) for x in operator.inputs)
+        fields = ", ".join(map(_field, operator.attribute))
+        call = f"{operator.op.name}({operands})" + (f" {{{fields}}}" if fields else "")
+        lines.append(f"{result} = {call} : {_type(operator.output)}  # {operator.origin!a}")
+    lines += [f"output {name}" for name in outputs]
+    return "".join(f"  {line}\n" for line in lines)
+
+
+def _field(field: Field) -> str:
+    if isinstance(field, bytes):
+        return f"0x{field.hex()}"
+    return field.name if isinstance(field, Enum) else str(field)
+
+
+def _type(tensor: Tensor) -> str:
+    return f"{tensor.type.name.lower()}{list(tensor.shape)}"
+
+
+def _constant(tensor: Tensor) -> str:
+    if tensor.data is not None and tensor.data.size <= _MAX_SHOWN:
+        return str(tensor.data.tolist())
+    return f"const {_type(tensor)}"
