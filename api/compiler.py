@@ -26,6 +26,7 @@ from ..rewrites.optimizer import apply_alone
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
 from ..rewrites.remove.dead_code import remove_dead_code
+from ..rewrites.remove.scatters import replace_masked_copy
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context, set_machine
 from ..targets.files import TargetSource, load_target, parse_target
@@ -68,7 +69,8 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
         applied += run_passes(graph.module, [OptimizeGraph()])
     elif may_have_boundaries(function):
         infer_afresh(function)
-        applied += apply_alone(graph.module, remove_dead_code, context).applied
+        for rule in (replace_masked_copy, remove_dead_code):  # These can save a boundary.
+            applied += apply_alone(graph.module, rule, context).applied
     return Compiled(*interface, runner_for(function, machine, context), applied)
 
 
