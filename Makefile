@@ -28,7 +28,7 @@ filecheck: $(VENV)/has-test
 pytest: $(VENV)/has-test
 	$(ONE_THREAD) "$(BIN)/pytest" --quiet --numprocesses auto
 
-test-models: $(VENV)/has-test $(VENV)/has-models $(VENV)/has-rapidocr $(ARM_VENV)/has-tools
+test-models: $(VENV)/has-test $(VENV)/has-models $(VENV)/has-rapidocr $(VENV)/has-torch $(ARM_VENV)/has-tools
 	NPUC_ARM_TOOLS="$(abspath $(ARM_VENV))/bin" "$(BIN)/pytest" --verbose -m models
 
 bench: $(VENV)/has-bench
@@ -53,6 +53,11 @@ $(VENV)/has-npuc: pyproject.toml $(VENV)/has-pip
 # One stamp for each extra in pyproject.toml.
 $(VENV)/has-%: pyproject.toml $(VENV)/has-pip
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
+
+# The tests pin PyTorch, since its newest release may bring gigabytes of CUDA.
+$(VENV)/has-torch: pyproject.toml $(VENV)/has-pip
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check --editable '.[torch]' torch==2.13.0
 	@touch $@
 
 # RapidOCR asks for an OpenCV that needs a display's libraries. The extra has what it needs here.

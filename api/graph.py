@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -24,7 +24,15 @@ if TYPE_CHECKING:
 
     from ..quantizer.report import QuantizationReport
 
-Source: TypeAlias = "str | PathLike[str] | bytes | FileContent | ModelProto | Graph"
+
+class _TorchProgram(Protocol):
+    """A `torch.export.ExportedProgram`, for type checkers that have no PyTorch."""
+
+    @property
+    def graph_signature(self) -> object: ...
+
+
+Source: TypeAlias = "str | PathLike[str] | bytes | FileContent | ModelProto | Graph | _TorchProgram"
 
 
 @dataclass(eq=False)
@@ -81,7 +89,9 @@ class Graph:
 def load(
     source: Source, *, input_shapes: InputShapes | None = None, outputs: Iterable[str] | None = None
 ) -> Graph:
-    """A new graph from a `.onnx` or `.mlir` file, ONNX bytes, a `ModelProto` or another graph.
+    """A new graph from a `.onnx`, `.mlir` or `.pt2` file, or from a model in memory.
+
+    That may be ONNX bytes, a `ModelProto`, a `torch.export` program or another graph.
 
     `input_shapes` fixes dims that the model leaves open: by position, as in
     `{"x": (None, 3, 224, 224)}`, or in all inputs by the dim's name, as in `{"batch": 1}`.
@@ -122,10 +132,13 @@ def _open(source: Source, exposed: list[str]) -> Graph:
         return Graph(source.module.clone(), dict(source.applied), source.opset)
     if isinstance(source, str | PathLike):
         return Graph(_read(Path(source), exposed))
-    from ..formats.onnx.importer import import_model, read_onnx
-
     if isinstance(source, FileContent):
-        return Graph(read_onnx(BytesIO(source.content), str(source.path), exposed))
+        return Graph(_import_file(BytesIO(source.content), source.path, exposed))
+    from ..formats.onnx.importer import import_model
+    from ..formats.pytorch import import_program, is_from_pytorch
+
+    if is_from_pytorch(source):
+        return Graph(import_program(source, exposed))
     return Graph(import_model(source, exposed))
 
 
@@ -135,7 +148,17 @@ def _read(path: Path, exposed: list[str]) -> ModuleOp:
         with blaming(str(path)):
             main_function(module)
         return module
-    from ..formats.onnx.importer import read_onnx
+    with reading(path, None if _is_pt2(path) else "onnx") as stream:
+        return _import_file(stream, path, exposed)
 
-    with reading(path, "onnx") as stream:
-        return read_onnx(stream, str(path), exposed)
+
+def _import_file(stream: IO[bytes], path: Path, exposed: list[str]) -> ModuleOp:
+    from ..formats.onnx.importer import read_onnx
+    from ..formats.pytorch import read_pt2
+
+    read = read_pt2 if _is_pt2(path) else read_onnx
+    return read(stream, str(path), exposed)
+
+
+def _is_pt2(path: Path) -> bool:
+    return path.suffix.lower() == ".pt2"

@@ -45,7 +45,7 @@ def snapshot_of(source: Source, outputs: Iterable[str] | None) -> Snapshot:
     if not isinstance(source, str | PathLike):
         return _Object(source, outputs)
     path = Path(source)
-    return _IrFile(path, outputs) if path.suffix.lower() == ".mlir" else _OnnxFile(path)
+    return _IrFile(path, outputs) if path.suffix.lower() == ".mlir" else _ModelFile(path)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class _Bytes:
 
 
 class _Object:
-    """A copy of a graph or a `ModelProto`, which the caller may go on to change."""
+    """A copy of a model in memory, which the caller may go on to change."""
 
     def __init__(self, source: Source, outputs: Iterable[str] | None) -> None:
         from .graph import open_source
@@ -90,7 +90,9 @@ class _Fingerprint(NamedTuple):
     external_data: list[str]
 
 
-class _OnnxFile:
+class _ModelFile:
+    """An ONNX or `.pt2` file, which is known by its bytes and imported only when needed."""
+
     def __init__(self, path: Path) -> None:
         self._path, self._home = path, path.absolute()
         self._content, self._status = _content_of(path)

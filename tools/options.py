@@ -18,7 +18,7 @@ ENGINES = ("native", "numpy")
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx or .mlir file")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx, .mlir or .pt2 file")
     add_narrowing(parser)
 
 

@@ -21,8 +21,18 @@ class OnnxFrontend(Frontend):
         return read_onnx(input, input_name)
 
 
+@dataclass(frozen=True)
+class Pt2Frontend(Frontend):
+    name = "pt2"
+
+    def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
+        from ..formats.pytorch import read_pt2
+
+        return read_pt2(input, input_name)
+
+
 UNIVERSE = Universe(
     all_dialects=all_dialects(),
     all_passes=all_passes(),
-    all_frontends={OnnxFrontend.name: lambda: OnnxFrontend},
+    all_frontends={OnnxFrontend.name: lambda: OnnxFrontend, Pt2Frontend.name: lambda: Pt2Frontend},
 )
