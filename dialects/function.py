@@ -169,10 +169,13 @@ def _by_name(names: Sequence[str], values: Sequence[Value], what: str) -> dict[s
     return named
 
 
+def stated_name(attrs: DictionaryAttr) -> str | None:
+    """The name among the attributes of an input or an output."""
+    name = attrs.data.get(_NAME)
+    return unescape(name.data) if isinstance(name, StringAttr) else None
+
+
 def _names(attrs: ArrayAttr[DictionaryAttr] | None, count: int, stem: str) -> list[str]:
     """Hand-written IR may leave names out; those become `input0`, `output0` and so on."""
-    given = dict(enumerate(entry.data.get(_NAME) for entry in attrs or ()))
-    return [
-        unescape(name.data) if isinstance(name := given.get(i), StringAttr) else f"{stem}{i}"
-        for i in range(count)
-    ]
+    given = dict(enumerate(map(stated_name, attrs or ())))
+    return [f"{stem}{i}" if (name := given.get(i)) is None else name for i in range(count)]

@@ -1,7 +1,7 @@
 """Everything that reaches past xDSL's public interface. Check this file when xDSL is updated."""
 
 from abc import ABCMeta
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from inspect import getclosurevars
 from operator import attrgetter
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
+from xdsl.printer import Printer
 
 _Source = TypeVar("_Source")
 _Derived = TypeVar("_Derived")
@@ -148,3 +149,8 @@ def matched_classes(match_and_rewrite: Callable[..., None]) -> tuple[type[Operat
     """The ops that a pattern is for, if `op_type_rewrite_pattern` has noted them."""
     noted = getclosurevars(match_and_rewrite).nonlocals.get("expected_type", Operation)
     return get_args(noted) or (noted,)
+
+
+def give_names(printer: Printer, names: Mapping[SSAValue, str]) -> None:
+    """Have `printer` use `names`, without leaving them on the values as `name_hint` would."""
+    printer._ssa_values.update(names)

@@ -22,6 +22,7 @@ from ..inputs import note_input
 from ..kernels.arrays import Array
 from .files import is_stream, reading, writing
 from .ir_parser import LocatingParser
+from .ir_printer import ir_text
 from .onnx import attributes as attributes  # Declares those of an imported model.
 
 _VERSION = 2
@@ -83,11 +84,13 @@ def _decode(content: bytes, name: str) -> str:
 
 
 def save_ir(module: ModuleOp, path: Path) -> None:
-    write_ir(*flatten_ir(module), path)
+    with collecting_references() as tensors:
+        text = ir_text(module, locations=True)
+    write_ir(f"{text}\n", tensors, path)
 
 
 def flatten_ir(module: ModuleOp) -> tuple[str, dict[str, Array]]:
-    """The text, and the tensors that it names by digest."""
+    """The text, and the tensors that it names by digest. Only npuc reads it, so it is plain."""
     text = StringIO()
     with collecting_references() as tensors:
         Printer(text, print_debuginfo=True).print_op(module)

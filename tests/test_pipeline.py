@@ -59,7 +59,7 @@ def without_names(path):
     """The text, but for the numbers that tell values apart."""
     numbers = {}
     return re.sub(
-        r"[%^]\w+", lambda m: f"%{numbers.setdefault(m[0], len(numbers))}", path.read_text()
+        r"[%^][\w.]+", lambda m: f"%{numbers.setdefault(m[0], len(numbers))}", path.read_text()
     )
 
 

@@ -22,6 +22,7 @@ from ..dialects.verification import verify_module
 from ..errors import Error, blaming, reporting_limits
 from ..formats.files import writing
 from ..formats.ir import parse_ir, stream_ir, write_ir
+from ..formats.ir_printer import IRTarget, ir_text
 from ..inputs import note_input
 from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
@@ -66,6 +67,7 @@ class _Opt(xDSLOptMain):
 
     def register_all_targets(self) -> None:
         self.available_targets |= TARGETS | XDSL_UNIVERSE.all_targets
+        self.available_targets["mlir"] = lambda: IRTarget
 
     def setup_pipeline(self) -> None:
         try:
@@ -118,7 +120,7 @@ class _Opt(xDSLOptMain):
         previous = None
         for stage in stages(module, self.pipeline.passes):
             if previous and self.args.print_between_passes:
-                print(f"IR after {previous.name}:\n{module}\n\n\n")
+                print(f"IR after {previous.name}:\n{ir_text(module)}\n\n\n")
             start = perf_counter()
             stage.apply(self.ctx, module)
             if self.args.time_passes:
