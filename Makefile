@@ -23,7 +23,7 @@ lint: $(VENV)/has-test
 # Tests start Python often, so the bytecode is written first, whatever the environment says.
 filecheck: $(VENV)/has-test
 	"$(BIN)/python" -m compileall -q -x '/\.|^\./(tests|build)/' .
-	$(ONE_THREAD) "$(BIN)/lit" --succinct --verbose tests/filecheck
+	$(ONE_THREAD) "$(BIN)/lit" --succinct --verbose tests/filecheck examples/toy_npu/tests
 
 pytest: $(VENV)/has-test
 	$(ONE_THREAD) "$(BIN)/pytest" --quiet --numprocesses auto

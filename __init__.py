@@ -1,6 +1,6 @@
 """npuc compiles ONNX models for edge NPUs and the CPUs beside them.
 
-The names exported here, `npuc.backend` and `npuc.rules` are public; all else is internal.
+The names exported here, `npuc.backend`, `npuc.plugin` and `npuc.rules` are public, and no others.
 """
 
 from importlib import import_module
@@ -11,6 +11,7 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from .api.graph import Graph, load
     from .api.optimize import optimize
+    from .api.plugins import load_plugin
     from .api.program import Program, compile, load_program
     from .api.quantize import quantize
     from .api.session import InferenceSession
@@ -28,6 +29,7 @@ __all__ = [
     "compile",
     "compile_stateful",
     "load",
+    "load_plugin",
     "load_program",
     "optimize",
     "quantize",
@@ -44,6 +46,7 @@ _HOMES = {
     "compile": ".api.program",
     "compile_stateful": ".api.stateful",
     "load": ".api.graph",
+    "load_plugin": ".api.plugins",
     "load_program": ".api.program",
     "optimize": ".api.optimize",
     "quantize": ".api.quantize",
@@ -51,7 +54,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name in ("backend", "rules"):
+    if name in ("backend", "plugin", "rules"):
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

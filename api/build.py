@@ -35,6 +35,8 @@ def build(
     target = context.target
     if target.portable:
         raise Error(f"target {target.name} is no processor; `npuc optimize` writes models for it")
+    if not target.quantized and target.export not in ("none", "tosa"):
+        raise Error(f"emitter {target.export} is for NPU regions, which need `quantized: true`")
     if not target.quantized:
         chosen = choose_cpu(triple, cpu, "aarch64" if target.name == "cpu-arm" else None)
         with writing_folder(folder) as draft:

@@ -1,4 +1,4 @@
-"""From a quantized graph to a TOSA file for each NPU region, and a manifest. See docs/npu.md."""
+"""From a quantized graph to a file for each NPU region, and a manifest. See docs/npu.md."""
 
 import json
 from pathlib import Path
@@ -8,29 +8,33 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.function import main_function
 from ..engines.static_graph import static_graph
 from ..errors import Error
+from ..extensions import added
 from ..formats.files import writing
 from ..formats.tosa.exporter import export_tosa
 from ..lowering.partition import regions
 from ..lowering.passes import LowerToNpu
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
+from ..targets.emitters import Emitter, Region
 from ..targets.target import Target
 from .graph import Graph
 from .manifest import Json, Manifest
 
 MANIFEST = "manifest.json"
+_TOSA = Emitter("tosa", ".tosa", lambda r: export_tosa(r.ops, r.inputs, r.outputs))
 
 
 def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
     """Fill `folder`, and return the manifest. `graph` is rewritten."""
-    if target.export != "tosa":
+    emitter = {each.name: each for each in (_TOSA, *added(Emitter))}.get(target.export)
+    if emitter is None:
         raise Error(
             f"npuc can simulate target {target.name} but writes no files for its tool chain; "
             "build for a target with `export: tosa`, such as ethos-u55 or ethos-u85, "
             "or give that tool chain the ONNX model from `npuc quantize`"
         )
     function = partitioned(graph, target)
-    found, manifest = regions(function), Manifest(function, target)
+    found, manifest = regions(function), Manifest(function, target, emitter.suffix)
     if not found:
         raise Error(
             f"no part of the model runs on target {target.name}, which takes 8-bit integers; "
@@ -38,8 +42,9 @@ def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
         )
     for region in found:
         inputs, outputs = manifest.named(region.inputs), manifest.named(region.outputs)
+        code = emitter.emit(Region(region.ops, inputs, outputs, target))
         with writing(folder / manifest.file_of(region)) as file:
-            file.write(export_tosa(region.ops, inputs, outputs))
+            file.write(code.encode() if isinstance(code, str) else code)
     content = manifest.content(found)
     with writing(folder / MANIFEST) as file:
         file.write(json.dumps(content, indent=2).encode() + b"\n")

@@ -18,6 +18,7 @@ from ..formats.ir import flatten_ir, read_ir, save_ir, unflatten_ir
 from .cut import checked_names, drop_unused_inputs, select_outputs
 from .input_shapes import InputShapes, fix_input_shapes
 from .passes import new_context
+from .plugins import load_installed
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -128,6 +129,7 @@ def _names(outputs: Iterable[str] | None) -> list[str]:
 
 
 def _open(source: Source, exposed: list[str]) -> Graph:
+    load_installed()
     if isinstance(source, Graph):
         return Graph(source.module.clone(), dict(source.applied), source.opset)
     if isinstance(source, str | PathLike):

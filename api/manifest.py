@@ -24,8 +24,8 @@ _Parameters: TypeAlias = tuple[Array, Array | None]
 
 
 class Manifest:
-    def __init__(self, function: FuncOp, target: Target) -> None:
-        self._function, self._target = function, target
+    def __init__(self, function: FuncOp, target: Target, suffix: str = ".tosa") -> None:
+        self._function, self._target, self._suffix = function, target, suffix
         self._names: dict[Value, str] = {}
         self.named(function.args)
 
@@ -34,7 +34,7 @@ class Manifest:
         return {self._names.setdefault(v, f"t{len(self._names)}"): v for v in values}
 
     def file_of(self, region: NpuRegion) -> str:
-        return f"region{region_number(region.ops[0])}.tosa"
+        return f"region{region_number(region.ops[0])}{self._suffix}"
 
     def content(self, regions: Sequence[NpuRegion]) -> Json:
         function, starts = self._function, {region.ops[0]: region for region in regions}

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 from ..dialects.function import main_function
 from ..errors import Error, reporting_limits
+from ..extensions import only_plugins
 from ..kernels.arrays import Array
 from ..rewrites.optimizer import optimize_graph
+from ..rewrites.passes import OptimizeGraph
+from ..rewrites.pipeline import run_placed
 from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.files import TargetSource, load_target
@@ -18,8 +21,8 @@ from .graph import Graph, Source, load
 from .input_shapes import InputShapes
 from .open_dims import open_dims_apart
 from .options import disabled_names
+from .plugin_reader import PluginSource, with_rules
 from .random_feeds import random_feeds
-from .user_rules import RuleSource, load_rules
 
 _log = logging.getLogger("npuc")
 
@@ -34,13 +37,14 @@ def optimize(
     opset: int | None = None,
     verify: bool = True,
     disable: Iterable[str] = (),
-    rules: RuleSource | Iterable[RuleSource] = (),
+    rules: PluginSource | Iterable[PluginSource] = (),
 ) -> Graph:
     """A new graph, with every rule that suits `target` applied but those that `disable` names.
 
     `target` is a shipped target's name or a YAML file. `opset` is the one that the graph will
     export to. `rules` are your own rules or xDSL patterns, or modules or Python files of them;
-    they are tried first. `input_shapes` and `outputs` are as for `load`.
+    they are plugins for this call alone.
+    `input_shapes` and `outputs` are as for `load`.
 
     `verify` evaluates each rewrite, and skips a wrong one with a warning. It then compares the
     result with the source: a difference is an `Error`, and what cannot be run is logged as not
@@ -66,7 +70,7 @@ def optimize_in_place(
     opset: int | None,
     verify: bool,
     disable: Iterable[str],
-    rules: RuleSource | Iterable[RuleSource],
+    rules: PluginSource | Iterable[PluginSource] = (),
     feeds: Mapping[str, Array] | None = None,
 ) -> Outcome:
     """`optimize`, for callers that own `graph` and report on the work.
@@ -75,14 +79,15 @@ def optimize_in_place(
     """
     if feeds:  # A mistake in them must not pass for a model that cannot be run.
         signature_of(main_function(graph.module)).arrange(random_feeds(graph, feeds))
-    own = load_rules(rules)
-    disabled = disabled_names(disable, [rule.name for rule in own])
-    context = Context(disabled, load_target(target), output_opset(graph, opset))
     original = load(graph) if verify else None
-    graph.opset = opset or graph.opset
-    with open_dims_apart(main_function(graph.module)):
-        report = optimize_graph(graph.module, context, own=own, verify=verify)
-    graph.applied = dict(Counter(graph.applied) + report.applied)
+    with only_plugins(with_rules(rules)):
+        context = Context(disabled_names(disable), load_target(target), output_opset(graph, opset))
+        graph.opset = opset or graph.opset
+        with open_dims_apart(main_function(graph.module)):
+            placed = run_placed(graph.module, context.disabled, before=OptimizeGraph.name)
+            report = optimize_graph(graph.module, context, verify=verify)
+            placed += run_placed(graph.module, context.disabled, after=OptimizeGraph.name)
+    graph.applied = dict(Counter(graph.applied) + placed + report.applied)
     if original is None:
         return Outcome(report, None)
     _log.info(

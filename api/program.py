@@ -15,12 +15,14 @@ from ..engines.plan import Step
 from ..engines.runner import NeedsCompiler
 from ..engines.trace import TimedTrace, Trace
 from ..errors import blaming, reporting_limits
+from ..extensions import active_plugins, only_plugins
 from ..formats import bundle
 from ..formats.files import as_path, reading, writing
 from ..kernels.arrays import Array
 from ..targets import SHIPPED
 from .compiled import Compiled, Metadata, TensorInfo
 from .feeds import Signature
+from .plugins import load_installed
 from .program_file import from_bundle, to_bundle
 from .recipe import Cut, Options, Recipe, plain
 from .snapshots import snapshot_of
@@ -130,6 +132,10 @@ class Program:
         return _unpickle, (b"".join(bundle.encode(to_bundle(self._recipe, self._compiled))),)
 
     def _run(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
+        with only_plugins(self._recipe.plugins):
+            return self._run_legs(inputs, trace)
+
+    def _run_legs(self, inputs: Sequence[Array], trace: Trace) -> list[Array]:
         try:
             outputs = self._runner.run(inputs, trace)
         except NeedsCompiler:
@@ -190,12 +196,13 @@ def recipe_for(
     disable: Iterable[str],
     round_activations: bool,
 ) -> Recipe:
+    load_installed()
     if engine == "native":
         check_runs_native_code()
     threads = usable_cpus() if threads is None else threads
     options = Options(*_spelled_out(target), engine, threads, plain(disable), round_activations)
     cut = Cut(plain(input_shapes), plain(outputs))
-    return Recipe(snapshot_of(source, cut.outputs), cut, options)
+    return Recipe(snapshot_of(source, cut.outputs), cut, options, active_plugins())
 
 
 def _spelled_out(target: TargetSource) -> tuple[str, str]:

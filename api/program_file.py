@@ -13,9 +13,11 @@ from ..engines.lock import COMPILING, compiling
 from ..engines.native.host import check_runs_native_code, host_cpu
 from ..engines.pickling import from_parts, to_parts
 from ..errors import Error
+from ..extensions import Plugin, active_plugins
 from ..formats.bundle import Bundle
 from ..kernels.arrays import U8, Array
 from .compiled import Compiled
+from .plugins import load_installed
 from .recipe import Cut, Options, Recipe
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ def to_bundle(recipe: Recipe, compiled: Compiled) -> Bundle:
         "build": build_digest(),
         "cpu": {"triple": cpu.triple, "name": cpu.name, "features": sorted(cpu.features)},
         "options": asdict(recipe.options),
+        "plugins": [[plugin.name, plugin.digest] for plugin in recipe.plugins],
         "applied": graph.applied,
         "tensors": list(tensors),
     }
@@ -53,12 +56,25 @@ def from_bundle(bundle: Bundle) -> tuple[Recipe, Compiled | None]:
         check_runs_native_code()
         _check_cpu(header["cpu"])
     tensors = dict(zip(digests, parts, strict=False))
-    recipe = Recipe(_SavedGraph(text, tensors, header["applied"]), Cut(), options)
+    saved_plugins = header.get("plugins", [])
+    plugins = tuple(_loaded_plugin(name, digest) for name, digest in saved_plugins)
+    recipe = Recipe(_SavedGraph(text, tensors, header["applied"]), Cut(), options, plugins)
     if header["build"] != build_digest():
         _log.info("another version of npuc saved this program, so its code is made again")
         return recipe, None
+    for plugin, (_, digest) in zip(plugins, saved_plugins, strict=True):
+        if digest is None or plugin.digest != digest:
+            _log.info("plugin %s may have changed, so the code is made again", plugin.name)
+            return recipe, None
     with COMPILING:
         return recipe, from_parts(parts[len(digests) :])
+
+
+def _loaded_plugin(name: str, digest: str | None) -> Plugin:
+    load_installed()
+    if not (named := [plugin for plugin in active_plugins() if plugin.name == name]):
+        raise Error(f"it was compiled with the plugin {name}; call npuc.load_plugin first")
+    return next((plugin for plugin in named if plugin.digest == digest), named[0])
 
 
 def _check_cpu(wanted: dict[str, Any]) -> None:

@@ -14,6 +14,7 @@ from ..engines.collector import COLLECTOR
 from ..engines.lock import compiling
 from ..engines.native.host import host_cpu
 from ..errors import Error
+from ..extensions import Plugin, only_plugins
 from .snapshots import Snapshot
 
 if TYPE_CHECKING:  # The compiler takes longer to import than a cached program takes to load.
@@ -55,22 +56,25 @@ class Recipe:
     model: Snapshot
     cut: Cut
     options: Options
+    plugins: tuple[Plugin, ...] = ()
+    """Those that were loaded at the start. Legs that are compiled later see the same."""
 
     @cached_property
     def key(self) -> str | None:
-        """Its place in the cache, if it has one."""
-        if not cache.capacity() or self.model.digest is None:
+        """Its place in the cache, if it has one. No key could cover all that a plugin reads."""
+        if self.plugins or not cache.capacity() or self.model.digest is None:
             return None
         return cache.key_of(self.model.digest, self.cut, self.options, host_cpu().identity)
 
     def graph(self) -> Graph:
         from .graph import load
 
-        return load(self.model.source(), **self.cut._asdict())
+        with only_plugins(self.plugins):
+            return load(self.model.source(), **self.cut._asdict())
 
     def open(self) -> Compiled:
         """Ready to compile each leg once a run needs it."""
-        with compiling():
+        with compiling(), only_plugins(self.plugins):
             from . import compiler
 
             COLLECTOR.catch_up()
@@ -79,7 +83,7 @@ class Recipe:
             return compiler.compile_graph(self.graph(), machine, context)
 
     def compile(self) -> Compiled:
-        with compiling():
+        with compiling(), only_plugins(self.plugins):
             compiled = self.open()
             compiled.runner.prepare()
         return compiled

@@ -59,6 +59,13 @@ class LocatingParser(Parser):
                 raise OpError(op, str(error)) from None
         return op
 
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        try:
+            return super()._get_op_by_name(name)
+        except ParseError as error:
+            hint = "if a plugin defines it, load that with --load or npuc.load_plugin"
+            raise ParseError(error.span, f"{error.msg}; {hint}") from None
+
     def locate(self, error: OpError, lines_before: int) -> str:
         """The message of `error` after its file, line and column, and then the op's text."""
         op: Operation | None = error.op

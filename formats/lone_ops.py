@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping
 
-from xdsl.context import Context
-from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region
 
-from ..dialects import loop, nn, npu, quant
 from ..dialects.function import main_function
 from ..dialects.nn.control_flow import captured
+from ..dialects.registry import parsing_context
 from ..kernels.arrays import Array
 from .ir import flatten_ir, unflatten_ir
 
@@ -23,10 +21,5 @@ def flatten_op(op: Operation) -> tuple[str, dict[str, Array]]:
 
 
 def unflatten_op(text: str, tensors: Mapping[str, Array]) -> Operation:
-    context = Context()
-    for name, factory in get_all_dialects().items():
-        context.register_dialect(name, factory)
-    for dialect in (nn.DIALECT, quant.DIALECT, npu.DIALECT, loop.DIALECT):
-        context.load_dialect(dialect)
-    (op,) = main_function(unflatten_ir(text, tensors, context)).body.ops
+    (op,) = main_function(unflatten_ir(text, tensors, parsing_context())).body.ops
     return op

@@ -11,10 +11,11 @@ from ..dialects import loop
 from ..dialects.function import functions
 from ..dialects.loop.dependence import nested
 from ..errors import Error
+from ..extensions import added
 from ..rewrites.library import RULES
 from ..rewrites.passes import rule_pass
-from ..rewrites.pipeline import Pass, Pipeline
-from ..rewrites.rule import Context
+from ..rewrites.pipeline import Pass, Pipeline, Placement
+from ..rewrites.rule import Context, Rule
 from ..rewrites.settings import context_of, machine_of, set_context, set_machine
 from ..targets.files import load_target
 from ..targets.machine import Machine
@@ -27,13 +28,19 @@ from .partition import partition
 from .scheduling import choose_schedules
 from .tiling import tile_loops
 from .to_loop import lower_to_loops
+from .to_loop.routes import Route
 from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
 from .unpacking import unpack_tiles
 
 OPTIONAL_PASSES = ("fuse-epilogues", "split-batch", "tile-loops", "pack-weights", "unpack-tiles")
 """The passes that a program runs without, if more slowly."""
 SWITCHES = frozenset({*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES})
-"""All that `disable` may name."""
+"""All of ours that `disable` may name."""
+
+
+def switches() -> frozenset[str]:
+    """All that `disable` may name."""
+    return SWITCHES.union(part.name for part in (*added(Rule), *added(Route), *added(Placement)))
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Lowering(Pass):
 
     def configure(self, module: ModuleOp) -> None:
         context = context_of(module)
-        for name in context.disabled.union(self.disable) - SWITCHES:
+        for name in context.disabled.union(self.disable) - switches():
             raise Error(
                 f"{self.name}: cannot disable {name!r}: no rule, route or pass is called so"
             )
@@ -167,7 +174,8 @@ class LowerToLoops(_OnFunctions):
     name = "lower-to-loops"
 
     def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
-        lower_to_loops(function, machine)
+        routes = [route for route in added(Route) if route.name not in context.disabled]
+        lower_to_loops(function, machine, routes)
 
 
 @dataclass(frozen=True)

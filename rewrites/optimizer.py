@@ -1,7 +1,5 @@
 """What optimizing a graph is: rewriting it to a fixed point, and then marking it."""
 
-from collections.abc import Sequence
-
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.modules import clear_marks
@@ -9,22 +7,22 @@ from .driver import apply_rules
 from .library import MARKING_RULES, REWRITING_RULES
 from .marking import apply_marks
 from .report import Report
-from .rule import Context, Rule
+from .rule import Context, Rule, added_rules
 
 
 def optimize_graph(
     module: ModuleOp,
     context: Context | None = None,
     *,
-    own: Sequence[Rule] = (),
     verify: bool = False,
     explain: bool = True,
 ) -> Report:
-    """Apply the built-in rules. The user's `own` are tried first."""
+    """Apply the built-in rules. Those of plugins are tried first."""
     context = context or Context()
     marked_before = clear_marks(module)  # Rewrites could break up the groups of an earlier run.
-    report = apply_rules(module, [*own, *REWRITING_RULES], context, verify=verify, explain=explain)
-    apply_marks(module, MARKING_RULES, context, report, marked_before)
+    rules = [*added_rules("graph"), *REWRITING_RULES]
+    report = apply_rules(module, rules, context, verify=verify, explain=explain)
+    apply_marks(module, [*added_rules("marking"), *MARKING_RULES], context, report, marked_before)
     return report
 
 

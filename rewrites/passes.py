@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..dialects.function import functions
 from ..dialects.modules import clear_marks
 from ..errors import Error
+from ..extensions import added
 from ..targets.files import load_target
 from .library import MARKING_RULES, RULES
 from .marking import apply_marks
@@ -17,7 +18,7 @@ from .optimizer import apply_alone, optimize_graph
 from .pipeline import Pass
 from .refine import refine_types
 from .report import Report
-from .rule import ANY_OPSET, Context, Rule
+from .rule import ANY_OPSET, Context, Rule, added_rules
 from .settings import context_of, set_target
 
 
@@ -35,7 +36,7 @@ class OptimizeGraph(Pass):
 
     def configure(self, module: ModuleOp) -> None:
         for name in self.disable:
-            if name not in RULES:
+            if name not in RULES and name not in (rule.name for rule in added(Rule)):
                 raise Error(f"{self.name}: cannot disable {name!r}: there is no such rule")
         if self.target is not None:
             set_target(module, load_target(self.target))
@@ -64,7 +65,8 @@ class MarkModules(Pass):
     def run(self, module: ModuleOp) -> Counter[str]:
         report = Report()
         context = context_of(module, default_target="onnx")
-        apply_marks(module, MARKING_RULES, context, report, marked_before=clear_marks(module))
+        rules = [*added_rules("marking"), *MARKING_RULES]
+        apply_marks(module, rules, context, report, marked_before=clear_marks(module))
         return report.applied
 
 

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec
 
+from ..extensions import added
 from ..progress import note_stage
 from .settings import context_of
 
@@ -36,7 +37,10 @@ class Pass(ModulePass):
         raise NotImplementedError
 
     def apply(self, ctx: XdslContext, op: ModuleOp) -> None:
-        run_passes(op, [self])
+        """This pass alone, without those that plugins place around it."""
+        self.configure(op)
+        note_stage(self.name)
+        self.run(op)
 
 
 @dataclass(frozen=True)
@@ -46,23 +50,75 @@ class Pipeline(Pass):
     def passes(self) -> Sequence[Pass]:
         raise NotImplementedError
 
+    def run(self, module: ModuleOp) -> Counter[str]:
+        return _run(module, _inner_stages(module, self))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """A plugin's pass, and the name of the pass that it runs before or after."""
+
+    name: str
+    step: Pass
+    before: str | None
+    after: str | None
+
 
 def stages(module: ModuleOp, passes: Iterable[_Pass]) -> Iterator[_Pass | Pass]:
     """The passes that do the work, in order. Run each before asking for the next."""
     for step in passes:
         if isinstance(step, Pass):
             step.configure(module)
+        yield from _placed(module, before=step.name)
         if isinstance(step, Pipeline):
-            disabled = context_of(module).disabled
-            yield from stages(module, [p for p in step.passes() if p.name not in disabled])
+            yield from _inner_stages(module, step)
         else:
             yield step
+        yield from _placed(module, after=step.name)
+
+
+def _inner_stages(module: ModuleOp, pipeline: Pipeline) -> Iterator[Pass]:
+    disabled = context_of(module).disabled
+    for step in pipeline.passes():
+        if step.name in disabled:
+            yield from _placed_around(module, step.name)
+        else:
+            yield from stages(module, [step])
+
+
+def _placed(
+    module: ModuleOp, before: str | None = None, after: str | None = None
+) -> Iterator[Pass]:
+    for placement in added(Placement):
+        if (placement.before, placement.after) != (before, after):
+            continue
+        if placement.name in context_of(module).disabled:
+            yield from _placed_around(module, placement.name)
+        else:
+            yield from stages(module, [placement.step])
+
+
+def _placed_around(module: ModuleOp, name: str) -> Iterator[Pass]:
+    """A pass that is switched off still marks a place."""
+    yield from _placed(module, before=name)
+    yield from _placed(module, after=name)
 
 
 def run_passes(module: ModuleOp, passes: Iterable[Pass]) -> Counter[str]:
     """Run `passes` on `module`, and count the rules that fired."""
+    return _run(module, stages(module, passes))
+
+
+def run_placed(
+    module: ModuleOp, disabled: Iterable[str], before: str | None = None, after: str | None = None
+) -> Counter[str]:
+    """Run what plugins place there, for a caller that does the work of that pass itself."""
+    return _run(module, (s for s in _placed(module, before, after) if s.name not in disabled))
+
+
+def _run(module: ModuleOp, steps: Iterable[Pass]) -> Counter[str]:
     applied = Counter[str]()
-    for stage in stages(module, passes):
+    for stage in steps:
         note_stage(stage.name)
         applied.update(stage.run(module))
     return applied

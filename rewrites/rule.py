@@ -19,6 +19,7 @@ from xdsl.ir import Operation
 from ..dialects.nn import NN
 from ..dialects.tensor_op import TensorOp
 from ..dialects.tensor_types import Dim, Tensor, Value, tensor
+from ..extensions import added
 from ..kernels.arrays import F32
 from ..targets.files import TargetSource, load_target
 from ..targets.target import Target
@@ -98,6 +99,8 @@ def rule(
     """Define a rule. `inputs` are the types that `example` takes; a bare shape means float32."""
     if exactness not in get_args(Exactness):
         raise TypeError(f"exactness must be one of {get_args(Exactness)}, not {exactness!r}")
+    if stage not in get_args(Stage):
+        raise TypeError(f"stage must be one of {get_args(Stage)}, not {stage!r}")
     types = tuple(given if isinstance(given, Tensor) else tensor(F32, given) for given in inputs)
 
     def define(function: Callable[..., Replacement]) -> Rule:
@@ -122,6 +125,11 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
     """The rules that `modules` hold, in the order in which they are written."""
     members = (member for module in modules for member in vars(module).values())
     return list(dict.fromkeys(member for member in members if isinstance(member, Rule)))
+
+
+def added_rules(stage: Stage) -> list[Rule]:
+    """Those of plugins. They are tried before the built-in ones."""
+    return [rule for rule in added(Rule) if rule.stage == stage]
 
 
 def _read_parameters(function: Callable[..., object]) -> tuple[tuple[type[Operation], ...], bool]:

@@ -11,12 +11,14 @@ from xdsl.ir import Operation
 from ..dialects import nn, quant
 from ..dialects.tensor_types import ELEMENT_TYPES, UNKNOWN
 from ..errors import Error
+from ..extensions import Plugin, active_plugins, added, added_classes
 from ..kernels.arrays import DType, dtype_named
 from ..yaml_reader import Setting, parse_yaml, read_text, read_yaml, suggestion
 from . import SHIPPED
+from .emitters import Emitter
 from .hardware import read_hardware
 from .limits import LAYOUT_MEASURES, MEASURES, Limit
-from .target import Export, OpKinds, Producer, Rounding, Target, Unit
+from .target import OpKinds, Producer, Rounding, Target, Unit
 
 TargetSource: TypeAlias = str | PathLike[str] | Target
 
@@ -46,9 +48,14 @@ def load_target(source: TargetSource) -> Target:
     return replace(_target(parse_yaml(text, str(path)), path.stem), text=text)
 
 
-@lru_cache(maxsize=16)
 def parse_target(text: str, name: str = "custom") -> Target:
     """The target that a file with this text describes."""
+    return _parsed(text, name, active_plugins())
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str, name: str, _plugins: tuple[Plugin, ...]) -> Target:
+    """The plugins are part of the key, since the text can name their ops."""
     return replace(_target(parse_yaml(text, name), name), text=text)
 
 
@@ -84,7 +91,7 @@ def _target(document: Setting, default_name: str) -> Target:
         rounding = given["rounding"].choice("rounding", modes)
     export = base.export
     if "export" in given:
-        formats: dict[str, Export] = {name: name for name in get_args(Export)}
+        formats = {name: name for name in ("none", "tosa", *(each.name for each in added(Emitter)))}
         export = given["export"].choice("format", formats)
     hardware = base.hardware
     if "hardware" in given:
@@ -150,7 +157,7 @@ def _post_ops(setting: Setting) -> OpKinds:
 def _ops(setting: Setting) -> OpKinds:
     """Ops go by their ONNX names or by ours, with or without the dialect."""
     known: dict[str, type[Operation]] = {"all": Operation}
-    for kind in (*nn.DIALECT.operations, *quant.DIALECT.operations):
+    for kind in (*nn.DIALECT.operations, *quant.DIALECT.operations, *added_classes(Operation)):
         onnx = kind.onnx if issubclass(kind, nn.NN) else None
         for name in filter(None, (onnx, kind.name.partition(".")[2], kind.name)):
             known.setdefault(name, kind)

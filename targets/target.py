@@ -14,7 +14,6 @@ from .limits import Limit
 
 Producer: TypeAlias = Literal["conv", "linear", "elementwise"]
 Rounding: TypeAlias = Literal["single", "double"]
-Export: TypeAlias = Literal["none", "tosa"]
 OpKinds: TypeAlias = tuple[type[Operation], ...]
 """Op classes, or their bases: `(Operation,)` is every op."""
 
@@ -44,7 +43,7 @@ class Target:
     """Whether it computes in integers, so that a float graph stands for its quantized self."""
     rounding: Rounding = "single"
     """How a fixed-point rescale rounds: half up, or at bit 31 first, as in TOSA."""
-    export: Export = "none"
+    export: str = "none"
     """The format in which its own tool chain takes a region. What that cannot say does not run."""
     portable: bool = False
     """Whether the graph is exported as it is, so that only the ops of its opset count."""

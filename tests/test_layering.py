@@ -17,7 +17,7 @@ LAYERS = [
     {"formats", "targets"},
     {"dialects"},
     {"kernels"},
-    {"limits", "progress", "yaml_reader"},
+    {"extensions", "limits", "progress", "yaml_reader"},
     {"inputs"},
     {"errors", "version"},
 ]

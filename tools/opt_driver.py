@@ -15,7 +15,7 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..api.graph import narrow
-from ..api.passes import new_context
+from ..api.passes import all_passes, new_context
 from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of
 from ..dialects.verification import verify_module
@@ -27,9 +27,10 @@ from ..inputs import note_input
 from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
 from ..version import __version__
+from .loading import add_load, files_to_load, loading
 from .named_values import add_narrowing, blaming_flags, given_shapes
 from .opt_targets import TARGETS, CodeTarget, code_target
-from .plugin import UNIVERSE
+from .plugin import UNIVERSE, other_packages
 from .process import FAILED
 
 
@@ -53,17 +54,20 @@ class _Opt(xDSLOptMain):
     def register_all_arguments(self, arg_parser: ArgumentParser) -> None:
         super().register_all_arguments(arg_parser)
         add_narrowing(arg_parser)
+        add_load(arg_parser)
 
-    # Not through the entry points: there, a name that two packages use is fatal.
+    # Not through xDSL's multiverse: there, a name that two packages use is fatal.
 
     def register_all_dialects(self) -> None:
-        self.ctx = new_context()
+        self.ctx = new_context(other_packages().all_dialects)
 
     def register_all_frontends(self) -> None:
         self.available_frontends |= XDSL_UNIVERSE.all_frontends | UNIVERSE.all_frontends
 
     def register_all_passes(self) -> None:
-        self.available_passes |= XDSL_UNIVERSE.all_passes | UNIVERSE.all_passes
+        self.available_passes |= (
+            other_packages().all_passes | XDSL_UNIVERSE.all_passes | all_passes()
+        )
 
     def register_all_targets(self) -> None:
         self.available_targets |= TARGETS | XDSL_UNIVERSE.all_targets
@@ -167,7 +171,8 @@ class _Opt(xDSLOptMain):
 
 def execute(args: Sequence[str] | None) -> int:
     try:
-        _Opt(args).run()
+        with loading(files_to_load(args)):
+            _Opt(args).run()
     except (Error, ParseError, ArgSpecParseError, DiagnosticException) as error:
         print(f"npuc-opt: error: {error}", *_marked_lines(error), sep="\n", file=sys.stderr)
         return FAILED

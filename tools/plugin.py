@@ -1,6 +1,9 @@
 """The `xdsl.universe` entry point, which gives stock `xdsl-opt` our dialects, passes and ONNX."""
 
+import sys
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
 from typing import IO
 
 from xdsl.context import Context
@@ -8,7 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.universe import Universe
 from xdsl.utils.frontend import Frontend
 
-from ..api.passes import all_dialects, all_passes
+from ..api.passes import built_in_passes
+from ..dialects.registry import all_dialects
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,25 @@ class Pt2Frontend(Frontend):
 
 UNIVERSE = Universe(
     all_dialects=all_dialects(),
-    all_passes=all_passes(),
     all_frontends={OnnxFrontend.name: lambda: OnnxFrontend, Pt2Frontend.name: lambda: Pt2Frontend},
+    all_passes={cls.name: (lambda cls=cls: cls) for cls in built_in_passes()},
 )
+
+
+@cache
+def other_packages() -> Universe:
+    """The dialects and passes that other packages give xDSL. The first to use a name keeps it."""
+    found = Universe()
+    for entry in sorted(entry_points(group="xdsl.universe"), key=lambda entry: entry.name):
+        if entry.module.partition(".")[0] in ("npuc", "xdsl"):
+            continue
+        try:
+            universe = entry.load()
+            found.all_dialects = universe.all_dialects | found.all_dialects
+            found.all_passes = universe.all_passes | found.all_passes
+        except Exception as error:  # It was not written for npuc, so it must not stop npuc.
+            print(
+                f"npuc-opt: warning: skipped the xDSL package {entry.name}: {error}",
+                file=sys.stderr,
+            )
+    return found

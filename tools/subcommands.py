@@ -9,6 +9,7 @@ from typing import Protocol
 from ..errors import Error, reporting_limits
 from ..version import __version__
 from .commands import bench, build, demo, flow, info, optimize, quantize, report, rules, run, verify
+from .loading import add_load, loading
 from .process import FAILED
 
 
@@ -40,7 +41,7 @@ def execute(argv: Sequence[str] | None) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("npuc").setLevel(logging.INFO)
     try:
-        with reporting_limits():
+        with reporting_limits(), loading(args.load):
             COMMANDS[args.command].execute(args)
     except Error as error:
         print(f"npuc {args.command}: error: {error}", file=sys.stderr)
@@ -59,7 +60,9 @@ def _parser() -> ArgumentParser:
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
         summary = command.__doc__
-        command.add_arguments(
-            subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False
         )
+        command.add_arguments(subparser)
+        add_load(subparser)
     return parser

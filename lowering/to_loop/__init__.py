@@ -1,5 +1,8 @@
 """`npu` to `loop`: tensors become views of buffers, and kernels become steps of tile ops."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block
 
@@ -8,7 +11,7 @@ from ...dialects.function import returned
 from ...dialects.names import describe
 from ...dialects.nn.control_flow import yielded
 from ...dialects.tensor_types import Value, extents
-from ...errors import Error
+from ...errors import Error, blaming
 from ...targets.machine import Machine
 from . import (
     attention,
@@ -26,6 +29,7 @@ from . import (
 )
 from .control_flow import lower_control_flow
 from .emitter import Emitter
+from .routes import Route
 from .winograd import lower_winograd
 
 _FAMILIES = (
@@ -45,14 +49,17 @@ _FAMILIES = (
 _LOWERINGS = {kind: lowering for family in _FAMILIES for kind, lowering in family.LOWERINGS.items()}
 
 
-def lower_to_loops(function: FuncOp, machine: Machine) -> None:
-    """Give `function` a body in the `loop` dialect, unless it has one."""
+def lower_to_loops(function: FuncOp, machine: Machine, routes: Sequence[Route] = ()) -> None:
+    """Give `function` a body in the `loop` dialect, unless it has one. `routes` come first."""
     if loop.is_lowered(function):
         return
     emitter = Emitter(function, machine)
-    _lower_block(function.body.block, emitter)
+    _lower_block(function.body.block, emitter, routes)
     taken: set[Value] = set()
     emitter.finish([movement.deliver(value, emitter, taken) for value in returned(function)])
+    if routes:  # Later passes trust the IR.
+        with blaming(f"with the routes {', '.join(route.name for route in routes)}"):
+            loop.verify_function(function)
 
 
 def has_lowering(op: nn.NN) -> bool:
@@ -60,16 +67,18 @@ def has_lowering(op: nn.NN) -> bool:
     return isinstance(op, tuple(_LOWERINGS))
 
 
-def _lower_block(block: Block, emitter: Emitter) -> None:
+def _lower_block(block: Block, emitter: Emitter, routes: Sequence[Route]) -> None:
     for op in block.ops:
         if op is block.last_op or isinstance(op, nn.Constant):
             continue
         if isinstance(op, npu.Batched):
-            _lower_batched(op, emitter)
+            _lower_batched(op, emitter, routes)
         elif isinstance(op, nn.If | nn.Loop | nn.Scan):
-            lower_control_flow(op, emitter, _lower_block)
+            lower_control_flow(op, emitter, partial(_lower_block, routes=routes))
         elif not isinstance(op, nn.NN) or isinstance(op, nn.ControlFlow | nn.Opaque):
             raise Error(f"{describe(op)} cannot be lowered to loops")
+        elif route := next((route for route in routes if route.supports(op)), None):
+            route.lower(op, emitter)
         elif isinstance(op, npu.Conv) and op.winograd:
             lower_winograd(op, emitter)
         else:
@@ -77,7 +86,7 @@ def _lower_block(block: Block, emitter: Emitter) -> None:
             next(found, movement.call)(op, emitter)
 
 
-def _lower_batched(op: npu.Batched, emitter: Emitter) -> None:
+def _lower_batched(op: npu.Batched, emitter: Emitter, routes: Sequence[Route]) -> None:
     with emitter.step(op, "copy"):  # For any padding around them.
         wholes = [*map(emitter.view, op.inputs), *map(emitter.destination, op.results)]
     arguments = op.body.block.args
@@ -86,7 +95,7 @@ def _lower_batched(op: npu.Batched, emitter: Emitter) -> None:
         parts = [view.slice(0, 0, op.samples).advance(0, counter, op.samples) for view in wholes]
         for value, part in zip((*arguments, *results), parts, strict=True):
             emitter.suggest(value, part)
-        _lower_block(op.body.block, emitter)
+        _lower_block(op.body.block, emitter, routes)
         with emitter.step(op, "copy"):
             for value, part in zip(results, parts[len(arguments) :], strict=True):
                 emitter.copy(part, emitter.view(value))

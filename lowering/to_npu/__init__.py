@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ...rewrites.driver import apply_rules
 from ...rewrites.layout.transposes import layout_drop_identity_transpose, layout_merge_transposes
 from ...rewrites.remove.constants import remove_constant_subgraph
-from ...rewrites.rule import Context, rules_in
+from ...rewrites.rule import Context, added_rules, rules_in
 from ...targets.routes import refusal, set_refusal
 from . import (
     accumulators,
@@ -59,7 +59,8 @@ LOWERING_RULES = [*QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
 def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     """This comes first: the other rules would spell Quantize and Dequantize out."""
     original = model_ops(module)
-    applied = apply_rules(module, QUANTIZED_RULES, context, explain=False).applied
+    rules = [*added_rules("lowering"), *QUANTIZED_RULES]
+    applied = apply_rules(module, rules, context, explain=False).applied
     if context.target.quantized:
         note_verdicts(module, original, context.target)
     return applied
@@ -68,6 +69,7 @@ def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]
 def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     recovered = attention.recover_attention(module, context)
     rules = [
+        *added_rules("lowering"),
         layout_drop_identity_transpose,
         keeping_verdicts(layout_merge_transposes),
         remove_constant_subgraph,
@@ -82,5 +84,6 @@ def select_kernels(module: ModuleOp, context: Context) -> Counter[str]:
 
 
 def fuse_epilogues(module: ModuleOp, context: Context) -> Counter[str]:
+    rules = [*added_rules("lowering"), *EPILOGUE_RULES]
     # Users first, so that each group is found whole, from its last op.
-    return apply_rules(module, EPILOGUE_RULES, context, reverse=True, explain=False).applied
+    return apply_rules(module, rules, context, reverse=True, explain=False).applied

@@ -22,7 +22,7 @@ from .post_ops import beginning, begun_by
 
 def _ops(module: ModuleOp) -> list[nn.NN]:
     ops = (op for function in functions(module) for op in function.body.ops)
-    return [op for op in ops if isinstance(op, nn.NN) and op.name.startswith("nn.")]
+    return [op for op in ops if isinstance(op, nn.NN) and op.dialect_name() not in ("quant", "npu")]
 
 
 def model_ops(module: ModuleOp) -> set[nn.NN]:

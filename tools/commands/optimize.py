@@ -46,14 +46,6 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NODE",
         help="list the rules that nearly fired and why they did not, or all those tried on NODE",
     )
-    parser.add_argument(
-        "--rules",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="FILE.py",
-        help="also apply the rules in a Python file (repeatable)",
-    )
     options.add_inputs(parser)
     options.add_disable(parser)
     options.add_json(parser)
@@ -72,7 +64,6 @@ def execute(args: Namespace) -> None:
         opset=args.opset,
         verify=not args.no_verify,
         disable=args.disable,
-        rules=args.rules,
         feeds=options.given_feeds(args),
     )
     graph.save(args.output)
@@ -91,5 +82,5 @@ def execute(args: Namespace) -> None:
 
 def _try_opset(args: Namespace, graph: Graph, opset: int) -> Report:
     return optimize_in_place(
-        graph, target=args.target, opset=opset, verify=False, disable=args.disable, rules=args.rules
+        graph, target=args.target, opset=opset, verify=False, disable=args.disable
     ).report

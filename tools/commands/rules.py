@@ -4,6 +4,8 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ...api.options import ALL_RULES
+from ...extensions import added
+from ...rewrites.rule import Rule
 from .. import options
 from ..output import Row, Table
 
@@ -21,6 +23,6 @@ def execute(args: Namespace) -> None:
             "exactness": rule.exactness,
             "rewrite": rule.summary,
         }
-        for name, rule in sorted(ALL_RULES.items())
+        for name, rule in sorted((ALL_RULES | {rule.name: rule for rule in added(Rule)}).items())
     ]
     print(json.dumps(rows, indent=2) if args.json else Table("rules", f"{len(rows)} rules", rows))
