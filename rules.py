@@ -1,5 +1,6 @@
 """What a rule of your own is written with. See docs/add-a-rule.md."""
 
+from .api.xdsl_interpreter import interpreter_functions
 from .dialects import nn
 from .dialects.tensor_types import Value, dtype, shape, tensor
 from .rewrites.examples import positive, rand
@@ -12,6 +13,7 @@ __all__ = [
     "Value",
     "as_pattern",
     "dtype",
+    "interpreter_functions",
     "known_array",
     "nn",
     "positive",

@@ -15,7 +15,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, MISSING, dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from inspect import get_annotations
 from types import NoneType, UnionType
 from typing import (
@@ -31,6 +31,7 @@ from typing import (
 )
 
 from xdsl.ir import Attribute, Operation, OpTraits, Region
+from xdsl.irdl import AnyAttr, OpDef, OptPropertyDef, RegionDef, VarOperandDef, VarResultDef
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -46,6 +47,8 @@ Values: TypeAlias = Sequence[Value]
 _OMITTED = "omitted"
 """The property that lists optional operands left out before one that is given."""
 _OMITTED_CODEC = CODECS[Ints]
+_EQSAT_COST = "eqsat_cost"
+"""xDSL's equality saturation notes it on any op, without a dialect's prefix."""
 _ASSIGNMENT = re.compile(r"([A-Za-z_][\w.]*)\s*=")
 
 
@@ -151,6 +154,19 @@ class FieldOp(PlainOperation):
             raise TypeError(f"{type(self).__name__} takes {', '.join(self.fields)}")
         return given
 
+    @classmethod
+    @cache
+    def get_irdl_definition(cls) -> OpDef:
+        """The outline that PDL asks for, to tell properties from attributes. It checks nothing."""
+        names = [*(f.name for f in cls.property_fields), _OMITTED]
+        return OpDef(
+            cls.name,
+            operands=[("operands", VarOperandDef(AnyAttr()))],
+            results=[("results", VarResultDef(AnyAttr()))],
+            properties={name: OptPropertyDef(AnyAttr()) for name in names},
+            regions=[(f.name, RegionDef()) for f in cls.region_fields],
+        )
+
     def result_attributes(self) -> Sequence[Attribute]:
         """The result types of a new op; raises an `Error` if its fields make no sense."""
         return ()
@@ -207,7 +223,7 @@ class FieldOp(PlainOperation):
         names = [f.name for f in self.property_fields]
         for name in self.attributes.keys() & names:  # Only a parser other than ours leaves it here.
             raise Error(f"write {name} as a property: `{name} = ...`, without braces")
-        unprefixed = [name for name in self.attributes if "." not in name]
+        unprefixed = [name for name in self.attributes if "." not in name and name != _EQSAT_COST]
         for name in (*self.properties, *unprefixed):
             if name not in names and (name != _OMITTED or name in unprefixed):
                 raise Error(self._no_such(name))

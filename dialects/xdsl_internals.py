@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues, Use
+from xdsl.irdl import IRDLOperation
 from xdsl.printer import Printer
 
 _Source = TypeVar("_Source")
@@ -45,9 +46,14 @@ else:
         __instancecheck__ = type.__instancecheck__
         __subclasscheck__ = type.__subclasscheck__
 
-    class PlainOperation(Operation, metaclass=_Concrete):
+    class PlainOperation(IRDLOperation, metaclass=_Concrete):
+        """An `IRDLOperation` only because xDSL's PDL interpreters make no other kind."""
+
         __eq__, __hash__ = object.__eq__, object.__hash__
         next_op = property(attrgetter("_next_op"))
+
+        def __post_init__(self):
+            Operation.__post_init__(self)  # There are no IRDL defaults to fill in.
 
     class _Result(OpResult):
         __eq__, __hash__ = object.__eq__, object.__hash__
