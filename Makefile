@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 ARM_VENV ?= $(VENV)/arm
+MLIR_ENV ?= $(VENV)/mlir
 export PATH := $(BIN):$(PATH)
 
 # Tests run side by side, one per CPU.
@@ -28,8 +29,9 @@ filecheck: $(VENV)/has-test
 pytest: $(VENV)/has-test
 	$(ONE_THREAD) "$(BIN)/pytest" --quiet --numprocesses auto
 
-test-models: $(VENV)/has-test $(VENV)/has-models $(VENV)/has-rapidocr $(VENV)/has-torch $(ARM_VENV)/has-tools
-	NPUC_ARM_TOOLS="$(abspath $(ARM_VENV))/bin" "$(BIN)/pytest" --verbose -m models
+test-models: $(VENV)/has-test $(VENV)/has-models $(VENV)/has-rapidocr $(VENV)/has-torch $(ARM_VENV)/has-tools $(MLIR_ENV)/has-tools
+	NPUC_ARM_TOOLS="$(abspath $(ARM_VENV))/bin" NPUC_MLIR_TOOLS="$(abspath $(MLIR_ENV))/bin" \
+		"$(BIN)/pytest" --verbose -m models
 
 bench: $(VENV)/has-bench
 	"$(BIN)/python" -m benchmarks $(ARGS)
@@ -69,4 +71,10 @@ $(VENV)/has-rapidocr: $(VENV)/has-ocr
 $(ARM_VENV)/has-tools: | $(VENV)/has-pip
 	$(PYTHON) -m venv $(ARM_VENV)
 	"$(ARM_VENV)/bin/python" -m pip install --quiet --disable-pip-version-check ethos-u-vela==5.2.0 tosa-tools==2026.11.0
+	@touch $@
+
+# Upstream's mlir-opt and mlir-runner judge what convert-loop-to-linalg writes.
+$(MLIR_ENV)/has-tools: | $(VENV)/has-pip
+	@command -v micromamba >/dev/null || { echo "make test-models needs micromamba on PATH, to install MLIR from conda-forge" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(abspath $(MLIR_ENV))" --override-channels --channel conda-forge mlir=21.1.8
 	@touch $@

@@ -14,7 +14,7 @@ from xdsl.ir import Attribute, Operation
 from ..errors import Error
 from .properties import CODECS
 
-_OUR_PREFIXES = ("nn.", "quant.", "npu.", "loop.", "module.", "npuc.", "onnx.")
+OUR_PREFIXES = ("nn.", "quant.", "npu.", "loop.", "module.", "npuc.", "onnx.")
 
 
 class Argument:
@@ -49,7 +49,7 @@ def declare(name: str, kind: object, *, on: Holders = Operation) -> str:
 def check_prefixed(attributes: Mapping[str, Attribute], holder: type) -> None:
     """Refuse those of our own `attributes` that nothing would read."""
     for name, attr in attributes.items():
-        if not name.startswith(_OUR_PREFIXES):
+        if not name.startswith(OUR_PREFIXES):
             continue
         if name not in _DECLARED:
             guesses = "".join(f"; did you mean {g}?" for g in get_close_matches(name, _DECLARED, 1))

@@ -232,6 +232,18 @@ class PlanMemory(_OnFunctions):
 
 
 @dataclass(frozen=True)
+class ConvertLoopToLinalg(Pass):
+    """Turn `loop` IR into upstream MLIR's `linalg`, `scf`, `memref`, `arith` and `math`."""
+
+    name = "convert-loop-to-linalg"
+
+    def run(self, module: ModuleOp) -> None:
+        from .to_linalg import convert_to_linalg  # On demand: these dialects are slow to import.
+
+        convert_to_linalg(module)
+
+
+@dataclass(frozen=True)
 class LowerToNpu(Lowering, Pipeline):
     """Run every pass from `select-quantized-kernels` to `partition`."""
 
@@ -266,5 +278,6 @@ PASSES: list[type[Pass]] = [
     *map(type, LowerToNpu().passes()),
     *dict.fromkeys(map(type, Lower().passes())),
     Lower,
+    ConvertLoopToLinalg,
     *map(rule_pass, LOWERING_RULES),
 ]

@@ -36,6 +36,9 @@ from .statement import Assert, Computation, Step
 from .tiles import TileOp
 from .view import View
 
+C_INTERFACE = "llvm.emit_c_interface"
+"""Marks a function on buffers that is meant for upstream MLIR."""
+
 _DEFINITIONS = (Alloc, ReadOnly, ViewOp)
 _AROUND_STEPS = (*_DEFINITIONS, Step, For)
 _IN_STEPS = (*_DEFINITIONS, Loop, Rowwise, Conditional, Computation, Assert)
@@ -48,7 +51,8 @@ def is_lowered(function: FuncOp) -> bool:
     """Whether `function` is in the `loop` dialect."""
     types = function.function_type
     has_buffers = any(isinstance(type, MemRefType) for type in (*types.inputs, *types.outputs))
-    return has_buffers or any(op.dialect_name() == "loop" for op in function.body.ops)
+    is_ours = C_INTERFACE not in function.attributes
+    return (has_buffers and is_ours) or any(op.dialect_name() == "loop" for op in function.body.ops)
 
 
 def verify_function(function: FuncOp) -> None:
