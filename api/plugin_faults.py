@@ -41,6 +41,12 @@ def running(what: str) -> Generator[None]:
         raise Error(f"{what} failed: {located(error)}") from error
 
 
+def guarded_class(cls: type[ModulePass]) -> type[ModulePass]:
+    """For `npuc-opt`, which gives the options and verifies the IR itself."""
+    apply = running(f"pass {cls.name}")(cls.apply)
+    return type(cls.__name__, (cls,), {"__doc__": cls.__doc__, "apply": apply})
+
+
 def guarded_pass(cls: type[ModulePass]) -> Pass:
     """With its default options. The IR is verified after it, since later passes trust it."""
     with running(f"making pass {cls.name} with its default options"):

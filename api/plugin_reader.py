@@ -25,6 +25,7 @@ from ..targets.emitters import Emitter
 from .options import ALL_RULES, one_of
 from .passes import built_in_passes
 from .plugin_faults import (
+    guarded_class,
     guarded_emitter,
     guarded_pass,
     guarded_route,
@@ -42,7 +43,7 @@ _NEVER_SCHEDULED = {"refine-types", "mark-modules", *ALL_RULES}
 
 def read_plugin(source: PluginSource) -> Plugin:
     if isinstance(source, str | PathLike):
-        plugin = _of_file(Path(source))
+        plugin = _of_file(Path(cast(str, source)))
     elif isinstance(source, ModuleType):
         plugin = _of_module(source)
     else:
@@ -69,6 +70,9 @@ def with_rules(sources: PluginSource | Iterable[PluginSource]) -> list[Plugin]:
             and given.setdefault(plugin.origin, source) is not source
         ):
             raise Error(f"there is already a rule named {plugin.name}; rename the function")
+        for part in plugin.parts:
+            if isinstance(part, Rule) and part.stage == "lowering":
+                raise Error(f"rule {part.name}: optimizing lowers nothing; use npuc.load_plugin")
         plugins[plugin.origin] = plugin
     return list(plugins.values())
 
@@ -136,9 +140,9 @@ def _prepared(members: Iterable[object]) -> tuple[object, ...]:
         elif isinstance(member, Emitter):
             parts.append(guarded_emitter(member))
         elif isinstance(member, type) and issubclass(member, ModulePass):
-            parts += [member, *_placements(member)]
+            parts += [guarded_class(member), *_placements(member)]
         else:
-            parts.append(member)
+            parts.append(cast(object, member))
     return tuple(parts)
 
 

@@ -12,6 +12,7 @@ import pytest
 from npuc.plugin import Pass, loop, nn, npu, route
 from npuc.rules import Value, rule
 from npuc.tools.cli import main as npuc_command
+from npuc.tools.opt import main as npuc_opt
 from onnx import numpy_helper, save
 from onnx.parser import parse_model
 
@@ -198,6 +199,25 @@ class NeedsOption(Pass):
 def test_a_fault_is_named(part, message):
     with pytest.raises(npuc.Error, match=message), npuc.load_plugin(part):
         compiled(NEG)
+
+
+def test_a_pass_without_a_place_is_only_for_npuc_opt(tmp_path, capsys):
+    (plugin := tmp_path / "p.py").write_text(
+        "from npuc.plugin import Pass\n"
+        "class P(Pass):\n"
+        "    name = 'p'\n"
+        "    def run(self, module): 1 / 0\n"
+    )
+    save(NEG, path := tmp_path / "m.onnx")
+    assert npuc_command(["info", str(path), "--load", str(plugin)]) == 0
+    assert "pass p has no `before` or `after`" in capsys.readouterr().err
+    assert npuc_opt([str(path), "--load", str(plugin), "-p", "p"]) != 0
+    assert f"pass p failed: {plugin}:4: ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_optimize_refuses_a_lowering_rule():
+    with pytest.raises(npuc.Error, match="optimizing lowers nothing"):
+        npuc.optimize(NEG, rules=[neg_to_abs])
 
 
 def test_installed_packages_are_found(tmp_path):

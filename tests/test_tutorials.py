@@ -19,7 +19,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["add-a-rule.md", "add-a-pass.md", "add-an-op.md", "drop-in.md"])
+@pytest.mark.parametrize(
+    "page", ["add-a-rule.md", "add-a-pass.md", "add-an-op.md", "plugins.md", "drop-in.md"]
+)
 def test_a_tutorial_prints_what_it_says(page, tmp_path):
     """In a process of its own, since defining an op registers it for good."""
     first, *_ = code = blocks(page, "python")
@@ -29,6 +31,13 @@ def test_a_tutorial_prints_what_it_says(page, tmp_path):
         [sys.executable, "tutorial.py"], cwd=tmp_path, capture_output=True, text=True, check=False
     )
     assert (done.stderr, done.stdout) == ("", "".join(blocks(page, "text")))
+
+
+def test_tutorials_and_examples_import_only_what_is_public():
+    pages = [*DOCS.glob("add-a*.md"), DOCS / "plugins.md", *DOCS.parent.glob("examples/**/*.py")]
+    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    imported = set(re.findall(r"^\s*(?:from|import) (npuc\S*)", text, re.MULTILINE))
+    assert imported == {"npuc", "npuc.plugin", "npuc.rules"}
 
 
 def test_the_edited_schedule_runs(tmp_path):

@@ -6,6 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ..api.plugins import load_installed, load_plugin
+from ..extensions import active_plugins, added, added_classes
+from .output import log
 
 
 def add_load(parser: ArgumentParser) -> None:
@@ -27,6 +29,20 @@ def loading(files: Sequence[Path]) -> Generator[None]:
         for file in files:
             loaded.enter_context(load_plugin(file))
         yield
+
+
+def note_unplaced_passes() -> None:
+    """Or a misspelt `after` would pass for a pass that changes nothing."""
+    if not active_plugins():
+        return
+    from xdsl.passes import ModulePass
+
+    from ..rewrites.pipeline import Placement
+
+    placed = {placement.name for placement in added(Placement)}
+    for cls in added_classes(ModulePass):
+        if cls.name not in placed:
+            log(f"pass {cls.name} has no `before` or `after`, so only npuc-opt can run it")
 
 
 def files_to_load(argv: Sequence[str] | None) -> list[Path]:

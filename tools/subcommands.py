@@ -9,7 +9,7 @@ from typing import Protocol
 from ..errors import Error, reporting_limits
 from ..version import __version__
 from .commands import bench, build, demo, flow, info, optimize, quantize, report, rules, run, verify
-from .loading import add_load, loading
+from .loading import add_load, loading, note_unplaced_passes
 from .process import FAILED
 
 
@@ -42,6 +42,7 @@ def execute(argv: Sequence[str] | None) -> int:
     logging.getLogger("npuc").setLevel(logging.INFO)
     try:
         with reporting_limits(), loading(args.load):
+            note_unplaced_passes()
             COMMANDS[args.command].execute(args)
     except Error as error:
         print(f"npuc {args.command}: error: {error}", file=sys.stderr)
