@@ -159,4 +159,4 @@ def matched_classes(match_and_rewrite: Callable[..., None]) -> tuple[type[Operat
 
 def give_names(printer: Printer, names: Mapping[SSAValue, str]) -> None:
     """Have `printer` use `names`, without leaving them on the values as `name_hint` would."""
-    printer._ssa_values.update(names)
+    printer._ssa_values.update(names)  # pyright: ignore[reportPrivateUsage]
