@@ -1,7 +1,7 @@
 """A planned `loop` function to an `Executable`."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
 from xdsl.dialects.func import FuncOp
@@ -16,18 +16,25 @@ from .native import compiler as native
 from .native.host import host_cpu
 from .native.instructions import instruction_set
 from .plan import Step
-from .program_layout import ProgramLayout
+from .program_layout import ProgramLayout, Visit
 from .work import work_of
 
 
-def build_executable(function: FuncOp, machine: Machine) -> Executable:
-    """Steps that the native engine cannot compile run in the interpreter, and say why."""
+def build_executable(
+    function: FuncOp, machine: Machine, probe: Callable[[Visit, ProgramLayout], Stage] | None = None
+) -> Executable:
+    """Steps that the native engine cannot compile run in the interpreter, and say why.
+
+    `probe` gives a stage to run after each visit of a step.
+    """
     note_stage("generating code")
     layout = ProgramLayout(function)
     native_steps = [] if machine.is_numpy else layout.steps
     obstacles = {s: native.obstacle(s, instruction_set(host_cpu())) for s in native_steps}
     compiled = {step: None for step, obstacle in obstacles.items() if obstacle is None}
     runs = [list(run) for _, run in groupby(layout.visits, lambda visit: visit.step in compiled)]
+    if probe:
+        runs = [[visit] for visit in layout.visits]
     native_runs = [run for run in runs if run[0].step in compiled]
     native_stages = iter(native.compile_visits(native_runs, layout, machine.threads))
     stages: list[Stage] = [
@@ -36,6 +43,9 @@ def build_executable(function: FuncOp, machine: Machine) -> Executable:
         else interpret_visits(run, layout, machine.threads)
         for run in runs
     ]
+    if probe:
+        visited = zip(stages, layout.visits, strict=True)
+        stages = [each for stage, visit in visited for each in (stage, probe(visit, layout))]
     repeats = Counter(visit.step for visit in layout.visits)
     steps = [
         plan_step(

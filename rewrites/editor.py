@@ -15,6 +15,7 @@ from .origins import Origins
 from .refine import refine_downstream, set_type, tells_more
 from .report import Decline
 from .rule import Context, Rule
+from .tally import count_rewrite
 from .verify.review import Rejection, Review
 
 
@@ -42,7 +43,7 @@ class Editor:
         for swapped in orders:
             guards_passed.set(0)
             try:
-                return self._apply(propose(rule, op, self._context, swapped=swapped))
+                return self._apply(rule, propose(rule, op, self._context, swapped=swapped))
             except Miss as miss:
                 rejected = isinstance(miss, Rejection)
                 declines.append(Decline(rule.name, str(miss), guards_passed.get(), rejected))
@@ -52,7 +53,7 @@ class Editor:
         """`attempt`, for a caller who would not read the reason."""
         for swapped in orders:
             try:
-                return self._apply(propose(rule, op, self._context, swapped=swapped))
+                return self._apply(rule, propose(rule, op, self._context, swapped=swapped))
             except Miss:
                 continue
         return None
@@ -61,12 +62,13 @@ class Editor:
         """Give the new ops their locations."""
         self._origins.write()
 
-    def _apply(self, application: Application) -> Edit:
+    def _apply(self, rule: Rule, application: Application) -> Edit:
         try:
             # The graph is still untouched: any check that raises `Miss` here vetoes the rewrite.
             insertion = self._ordering.plan(application)
             if self._review:
                 self._review.approve(application)
+            count_rewrite(rule.name, application.root)
         except Miss:
             discard(application.built)
             raise

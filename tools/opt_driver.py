@@ -3,6 +3,7 @@
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from functools import partial
 from io import StringIO
 from pathlib import Path
 from time import perf_counter
@@ -15,6 +16,7 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..api.graph import narrow
+from ..api.pass_checker import PassChecker
 from ..api.passes import all_passes, new_context
 from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of
@@ -26,10 +28,13 @@ from ..formats.ir_printer import IRTarget, ir_text
 from ..inputs import note_input
 from ..kernels.arrays import Array
 from ..rewrites.pipeline import stages
+from ..rewrites.tally import Tally, counting_rewrites
 from ..version import __version__
 from .loading import add_load, files_to_load, loading
 from .named_values import add_narrowing, blaming_flags, given_shapes
 from .opt_targets import TARGETS, CodeTarget, code_target
+from .options import ENGINES, add_inputs, given_feeds, positive
+from .output import log
 from .plugin import UNIVERSE, other_packages
 from .process import FAILED
 
@@ -42,6 +47,8 @@ class _Opt(xDSLOptMain):
         self._programs: list[str] = []
         self._tensors: dict[str, Array] = {}
         self._code_target = code_target(self.args.target)
+        if (self.args.engine or self.args.input) and not self.args.verify_each:
+            raise Error("--engine and --input are for --verify-each")
         if self.args.input_file == "-":
             self.args.input_file = None
         if self.args.output_file == "-":
@@ -55,6 +62,23 @@ class _Opt(xDSLOptMain):
         super().register_all_arguments(arg_parser)
         add_narrowing(arg_parser)
         add_load(arg_parser)
+        arg_parser.add_argument(
+            "--verify-each",
+            action="store_true",
+            help="run the module after each pass, and name the first that changes its results",
+        )
+        arg_parser.add_argument(
+            "--engine",
+            choices=ENGINES,
+            help="what runs loop IR for --verify-each (default: numpy)",
+        )
+        add_inputs(arg_parser)
+        arg_parser.add_argument(
+            "--max-rewrites",
+            type=_count,
+            metavar="N",
+            help="let only the first N rewrites of rules happen, and name the last",
+        )
 
     # Not through xDSL's multiverse: there, a name that two packages use is fatal.
 
@@ -115,16 +139,24 @@ class _Opt(xDSLOptMain):
             with blaming(self.get_input_name()):
                 with blaming_flags():
                     narrow(prog, given_shapes(self.args), self.args.output_tensor or [])
-                self._run_pipeline(prog)
+                with counting_rewrites(self.args.max_rewrites) as tally:
+                    self._run_pipeline(prog, tally)
+                if tally.limit is not None:
+                    log(f"rewrite {tally.count} was the last: {tally.last or 'none was made'}")
         except Error as error:
             raise DiagnosticException(str(error)) from error  # For --verify-diagnostics.
 
-    def _run_pipeline(self, module: ModuleOp) -> None:
+    def _run_pipeline(self, module: ModuleOp, tally: Tally) -> None:
         """As xDSL does, but a pass that stands for others is timed and printed as those."""
-        previous = None
+        previous = checker = None
+        if self.args.verify_each:
+            checker = PassChecker(module, given_feeds(self.args), self.args.engine or "numpy")
         for stage in stages(module, self.pipeline.passes):
             if previous and self.args.print_between_passes:
                 print(f"IR after {previous.name}:\n{ir_text(module)}\n\n\n")
+            first_rewrite = tally.count + 1
+            if checker:
+                checker.remember(module)
             start = perf_counter()
             stage.apply(self.ctx, module)
             if self.args.time_passes:
@@ -132,6 +164,9 @@ class _Opt(xDSLOptMain):
             if not self.args.disable_verify:
                 with blaming(f"after {stage.name}"):
                     verify_module(module)
+            if checker:
+                rewrites = range(first_rewrite, tally.count + 1)
+                checker.check(module, stage.name, partial(stage.apply, self.ctx), rewrites)
             previous = stage
 
     def prepare_output(self) -> IO[str]:
@@ -167,6 +202,10 @@ class _Opt(xDSLOptMain):
         super().run()
         if self._programs:
             write_ir("// -----\n".join(self._programs), self._tensors, Path(self.args.output_file))
+
+
+def _count(text: str) -> int:
+    return 0 if text == "0" else positive(text)
 
 
 def execute(args: Sequence[str] | None) -> int:

@@ -64,7 +64,7 @@ def add_engine(parser: ArgumentParser) -> None:
 def add_compile_options(parser: ArgumentParser) -> None:
     parser.add_argument("--target", default="cpu", help="what to compile for (default: cpu)")
     parser.add_argument(
-        "--threads", type=_positive, metavar="N", help="threads to run on (default: one per CPU)"
+        "--threads", type=positive, metavar="N", help="threads to run on (default: one per CPU)"
     )
     add_disable(parser)
     add_rounding(parser)
@@ -118,7 +118,7 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of tables")
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise ArgumentTypeError(f"expected a positive whole number, not {text!r}")
     return int(text)

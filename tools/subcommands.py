@@ -8,7 +8,20 @@ from typing import Protocol
 
 from ..errors import Error, reporting_limits
 from ..version import __version__
-from .commands import bench, build, demo, flow, info, optimize, quantize, report, rules, run, verify
+from .commands import (
+    bench,
+    build,
+    demo,
+    flow,
+    info,
+    optimize,
+    quantize,
+    reduce,
+    report,
+    rules,
+    run,
+    verify,
+)
 from .loading import add_load, loading, note_unplaced_passes
 from .process import FAILED
 
@@ -28,6 +41,7 @@ COMMANDS: dict[str, Command] = {
     "bench": bench,
     "optimize": optimize,
     "verify": verify,
+    "reduce": reduce,
     "quantize": quantize,
     "flow": flow,
     "rules": rules,

@@ -16,7 +16,9 @@ def list_tosa(
     lines = [f"input {name} : {_type(tensor)}" for name, tensor in inputs.items()]
     for number, operator in enumerate(operators):
         result = names.setdefault(operator.output, f"v{number}")
-        operands = ", ".join(names.get(x) or _constant(x) for x in operator.inputs)
+        operands = ", ".join(names[x] for x in operator.inputs)
+        if (data := operator.output.data) is not None:
+            operands = str(data.tolist()) if data.size <= _MAX_SHOWN else "..."
         fields = ", ".join(map(_field, operator.attribute))
         call = f"{operator.op.name}({operands})" + (f" {{{fields}}}" if fields else "")
         lines.append(f"{result} = {call} : {_type(operator.output)}  # {operator.origin!a}")
@@ -32,9 +34,3 @@ def _field(field: Field) -> str:
 
 def _type(tensor: Tensor) -> str:
     return f"{tensor.type.name.lower()}{list(tensor.shape)}"
-
-
-def _constant(tensor: Tensor) -> str:
-    if tensor.data is not None and tensor.data.size <= _MAX_SHOWN:
-        return str(tensor.data.tolist())
-    return f"const {_type(tensor)}"

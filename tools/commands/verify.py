@@ -1,4 +1,4 @@
-"""Compare two models, and name the first tensor that differs."""
+"""Compare two models, or one with its program, and name the first tensor or step to differ."""
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -14,20 +14,34 @@ from ..output import Table, print_tables
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_model(parser)
-    parser.add_argument("other", type=Path, metavar="OTHER", help="the model to compare it with")
+    parser.add_argument(
+        "other",
+        type=Path,
+        nargs="?",
+        metavar="OTHER",
+        help="the model to compare it with (default: MODEL, in the native engine)",
+    )
+    parser.add_argument(
+        "--engine",
+        choices=options.ENGINES,
+        help="compile OTHER and run it in this engine",
+    )
     options.add_inputs(parser)
     options.add_json(parser)
 
 
 def execute(args: Namespace) -> None:
-    comparison = compare(options.load_model(args), _load_other(args), options.given_feeds(args))
+    model = options.load_model(args)
+    engine = args.engine or (None if args.other else "native")
+    other = _load_other(args) if args.other else model
+    comparison = compare(model, other, options.given_feeds(args), engine=engine)
     if args.json:
         print_tables(Table("comparison", "Comparison", [asdict(comparison)]), as_json=True)
     else:
         print(comparison)
     if comparison.verdict != "same":
         outcome = "differ" if comparison.verdict == "different" else "were not compared"
-        raise Error(f"{args.model} and {args.other} {outcome}")
+        raise Error(f"{args.model} and {args.other or 'its program'} {outcome}")
 
 
 def _load_other(args: Namespace) -> Graph:
