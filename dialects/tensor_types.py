@@ -140,10 +140,12 @@ def type_of(value: Value) -> Tensor:
 
 
 def dtype(value: Value) -> DType:
+    """The element type of a tensor."""
     return type_of(value).dtype
 
 
 def shape(value: Value) -> Shape | None:
+    """The dims of a tensor, or None if its rank is not known."""
     return type_of(value).shape
 
 

@@ -20,6 +20,7 @@ class Miss(Exception):
 
 
 def require(ok: object, why: str) -> None:
+    """Decline to rewrite unless `ok`, with `why` as the reason for the miss."""
     if not ok:
         raise Miss(why)
     _advance()

@@ -1,4 +1,4 @@
-"""Writes the table in docs/passes.md from the passes themselves: `python tests/pass_table.py`."""
+"""The table in docs/passes.md from the passes themselves."""
 
 from dataclasses import MISSING, fields
 from pathlib import Path
@@ -10,7 +10,7 @@ from npuc.rewrites.rule import ANY_OPSET
 from npuc.targets.machine import Machine
 
 PAGE = Path(__file__).parents[1] / "docs" / "passes.md"
-START = "<!-- Written by `python tests/pass_table.py`. Edit the passes, not this part. -->\n"
+START = "<!-- Written by `python tests/pages.py`. Edit the passes, not this part. -->\n"
 END = "<!-- End of the written part. -->\n"
 
 
@@ -44,7 +44,3 @@ def render():
     before, rest = PAGE.read_text(encoding="utf-8").split(START)
     _, after = rest.split(END)
     return before + START + reference() + END + after
-
-
-if __name__ == "__main__":
-    PAGE.write_text(render(), encoding="utf-8")

@@ -1,16 +1,13 @@
-"""Writes docs/rules.md from the rules' docstrings: `python tests/rule_table.py`."""
+"""The page docs/rules.md from the rules' docstrings."""
 
 from itertools import groupby
-from pathlib import Path
 
 from npuc.api.options import ALL_RULES
-
-PAGE = Path(__file__).parents[1] / "docs" / "rules.md"
 
 INTRODUCTION = """\
 # Rules
 
-<!-- Written by `python tests/rule_table.py`. Edit the rules' docstrings, not this page. -->
+<!-- Written by `python tests/pages.py`. Edit the rules' docstrings, not this page. -->
 
 npuc has {count} rules, which `npuc rules` lists too. `--disable NAME` switches one off, and
 `npuc-opt -p NAME` runs a graph rule alone. Graph rules run in `optimize` and in `compile`; marking
@@ -33,7 +30,3 @@ def render():
             lines.append(f"| `{rule.name}` | `{rewrite}` | {rule.exactness} | {rule.stage} |")
         lines.append("")
     return "\n".join(lines)
-
-
-if __name__ == "__main__":
-    PAGE.write_text(render(), encoding="utf-8")

@@ -7,7 +7,6 @@ from npuc.rewrites.library import REWRITING_RULES, RULES
 from npuc.rewrites.optimizer import apply_alone
 from npuc.rewrites.rule import Context
 from npuc.targets.files import SHIPPED, load_target
-from rule_table import PAGE, render
 
 each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
 
@@ -35,7 +34,3 @@ def test_no_rule_is_active_together_with_its_inverse(rule):
             report = apply_rules(module, REWRITING_RULES, context)  # Raises if they do not settle.
             assert len(report.loops) <= 3
             module.verify()
-
-
-def test_the_list_of_rules_is_current():
-    assert PAGE.read_text(encoding="utf-8") == render(), "run `python tests/rule_table.py`"

@@ -100,6 +100,8 @@ def _parse_group(parser: Parser, name: str) -> list[Value]:
 
 @op("loop.yield")
 class Yield(Statement):
+    """Ends the region of a tile op or a `call`, with what is to be stored."""
+
     traits = OpTraits(lambda: (IsTerminator(),))
 
     values: Values

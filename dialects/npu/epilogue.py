@@ -23,6 +23,8 @@ from ..tensor_types import Tensor, Value, dtype, to_attribute
 
 @op("npu.yield")
 class Yield(FieldOp):
+    """Ends an epilogue, with the element to store."""
+
     traits = OpTraits(lambda: (IsTerminator(),))
 
     value: Value

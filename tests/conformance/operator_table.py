@@ -1,4 +1,4 @@
-"""Writes docs/operators.md from `expected.csv`. Run this file to renew it."""
+"""The page docs/operators.md from `expected.csv`."""
 
 import csv
 from collections import Counter
@@ -6,13 +6,12 @@ from pathlib import Path
 
 import onnx
 
-PAGE = Path(__file__).parents[2] / "docs" / "operators.md"
 OUTCOMES = ("compiled", "reference", "refused")
 INTRODUCTION = """\
 # Operators
 
 What becomes of the node tests of onnx {version} in the NumPy engine, by operator.
-`python tests/conformance/operator_table.py` writes this page from `tests/conformance/expected.csv`,
+`python tests/pages.py` writes this page from `tests/conformance/expected.csv`,
 and the tests hold npuc to that file.
 
 - **Compiled**: the results are right, and npuc computed every step.
@@ -43,12 +42,9 @@ def row(operator, counts):
     return f"| {operator} | {' | '.join(str(counts[outcome]) for outcome in OUTCOMES)} |\n"
 
 
-def page(results):
+def render():
+    results = expected_outcomes()
     rows = [row(operator, counts) for operator, counts in results.items()]
     version = ".".join(onnx.__version__.split(".")[:2])
     total = row("**All**", sum(results.values(), Counter()))
     return "".join([INTRODUCTION.format(version=version), total, *rows])
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(expected_outcomes()))

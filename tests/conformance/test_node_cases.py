@@ -6,7 +6,7 @@ import npuc
 import onnx
 import pytest
 from node_cases import cases_by_operator, check
-from operator_table import PAGE, expected_outcomes, page
+from operator_table import expected_outcomes
 
 # The operators come from here, since making the cases would slow down every collection.
 EXPECTED = expected_outcomes()
@@ -20,10 +20,6 @@ def plain_cases(operator):
 
 def test_every_operator_has_expected_outcomes():
     assert list(EXPECTED) == list(cases_by_operator())
-
-
-def test_the_page_shows_them():
-    assert PAGE.read_text() == page(EXPECTED), "run tests/conformance/operator_table.py"
 
 
 @pytest.mark.parametrize("operator", EXPECTED)
