@@ -23,9 +23,10 @@ from ..dialects.function import (
     returned,
 )
 from ..dialects.loop import is_lowered
-from ..dialects.names import tensor_names
-from ..dialects.nn import NN
+from ..dialects.names import node_names, tensor_names
+from ..dialects.nn import NN, Constant, Transpose
 from ..dialects.nn.dataflow import pick
+from ..dialects.npu import Kernel
 from ..dialects.tensor_types import Value, shape, to_attribute
 from ..engines.native.host import host_cpu, usable_cpus
 from ..engines.native.instructions import instruction_set
@@ -134,11 +135,8 @@ class _Side:
                 runs.append(self.outputs(feeds, Coarsening(run)))
         return runs
 
-    def tensors(self, feeds: _Tensors) -> Iterator[tuple[str, Array]]:
-        """Each computed tensor that has a name, in order."""
-        names: dict[Value, str] = {}
-        for op in self.function.body.block.ops:
-            names.update(zip(op.results, tensor_names(op), strict=False))
+    def tensors(self, feeds: _Tensors, names: Mapping[Value, str]) -> Iterator[tuple[str, Array]]:
+        """Each computed tensor that has one of the `names`, in order."""
         return flattened((names[x], array) for x, array in self._run(feeds) if names.get(x))
 
     def _run(
@@ -164,7 +162,7 @@ class _EngineSide(_Side):
     def coarse_outputs(self, feeds: _Tensors) -> list[_Tensors]:
         return []
 
-    def tensors(self, feeds: _Tensors) -> Iterator[tuple[str, Array]]:
+    def tensors(self, feeds: _Tensors, names: Mapping[Value, str]) -> Iterator[tuple[str, Array]]:
         return iter(())
 
     def first_difference(self, first: _Side, feeds: _Tensors) -> _Finding | None:
@@ -294,12 +292,41 @@ def _first_difference(second: _Side, first: _Side, feeds: _Tensors) -> tuple[str
     """Only as many tensors are held as fit a budget, so a large model may name a later one."""
     got: dict[str, Array] = {}
     held = 0
-    for name, array in second.tensors(feeds):
+    inner = _kernel_results(second.function, first.function)
+    for name, array in second.tensors(feeds, inner | _stated_names(second.function)):
         held += array.nbytes
         if held > _MAX_HELD_BYTES:
             break
         got[name] = array
-    for name, array in first.tensors(feeds):
-        if name in got and (how := difference(got[name], array)):
-            return name, how
+    channels_last = set(inner.values())
+    for name, want in first.tensors(feeds, _stated_names(first.function)):
+        if name not in got:
+            continue
+        forms = [got[name]]
+        if name in channels_last:
+            forms += [np.moveaxis(got[name], -1, 1)] if got[name].ndim > 2 else []
+            forms = [x for x in forms if (x.dtype, x.shape) == (want.dtype, want.shape)]
+        hows = [difference(form, want) for form in forms]
+        if hows and all(hows):
+            return name, str(hows[-1])
     return None
+
+
+def _stated_names(function: FuncOp) -> dict[Value, str]:
+    pairs = (zip(op.results, tensor_names(op), strict=False) for op in function.body.block.ops)
+    return {value: name for each in pairs for value, name in each if name}
+
+
+def _kernel_results(function: FuncOp, model: FuncOp) -> dict[Value, str]:
+    """Channels-last tensors have no names. Each gets that of its last node's result in `model`."""
+    ops = [op for op in function.body.block.ops if len(op.results) == 1]
+    if not any(isinstance(op, Kernel) for op in ops):
+        return {}
+    computing = (op for op in ops if not isinstance(op, Transpose | Constant))
+    latest = {node_names(op)[-1:]: op.results[0] for op in computing}
+    named = (op for op in model.body.block.ops if isinstance(op, NN) and len(op.results) == 1)
+    names = {node_names(op)[-1:]: result_name(op) for op in named if result_name(op)}
+    stated = set(_stated_names(function).values())
+    return {
+        latest[node]: name for node, name in names.items() if node in latest and name not in stated
+    }

@@ -109,7 +109,8 @@ def test_verify_does_not_blame_an_engine_for_random_ops(run):
 
 def test_verify_each_names_a_wrong_lowering_pass(run):
     line = "npuc-opt m.onnx -p optimize-graph,lower --verify-each -o out.mlir"
-    assert "shift-pads changes the results" in run(f"{line} --load wrong.py", 1)
+    printed = run(f"{line} --load wrong.py", 1)
+    assert "shift-pads changes the results: the first tensor to differ, 'Conv_8_out0'" in printed
     assert not Path("out.mlir").exists()
     run(line)
 
