@@ -16,6 +16,7 @@ from xdsl.utils.hints import isa
 from .definition import FieldOp
 from .function import stated_name
 from .names import node_names, tensor_names
+from .nn import Constant
 
 _COUNTERS = "ijklmn"
 
@@ -72,7 +73,12 @@ def _defined_in(block: Block) -> Iterator[SSAValue]:
 
 def _stems(block: Block) -> dict[SSAValue, str]:
     """What the model says of each value. Each source overrides those before it."""
-    return _from_readers(block) | _from_locations(block) | _from_signature(block)
+    return (
+        _from_readers(block)
+        | _from_numbers(block)
+        | _from_locations(block)
+        | _from_signature(block)
+    )
 
 
 def _from_readers(block: Block) -> dict[SSAValue, str]:
@@ -98,6 +104,15 @@ def _roles(op: Operation) -> list[tuple[SSAValue, str]]:
     last = len(op.operand_fields) - 1
     slots = enumerate(op.operand_slots())
     return [(value, op.operand_fields[min(i, last)].name) for i, value in slots if value]
+
+
+def _from_numbers(block: Block) -> dict[SSAValue, str]:
+    """Many nodes may share one number, whose name must not change with the first of them."""
+    return {
+        op.out: f"constant.{op.value.data.flat[0]!s}".replace("-", "minus")
+        for op in block.ops
+        if isinstance(op, Constant) and op.value.data.size == 1 and op.out.has_more_than_one_use()
+    }
 
 
 def _from_locations(block: Block) -> dict[SSAValue, str]:

@@ -27,7 +27,8 @@ INTRODUCTIONS = {
 `nn` holds a model's ops on whole tensors, as import gives them and graph rules rewrite them.""",
     "quant": """\
 `quant` holds quantization: the one form that every spelling is reduced to, the ONNX operators that
-reduce to it, and the steps on integers that lowering makes of it.""",
+reduce to it, and the steps on integers that lowering makes of it. It is not
+[MLIR's dialect of that name](../mlir.md#two-dialects-are-called-quant).""",
     "npu": """\
 `npu` holds what a target runs as one kernel: a core computation, and an epilogue that runs on each
 accumulator before it is stored.""",
