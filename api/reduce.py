@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block
 
 from ..dialects import nn
 from ..dialects.function import (
@@ -20,12 +20,12 @@ from ..dialects.function import (
 )
 from ..dialects.loop import is_lowered
 from ..dialects.names import tensor_names
+from ..dialects.nn.dataflow import values_read
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Tensor, Value, to_attribute
 from ..errors import Error
 from ..formats.onnx.attributes import ATTRIBUTE_NAMES
 from ..kernels.arrays import I64, Array
-from ..rewrites.ordering import values_read
 from ..rewrites.passes import RefineTypes
 from .describe import signature_of
 from .graph import Graph
@@ -75,7 +75,7 @@ class Excerpts:
         self._function = function = main_function(graph.module)
         if is_lowered(function):
             raise Error("loop IR cannot be reduced; reduce the model that it was lowered from")
-        ops = [*function.body.block.ops][:-1]
+        ops = [op for op in function.body.block.ops if isinstance(op, nn.NN)]
         self.nodes = [op for op in ops if not isinstance(op, nn.Constant)]
         self._names = self._unique_names()
         self._seen: dict[Value, Tensor | TensorData] = {}
@@ -83,7 +83,7 @@ class Excerpts:
         with suppress(Error, TooCostly):
             self._observe(next(plausible_feeds(graph, given, seed=0)))
 
-    def of(self, nodes: Sequence[Operation]) -> Graph:
+    def of(self, nodes: Sequence[nn.NN]) -> Graph:
         """What they read from other nodes is an input, and what they do not use up an output."""
         body, inside = Block(), set(nodes)
         copies: dict[Value, Value] = {}

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from xdsl.ir import Operation
-
 from ...api.reduce import Excerpts, shrink
 from ...dialects.names import describe
+from ...dialects.nn import NN
 from ...errors import Error
 from ...formats.files import check_folder_writable
 from .. import options
@@ -57,7 +56,7 @@ def execute(args: Namespace) -> None:
             how = f" with {args.message!r}" if args.message else ""
             raise Error(f"the command does not fail{how} on {args.model} within {args.timeout} s")
 
-        def fails(nodes: Sequence[Operation]) -> bool:
+        def fails(nodes: Sequence[NN]) -> bool:
             try:
                 excerpts.of(nodes).save(path)
             except Error as error:
