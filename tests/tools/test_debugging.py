@@ -184,3 +184,44 @@ def test_dump_has_every_tensor_by_its_onnx_name(run):
     model.graph.output.extend(onnx.ValueInfoProto(name=n.output[0]) for n in model.graph.node)
     feeds = {"x0": dumped.pop("x0")}
     assert_matches(dumped, reference(model, feeds))
+
+
+CONTROL_FLOW = """
+<ir_version: 9, opset_import: ["": 17]>
+g (float[2, 3] x, bool c) => (float[2, 3] y) <int64 n = {3}, bool go = {1}> {
+    a = Tanh(x)
+    b = If(c) <
+        then_branch = t () => (float[2, 3] o) { o = Neg(a) },
+        else_branch = e () => (float[2, 3] p) { p = Abs(a) }
+    >
+    l = Loop(n, go, b) <body = body (int64 i, bool k, float[2, 3] v) => (bool m, float[2, 3] w) {
+        m = Identity(k)
+        w = Add(v, a)
+    }>
+    y = Cos(l)
+}
+"""
+
+
+@pytest.mark.parametrize(("operator", "inputs"), [("If", {"a", "c"}), ("Loop", {"a", "b"})])
+def test_reduce_keeps_a_branch_or_loop_with_what_it_captures(run, operator, inputs):
+    onnx.save(onnx.parser.parse_model(CONTROL_FLOW), "c.onnx")
+    script = f"import sys; sys.exit({operator.encode()} in open(sys.argv[1], 'rb').read())"
+    test = shlex.quote(shlex.join([sys.executable, "-S", "-c", script, "{}"]))
+    assert "1 of" in run(f"npuc reduce c.onnx -o s.onnx --test {test}")
+    onnx.checker.check_model("s.onnx", full_check=True)
+    assert {info.name for info in onnx.load("s.onnx").graph.input} == inputs
+
+
+def test_verify_compiles_for_the_target(run):
+    plugin = WRONG_PASS.replace("Pass, npu", "Pass, context_of, npu").replace(
+        "if isinstance", "if context_of(module).target.name == 'mine' and isinstance"
+    )
+    Path("wrong.py").write_text(plugin)
+    Path("mine.yaml").write_text("version: 1\nname: mine\nextends: cpu\n")
+    line = "npuc verify m.onnx --engine numpy --load wrong.py"
+    assert "same" in run(line)
+    assert "the first step to differ" in run(f"{line} --target mine.yaml", 1)
+    run("npuc-opt m.onnx -p lower -o low.mlir")
+    assert "compiled already" in run("npuc verify m.onnx low.mlir --target cpu", 1)
+    assert "no processor" in run("npuc verify m.onnx --target onnx", 1)
