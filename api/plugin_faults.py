@@ -95,7 +95,10 @@ def guarded_rule(rule: Rule) -> Rule:
             raise
         except Exception as error:
             raise Error(f"rule {rule.name} failed on {describe(op)}: {located(error)}") from error
-        if rule.stage != "marking" and not _is_replacement(replacement):
+        if rule.stage == "marking":
+            if replacement:
+                raise Error(f"rule {rule.name} is a marking rule, so it cannot replace a value")
+        elif not _is_replacement(replacement):
             raise Error(
                 f"rule {rule.name} must return a value, such as `nn.Relu(x).out`, "
                 f"not {type(replacement).__name__}; it declines with `require`"

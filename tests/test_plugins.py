@@ -242,3 +242,25 @@ def test_installed_packages_are_found(tmp_path):
         timeout=60,
     )
     assert done.stdout.splitlines()[:2] == ["q ran", "p ran"], done.stderr
+
+
+def test_a_marking_rule_annotates_and_cannot_replace():
+    marked = []
+
+    @rule(nn.Neg, (4, 8), stage="marking")
+    def note_neg(op: nn.Neg):
+        """Neg(x) -> itself"""
+        marked.append(op)
+        return {}
+
+    @rule(nn.Neg, (4, 8), stage="marking")
+    def drop_neg(op: nn.Neg) -> Value:
+        """Neg(x) -> x"""
+        return op.x
+
+    with npuc.load_plugin(note_neg):
+        marked.clear()
+        compiled(NEG)
+    assert marked
+    with pytest.raises(npuc.Error, match="drop-neg is a marking rule"):
+        npuc.load_plugin(drop_neg)
