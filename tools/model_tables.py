@@ -15,7 +15,7 @@ from ..formats.onnx.reference import operator_of
 from ..formats.onnx.restore import own_opset
 from ..formats.onnx.runnable import unrunnable
 from ..formats.onnx.structure import nested_nodes
-from .optimizer_tables import measure
+from .optimizer_tables import count_parameters, measure
 from .output import Row, Table
 
 
@@ -32,6 +32,8 @@ def model_tables(graph: Graph, file: Path, *, is_cut: bool) -> list[Table]:
             operators = [f"{node.domain}.{node.op_type}".lstrip(".") for node in nodes]
     counts = Counter(name for name in operators if name != "Constant")
     size = measure(graph, file) | {"nodes": counts.total()}
+    if is_cut:
+        size["parameters"] = count_parameters(graph)
     versions = [{"domain": domain or "ai.onnx", "version": v} for domain, v in opsets.items() if v]
     refused: list[Row] = [
         {"op": operator, "nodes": len(alike), "first": describe(alike[0]), "reason": reason}

@@ -42,20 +42,28 @@ def rule_tables(report: Report) -> tuple[Table, Table]:
 def measure(graph: Graph, file: Path) -> dict[str, int | None]:
     """The size of `graph`, which `file` holds. Constants do not count as nodes."""
     ops = [op for op in graph.module.walk() if isinstance(op, nn.NN)]
-    tensors = [op.value.data for op in ops if isinstance(op, nn.Constant)]
+    parameters = count_parameters(graph)
     nodes, stored = sum(not isinstance(op, nn.Constant) for op in ops), None
     if file.is_file():
         beside = {f"{file.name}.weights"}
         if file.suffix.lower() == ".onnx":
             from onnx import ModelProto
 
-            proto = ModelProto.FromString(file.read_bytes()).graph
+            from ..formats.onnx.structure import stored_elements
+
+            model = ModelProto.FromString(file.read_bytes())
+            proto = model.graph
+            parameters = stored_elements(model)  # Importing adds constants, such as default axes.
             nodes = count_nodes(proto)  # One op may be several nodes there.
             entries = (entry for tensor in proto.initializer for entry in tensor.external_data)
             beside = {entry.value for entry in entries if entry.key == "location"}
         parts = (file, *(file.parent / os.fsdecode(name) for name in beside))
         stored = sum(part.stat().st_size for part in parts if os.path.isfile(part))
-    return {"nodes": nodes, "parameters": sum(x.size for x in tensors), "bytes": stored}
+    return {"nodes": nodes, "parameters": parameters, "bytes": stored}
+
+
+def count_parameters(graph: Graph) -> int:
+    return sum(op.value.data.size for op in graph.module.walk() if isinstance(op, nn.Constant))
 
 
 def measure_source(graph: Graph, file: Path, *, is_cut: bool) -> dict[str, int | None]:

@@ -1,8 +1,9 @@
 """How the nodes of a graph hang together: their subgraphs, the names they read, their order."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 
-from onnx import AttributeProto, GraphProto, NodeProto
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto
 
 from ...errors import Error
 from ...limits import MAX_NESTING
@@ -37,6 +38,22 @@ def nested_nodes(nodes: Sequence[NodeProto], depth: int = 0) -> Iterator[NodePro
         for graph in subgraphs(node):
             yield from nested_nodes(graph.node, depth + 1)
         yield node
+
+
+def stored_elements(model: ModelProto) -> int:
+    """In all initializers and Constant nodes, those of subgraphs and functions included."""
+    bodies = (model.graph, *model.functions)
+    nodes = [node for body in bodies for node in nested_nodes(body.node)]
+    graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
+    tensors = (x for graph in graphs for x in (*graph.initializer, *graph.sparse_initializer))
+    values = (value for node in nodes if node.op_type == "Constant" for value in node.attribute)
+    return sum(prod(x.dims) for x in tensors) + sum(map(_elements, values))
+
+
+def _elements(value: AttributeProto) -> int:
+    if value.type in (AttributeProto.FLOATS, AttributeProto.INTS, AttributeProto.STRINGS):
+        return len(value.floats) + len(value.ints) + len(value.strings)
+    return prod(value.t.dims) * prod(value.sparse_tensor.dims)  # What is unset has no dims.
 
 
 def captures(node: NodeProto, depth: int = 0) -> list[str]:
