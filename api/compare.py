@@ -323,7 +323,13 @@ def _kernel_results(function: FuncOp, model: FuncOp) -> dict[Value, str]:
     if not any(isinstance(op, Kernel) for op in ops):
         return {}
     computing = (op for op in ops if not isinstance(op, Transpose | Constant))
-    latest = {node_names(op)[-1:]: op.results[0] for op in computing}
+    # A node may be spread over several ops, such as a sum of integers and its scaling.
+    finishers = {node: op for op in computing for node in node_names(op)}
+    latest = {
+        node_names(op)[-1:]: op.results[0]
+        for node, op in finishers.items()
+        if node == node_names(op)[-1]
+    }
     named = (op for op in model.body.block.ops if isinstance(op, NN) and len(op.results) == 1)
     names = {node_names(op)[-1:]: result_name(op) for op in named if result_name(op)}
     stated = set(_stated_names(function).values())

@@ -12,7 +12,8 @@ from ..kernels.arrays import Array
 from ..lowering.passes import Lower, LowerToLoops
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import Pass, Pipeline
-from ..rewrites.settings import context_of, machine_of, set_context, set_machine
+from ..rewrites.rule import added_rules
+from ..rewrites.settings import context_of, machine_of, set_context, set_disabled, set_machine
 from .differences import difference
 
 
@@ -34,9 +35,11 @@ def first_wrong_step(
 
 
 def _lowered_like(suspect: ModuleOp, model: ModuleOp, first: Sequence[Pass]) -> ModuleOp:
-    """By npuc's own passes, without those of plugins, and no further than it takes to run."""
+    """Without plugins' passes and lowering rules, and no further than it takes to run."""
     twin = model.clone()
     set_context(twin, context_of(suspect))
+    theirs = (rule.name for rule in added_rules("lowering"))
+    set_disabled(twin, context_of(suspect).disabled.union(theirs))
     set_machine(twin, machine_of(suspect))
     for stage in _own_stages([*first, Lower()]):
         if stage.name not in context_of(twin).disabled:

@@ -225,3 +225,29 @@ def test_verify_compiles_for_the_target(run):
     run("npuc-opt m.onnx -p lower -o low.mlir")
     assert "compiled already" in run("npuc verify m.onnx low.mlir --target cpu", 1)
     assert "no processor" in run("npuc verify m.onnx --target onnx", 1)
+
+
+def test_verify_names_the_step_of_a_wrong_lowering_rule(run):
+    Path("rule.py").write_text(WRONG_RULE.replace('exactness="exact"', 'stage="lowering"'))
+    g = Builder()
+    wrong = g.Neg(g.Abs(g.Tanh(g.input(2, 8))), name="wrong")
+    onnx.save(g.model(g.Softmax(wrong)), "a.onnx")
+    printed = run("npuc verify a.onnx --engine numpy --load rule.py", 1)
+    assert "the first step to differ is step 0" in printed
+
+
+def test_verify_each_does_not_blame_an_earlier_sum_of_integers(run):
+    g = Builder()
+    x = g.Conv(g.input(1, 8, 8, 8), g.normal(8, 8, 1, 1), g.normal(8), name="innocent")
+    window = {"pads": [1] * 4, "strides": [2] * 2, "group": 8}
+    x = g.Conv(g.Mul(x, g.Sigmoid(x)), g.normal(8, 1, 3, 3), name="shifted", **window)
+    onnx.save(g.model(x), "m.onnx")
+    feeds = {"x0": np.random.default_rng(0).standard_normal((4, 8, 8, 8), np.float32)}
+    np.savez("samples.npz", **feeds)
+    run("npuc quantize m.onnx --calibration samples.npz -o q.onnx")
+    printed = run("npuc-opt q.onnx -p optimize-graph,lower --verify-each --load wrong.py", 1)
+    blamed = printed.split("the first tensor to differ, '")[1].split("'")[0]
+    nodes = onnx.load("q.onnx").graph.node
+    position = next(at for at, node in enumerate(nodes) if blamed in node.output)
+    convolutions = [node.name for node in nodes[: position + 1] if node.op_type == "Conv"]
+    assert convolutions == ["innocent", "shifted"]
