@@ -9,22 +9,34 @@ from typing import Any
 
 from ..progress import showing_activity
 from .collector import COLLECTOR
-from .native.llvm import binding
 
 COMPILING = RLock()
 """A `fork` waits for it, so that the child inherits no half-made program."""
 
 
-def _held_across_fork(lock: Any) -> None:
-    release = lock.release
-    os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
+HELD_ACROSS_FORK: list[Any] = [COMPILING]
+"""In the order in which a compile takes them."""
+_held: list[Any] = []
+
+
+def _before_fork() -> None:
+    for lock in HELD_ACROSS_FORK:
+        lock.acquire()
+        _held.append(lock)
+
+
+def _after_fork() -> None:
+    locks, _held[:] = _held[::-1], []
+    for lock in locks:
+        lock.release()
 
 
 if hasattr(os, "register_at_fork"):
-    # The last to register is the first to lock, and a compile that we wait for needs the others.
+    # The last to register is the first to lock, and a compile that we wait for may need to log.
     import_module("logging")
-    _held_across_fork(binding.ffi.lib._lock._lock)  # Any thread takes it when it frees a program.
-    _held_across_fork(COMPILING)
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
+    )
 
 
 @contextmanager

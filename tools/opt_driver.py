@@ -16,7 +16,6 @@ from xdsl.utils.exceptions import ArgSpecParseError, DiagnosticException, ParseE
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ..api.graph import narrow
-from ..api.pass_checker import PassChecker
 from ..api.passes import all_passes, new_context
 from ..dialects.tensor_data import collecting_references
 from ..dialects.tensor_store import sidecar_of
@@ -150,6 +149,8 @@ class _Opt(xDSLOptMain):
         """As xDSL does, but a pass that stands for others is timed and printed as those."""
         previous = checker = None
         if self.args.verify_each:
+            from ..api.pass_checker import PassChecker  # On demand, as it loads LLVM.
+
             checker = PassChecker(module, given_feeds(self.args), self.args.engine or "numpy")
         for stage in stages(module, self.pipeline.passes):
             if previous and self.args.print_between_passes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -11,20 +11,17 @@ from xdsl.ir import Operation
 from xdsl.utils.arg_spec import parse_spec
 from xdsl.utils.target import Target
 
-from ..api.compiler import finish_lowering
-from ..api.manifest import Manifest
 from ..dialects.function import main_function
 from ..dialects.loop import is_lowered
 from ..dialects.tensor_types import Value
-from ..engines.native.cpus import choose_cpu
-from ..engines.native.host import host_cpu
-from ..engines.native.instructions import instruction_set
-from ..engines.native.listing import Listing
 from ..errors import Error
 from ..formats.tosa.exporter import export_tosa, tosa_graph
 from ..formats.tosa.listing import list_tosa
 from ..lowering.partition import region_number, regions
 from ..rewrites.settings import context_of
+
+if TYPE_CHECKING:
+    from ..engines.native.listing import Listing
 
 _Region = tuple[list[Operation], dict[str, Value], dict[str, Value]]
 """Ops, inputs and outputs."""
@@ -52,7 +49,14 @@ class _Native(CodeTarget):
     cpu: str | None = None
     triple: str | None = None
 
-    def listing(self, module: ModuleOp) -> Listing:
+    def listing(self, module: ModuleOp) -> "Listing":
+        # On demand, as they load LLVM and onnx.
+        from ..api.compiler import finish_lowering
+        from ..engines.native.cpus import choose_cpu
+        from ..engines.native.host import host_cpu
+        from ..engines.native.instructions import instruction_set
+        from ..engines.native.listing import Listing
+
         function = main_function(module)
         if not is_lowered(function):
             raise Error("code is generated from loop IR; add `-p lower`")
@@ -104,6 +108,8 @@ class _Tosa(CodeTarget):
 
     def _chosen(self, module: ModuleOp) -> dict[int | None, _Region]:
         """With the names that `npuc build` gives their tensors."""
+        from ..api.manifest import Manifest
+
         function = _partitioned(module)
         manifest = Manifest(function, context_of(module).target)
         found = {

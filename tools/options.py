@@ -1,18 +1,23 @@
 """Options that several subcommands share: each `add_*` declares flags, and a reader follows it."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..api.graph import Graph, Source, load
 from ..api.input_shapes import InputShapes
-from ..api.program import Program, compile, signature_of
 from ..api.random_feeds import complete_feeds
 from ..dialects.tensor_types import tensor
 from ..kernels.arrays import Array
 from .array_files import read_array
 from .named_values import add_narrowing, blaming_flags, by_name, given_shapes, named_file
 from .output import log
+
+if TYPE_CHECKING:  # It loads LLVM, which `npuc-opt` seldom needs.
+    from ..api.program import Program
 
 ENGINES = ("native", "numpy")
 
@@ -44,6 +49,8 @@ def given_feeds(args: Namespace) -> dict[str, Array]:
 
 
 def feeds_for(program: Program, given: Mapping[str, Array]) -> dict[str, Array]:
+    from ..api.program import signature_of
+
     signature = signature_of(program)
     feeds = complete_feeds(signature.inputs, signature.defaults, given)
     for name, array in feeds.items():
@@ -96,6 +103,8 @@ def compile_source(
     shapes: InputShapes | None = None,
     outputs: list[str] | None = None,
 ) -> Program:
+    from ..api.program import compile
+
     return compile(
         source,
         target=args.target,

@@ -4,9 +4,11 @@ from importlib import import_module
 from typing import Any, TypeAlias
 
 from ...kernels.arrays import BOOL, DType, is_float
+from ..lock import HELD_ACROSS_FORK
 
 ir: Any = import_module("llvmlite.ir")
 binding: Any = import_module("llvmlite.binding")
+HELD_ACROSS_FORK.append(binding.ffi.lib._lock._lock)  # Any thread takes it when it frees a program.
 
 Register: TypeAlias = Any
 """An LLVM value: a scalar, a vector or a pointer."""

@@ -15,7 +15,7 @@ _CONSTANTS: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, Constant]] = 
 """The constants seen so far in each block. An entry is only a hint, and is checked before use."""
 _CROWDED: WeakKeyDictionary[Block, WeakValueDictionary[Hashable, Operation]] = WeakKeyDictionary()
 """The same for ops whose operands all have too many users to search."""
-_MAX_USERS = 32
+_MAX_USERS = 8
 
 
 def _equal_constants(x: Value) -> NN:
@@ -65,7 +65,7 @@ def _neighbours(op: Operation) -> list[Operation]:
             if (use := next(uses, None)) is None:
                 return users
             users.append(use.operation)
-    return [_first_seen(op)]
+    return [*walks[0][1], _first_seen(op)]  # Many twins still go in few rewrites.
 
 
 def _first_seen(op: Operation) -> Operation:
