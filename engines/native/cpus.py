@@ -11,6 +11,8 @@ _SSE = frozenset({"sse2"})
 _AVX2 = _SSE | {"avx", "avx2", "f16c"}
 _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512vl"}
 _NEON = frozenset({"neon"})
+_DOT = _NEON | {"dotprod", "fullfp16"}
+_I8MM = _DOT | {"fp16fml", "i8mm"}
 
 
 def _each(features: frozenset[str], names: str) -> dict[str, frozenset[str]]:
@@ -29,10 +31,17 @@ FEATURES = {
     "aarch64": {
         **_each(_NEON, "generic cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73"),
         **_each(
-            _NEON | {"dotprod"},
-            "cortex-a55 cortex-a75 cortex-a76 cortex-a77 cortex-a78 cortex-a78ae cortex-a510 "
-            "cortex-a710 cortex-x1 cortex-x2 neoverse-n1 neoverse-n2 neoverse-v1 neoverse-v2",
+            _DOT,
+            "cortex-a55 cortex-a75 cortex-a76 cortex-a77 cortex-a78 cortex-a78ae cortex-x1 "
+            "neoverse-n1",
         ),
+        **_each(_DOT | {"fp16fml"}, "apple-m1"),
+        **_each(
+            _I8MM,
+            "cortex-a510 cortex-a520 cortex-a710 cortex-a715 cortex-a720 cortex-x2 cortex-x3 "
+            "cortex-x4 neoverse-n2 neoverse-v1 neoverse-v2 neoverse-v3 apple-m2",
+        ),
+        **_each(_I8MM | {"sme", "sme2"}, "apple-m4 c1-pro c1-ultra"),
     },
 }
 _BASELINES = {"x86_64": "x86-64-v2", "aarch64": "generic"}

@@ -1,5 +1,6 @@
 """The CPU that code is generated for."""
 
+import ctypes
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +11,19 @@ from pathlib import Path
 from ...errors import Error
 from ...targets.machine import Machine
 from .llvm import binding
+
+_AT_HWCAP = 16
+_AT_HWCAP2 = 26
+_ARM_CAPABILITIES = {
+    "neon": (_AT_HWCAP, 1),  # asimd
+    "fullfp16": (_AT_HWCAP, 10),  # asimdhp
+    "dotprod": (_AT_HWCAP, 20),  # asimddp
+    "fp16fml": (_AT_HWCAP, 23),  # asimdfhm
+    "i8mm": (_AT_HWCAP2, 13),
+    "sme": (_AT_HWCAP2, 23),
+    "sme2": (_AT_HWCAP2, 37),
+}
+"""LLVM's names for features, and the word and bit in which Linux reports each."""
 
 
 @dataclass(frozen=True)
@@ -33,10 +47,25 @@ def host_cpu() -> Cpu:
         known: dict[str, bool] = binding.get_host_cpu_features()
     except RuntimeError:  # Some systems do not tell; the CPU's name then implies them.
         known = {}
+    triple: str = binding.get_process_triple()
+    if triple.startswith("aarch64") and "linux" in triple:  # There LLVM leaves most of them out.
+        known = known | _arm_features()
     present = frozenset(name for name in known if known[name])
     features = present, frozenset(known) - present
     caches = _cache_bytes(1, Machine.l1_bytes), _cache_bytes(2, Machine.l2_bytes)
-    return Cpu(binding.get_process_triple(), binding.get_host_cpu_name(), *features, *caches)
+    return Cpu(triple, binding.get_host_cpu_name(), *features, *caches)
+
+
+def _arm_features() -> dict[str, bool]:
+    return {
+        name: bool(_auxiliary_value(word) >> bit & 1)
+        for name, (word, bit) in _ARM_CAPABILITIES.items()
+    }
+
+
+def _auxiliary_value(key: int) -> int:
+    """What the kernel told this process when it started."""
+    return ctypes.CFUNCTYPE(ctypes.c_ulong, ctypes.c_ulong)(("getauxval", ctypes.CDLL(None)))(key)
 
 
 def runs_native_code() -> bool:

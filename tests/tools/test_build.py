@@ -244,7 +244,15 @@ def test_features_are_those_that_gcc_knows(cpu):
         macros = output_of(gcc, flag, "-dM", "-E", "-xc", "/dev/null").split()
     except CalledProcessError:
         pytest.skip(f"this gcc is older than {cpu}")
-    arm = {"neon": "__ARM_NEON", "dotprod": "__ARM_FEATURE_DOTPROD"}
+    arm = {
+        "neon": "__ARM_NEON",
+        "dotprod": "__ARM_FEATURE_DOTPROD",
+        "fullfp16": "__ARM_FEATURE_FP16_VECTOR_ARITHMETIC",
+        "fp16fml": "__ARM_FEATURE_FP16_FML",
+        "i8mm": "__ARM_FEATURE_MATMUL_INT8",
+        "sme": "__ARM_FEATURE_SME",
+        "sme2": "__ARM_FEATURE_SME2",
+    }
     asked = frozenset().union(*(known for cpus in FEATURES.values() for known in cpus.values()))
     assert chosen.features == {f for f in asked if arm.get(f, f"__{f.upper()}__") in macros}
 
