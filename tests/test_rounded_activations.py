@@ -42,7 +42,7 @@ def in_float(model):
 
 
 @seeded(20)
-@given(ROWS, COLUMNS, st.sampled_from([2, 4]), st.sampled_from([16, 32, 128]), st.data())
+@given(ROWS, COLUMNS, st.sampled_from([2, 4, 8]), st.sampled_from([16, 32, 128]), st.data())
 def test_accuracy_level_4(rows, columns, bits, block, data):
     g, draw = Builder(), data.draw
     depth = draw(st.sampled_from([161, 256]))
@@ -57,10 +57,12 @@ def test_accuracy_level_4(rows, columns, bits, block, data):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_the_largest_products_do_not_saturate(engine):
+@pytest.mark.parametrize("bits", [4, 8])
+def test_the_largest_products_do_not_saturate(engine, bits):
     g = Builder()
     x = g.input(value=np.repeat([[1], [-1]], 256, 1).astype(np.float32))
-    model = g.model(permissive(g, x, 256, 32, block=128, w=np.full((32, 2, 64), 255, np.uint8)))
+    w = np.resize(np.uint8([255, 0, 128]), 35).repeat(32 * bits).reshape(35, 2, -1)
+    model = g.model(permissive(g, x, 256, 35, bits, block=128, w=w))
     want = reference(in_float(model), g.feeds)
     assert_matches(run_in(engine, model, g.feeds), want)
 
@@ -79,7 +81,7 @@ def test_zeros_stay_zero_and_what_is_not_finite_stays_so(engine):
 @pytest.mark.parametrize(
     ("bits", "level", "fed", "disable"),
     [
-        (8, 4, False, ()),
+        (8, 1, False, ()),
         (4, 1, False, ()),
         (4, 4, True, ()),
         (4, 4, False, "quant-round-activations"),
@@ -95,7 +97,7 @@ def test_other_products_stay_in_float(bits, level, fed, disable):
 
 
 @seeded(20)
-@given(ROWS, COLUMNS, st.sampled_from(CODE_TYPES[2:]), st.sampled_from([0, 16, 32]), st.data())
+@given(ROWS, COLUMNS, st.sampled_from(CODE_TYPES), st.sampled_from([0, 16, 32]), st.data())
 def test_the_user_may_ask_for_it(rows, columns, dtype, block, data):
     g, depth = Builder(opset=25), data.draw(st.sampled_from([96, 128, 200]))
     shape = (-(-depth // block), columns) if block else (columns,)

@@ -60,7 +60,8 @@ class CompressedDot(Compressed):
     """The same for activations `a[*M, g, w, p, b] * step[*M, g]`, where `a` is int8.
 
     Their codes are field p of byte b of `words[g, w, n]`, so that one shift and one mask give the
-    partners of four neighbours. `total[*M, g]` must be the sum of each group of `a`.
+    partners of four neighbours. `total[*M, g]` must be the sum of each group of `a`. With 8-bit
+    codes, `a` must not hold -128.
     """
 
     step: Value
@@ -68,8 +69,8 @@ class CompressedDot(Compressed):
 
     def input_labels(self, out: Ints) -> list[Ints]:
         a, words, scale, _, step, total = map(layout_of, self.ins)
-        fits = self.bits in (2, 4) and a.shape[-2:] == (8 // self.bits, 4) and words.dtype == U32
-        check(fits, "the words do not hold their fields")
+        fits = self.bits in (2, 4, 8) and a.shape[-2:] == (8 // self.bits, 4)
+        check(fits and words.dtype == U32, "the words do not hold their fields")
         check(a.dtype == I8 and a.strides[-1] == 1, "it takes adjacent int8 activations")
         check(scale.dtype == step.dtype == total.dtype == F32, "it scales in float32")
         group, word, plane, byte = reductions(4)

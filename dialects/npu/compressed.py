@@ -17,7 +17,7 @@ from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, exact_shape, extents, rank, tensor
 from .kernel import Kernel
 
-_ROUNDING_NEEDS = "only constant codes of 2 or 4 bits take rounded activations"
+_ROUNDING_NEEDS = "only constant codes take rounded activations"
 
 
 def axis_order(order: str, wanted: str) -> Ints:
@@ -84,7 +84,7 @@ class CompressedMatMul(Kernel):
             for letter, extent in zip(order, dims, strict=True):
                 same_dim(extent, wanted[letter], f"axis {letter}")
         if block := self.activation_block:
-            check(self.bits < 8 and isinstance(self.codes.owner, Constant), _ROUNDING_NEEDS)
+            check(isinstance(self.codes.owner, Constant), _ROUNDING_NEEDS)
             fits = block > 0 and block % 16 == 0 and (block == self.group_size or self.groups == 1)
             check(fits, "activation_block must be a multiple of 16, and the size of any groups")
         return tensor(F32, [*rows, columns])

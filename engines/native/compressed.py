@@ -74,10 +74,15 @@ class CompressedAccumulators(Accumulators):
         """Centre and scale a group's `products`, given each row's sum of activations."""
         for cell, (row, first, lanes) in enumerate(self.cells):
             zero = self.vector(rows[0], self.zeros, first, lanes, F32)
-            zero = self.apply("add", zero, self.bias) if self.bias else zero
+            if shift := self.bias - self.centre(lanes):
+                zero = self.apply("add", zero, shift)
             centred = self.apply("sub", products[cell], self.apply("mul", zero, sums[row]))
             scale = self.scale(rows, row, first, lanes)
             totals[cell] = self.apply("add", totals[cell], self.apply("mul", centred, scale))
+
+    def centre(self, lanes: int) -> int:
+        """What the products of a vector that wide have taken off each unsigned code."""
+        return 0
 
     def scale(self, rows: list[Cursor], row: int, first: int, lanes: int) -> Register:
         return self.vector(rows[0], self.scales, first, lanes, F32)

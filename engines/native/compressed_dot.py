@@ -24,6 +24,12 @@ class _InBytes(CompressedAccumulators):
             self.add_group(rows, products, sums, totals)
         self.finish(totals)
 
+    def adder(self, lanes: int) -> ByteProducts:
+        return self.code.isa.byte_products(self.code, lanes, self.tile.bits)
+
+    def centre(self, lanes: int) -> int:
+        return self.adder(lanes).centre
+
     def scale(self, rows: list[Cursor], row: int, first: int, lanes: int) -> Register:
         steps, _ = self.of_groups
         step = rows[row].load(steps, self.columns, 1)
@@ -34,7 +40,7 @@ class _InBytes(CompressedAccumulators):
         code, words = self.code, self.tile.reduction[1]
         most = ByteProducts.TERMS // self.field_count
         run = next(count for count in range(most, 0, -1) if self.word_count % count == 0)
-        adders = [code.isa.byte_products(code, lanes) for _, _, lanes in self.cells]
+        adders = [self.adder(lanes) for _, _, lanes in self.cells]
         totals = [code.splat(arithmetic.number(0, I32), lanes) for _, _, lanes in self.cells]
         with code.loop(self.word_count // run, totals) as stretch:
             tops = moved_together(rows, words, code.scaled(stretch, run))

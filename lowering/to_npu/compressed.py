@@ -9,6 +9,7 @@ import numpy as np
 from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import Value, dtype, exact_shape, extents
 from ...kernels.arrays import F16, F32, I8, U8, is_float, is_unsigned, number_info
+from ...kernels.compressed import LARGEST_CODE
 from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import matmul_route
@@ -121,12 +122,12 @@ def quant_round_activations(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     require(allowed or context.round_activations, "neither the model nor the user allows it")
     at_run_time = not follows_from_constants(op.b)
     exact = producer(_compressed_linear(op, context, at_run_time=at_run_time), npu.CompressedMatMul)
-    require(exact.bits < 8, "with 8-bit codes, integers are no quicker")
     codes = constant_result(exact.codes)
     if codes is None:
         raise Miss("the codes are not constant")
     block = exact.group_size if exact.groups > 1 else _UNGROUPED_BLOCK
     require(block % 16 == 0, "the groups are not a multiple of 16")
+    require(block * LARGEST_CODE << exact.bits < 2**31, "a group's sum might overflow int32")
     return exact.replacing(codes=nn.constant(codes), activation_block=block).out
 
 

@@ -58,8 +58,8 @@ class InstructionSet:
             total = code.builder.add(total, term)
         return total
 
-    def byte_products(self, code: Code, lanes: int) -> "ByteProducts":
-        return ByteProducts(code, lanes)
+    def byte_products(self, code: Code, lanes: int, bits: int) -> "ByteProducts":
+        return ByteProducts(code, lanes) if bits < 8 else CentredProducts(code, lanes)
 
     def lookup(self, code: Code, entries: bytes, dtype: DType, index: Register) -> Register:
         """The one of 256 `entries` that each lane of `index` numbers."""
@@ -83,10 +83,12 @@ def unpacked(code: Code, element: DType, *words: Register) -> list[Register]:
 
 
 class ByteProducts:
-    """Sums of products of int8 with codes of at most 4 bits, four to each 32-bit lane."""
+    """Sums of products of int8 with unsigned codes, four to each 32-bit lane."""
 
     TERMS = 8
     """How many may be added before `widened`: 16 bits hold that many times 2 * 15 * 128."""
+    centre = 0
+    """What it takes off each code."""
 
     def __init__(self, code: Code, lanes: int) -> None:
         self.code = code
@@ -101,3 +103,16 @@ class ByteProducts:
     def widened(self, total: Register) -> Register:
         """The sum as int32."""
         return total
+
+
+class CentredProducts(ByteProducts):
+    """Codes of 8 bits, lowered to fit a signed multiply."""
+
+    centre = 128
+
+    def add(self, total: Register, codes: Register, activations: Register) -> Register:
+        return super().add(total, self.centred(codes), activations)
+
+    def centred(self, codes: Register) -> Register:
+        top_bits = self.code.splat(value_type(I32, 1)(0x80808080), self.lanes)
+        return self.code.builder.xor(codes, top_bits)

@@ -9,7 +9,7 @@ from ....kernels.scalar import Formula
 from ..code import Code
 from ..host import Cpu
 from ..llvm import Register, ir, lanes_of, value_type
-from .portable import ByteProducts, InstructionSet, unpacked
+from .portable import ByteProducts, CentredProducts, InstructionSet, unpacked
 from .saturation import saturate, saturations
 
 _FEATURES = {4: "sse2", 8: "avx2", 16: "avx512bw"}
@@ -58,11 +58,13 @@ class X86(InstructionSet):
         pairs = code.call(_PMADDWD[lanes], total.type, *factors)
         return _opaque(code, code.builder.add(total, pairs), in_order=False)
 
-    def byte_products(self, code: Code, lanes: int) -> ByteProducts:
+    def byte_products(self, code: Code, lanes: int, bits: int) -> ByteProducts:
         has_vectors = _FEATURES.get(lanes) in self._features
         if has_vectors and self._has_vnni:
             return _InOneInstruction(code, lanes)
-        return _InHalves(code, lanes) if has_vectors and lanes > 4 else ByteProducts(code, lanes)
+        if has_vectors and lanes > 4:
+            return _InHalves(code, lanes) if bits < 8 else _ByMagnitudes(code, lanes)
+        return super().byte_products(code, lanes, bits)
 
     def lookup(self, code: Code, entries: bytes, dtype: DType, index: Register) -> Register:
         gives_bytes = dtype.kind in "iu" and dtype.itemsize == 1
@@ -101,6 +103,24 @@ class _InHalves(ByteProducts):
     def widened(self, total: Register) -> Register:
         ones = total.type([1] * 2 * self.lanes)
         return self.code.call(_PMADDWD[self.lanes], value_type(I32, self.lanes), total, ones)
+
+
+class _ByMagnitudes(CentredProducts):
+    """A code's sign moves to its activation. Two products of 128 and 127 do not saturate."""
+
+    def add(self, total: Register, codes: Register, activations: Register) -> Register:
+        code, builder = self.code, self.code.builder
+        codes, activations = unpacked(code, I8, self.centred(codes), activations)
+        is_negative = builder.icmp_signed("<", codes, codes.type(None))
+        magnitudes = builder.select(is_negative, builder.neg(codes), codes)
+        if self.lanes == 8:
+            signed = code.call("llvm.x86.avx2.psign.b", codes.type, activations, codes)
+        else:  # AVX-512 negates under a mask.
+            signed = builder.select(is_negative, builder.neg(activations), activations)
+        halves = value_type(I16, 2 * self.lanes)
+        pairs = code.call(_PMADDUBSW[self.lanes], halves, magnitudes, signed)
+        sums = code.call(_PMADDWD[self.lanes], total.type, pairs, halves([1] * 2 * self.lanes))
+        return _opaque(code, builder.add(total, sums), in_order=True)
 
 
 def _opaque(code: Code, total: Register, *, in_order: bool) -> Register:

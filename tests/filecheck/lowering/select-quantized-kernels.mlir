@@ -209,6 +209,16 @@ func.func @rounded_activations(%a: tensor<32x1xf32>, %s: tensor<2x2xf32>) -> (te
   func.return %y, %z : tensor<1x2xf32>, tensor<1x2xf32>
 }
 
+// CHECK-LABEL: @rounded_for_bytes(
+// CHECK: npu.compressed_matmul {{.*}} bits = 8 {{.*}} activation_block = 64 :
+func.func @rounded_for_bytes(%a: tensor<3x4xf32>, %s: tensor<2xf32>) -> tensor<3x2xf32> {
+  %bytes = nn.constant <[[1, 2, 3, 255], [8, 7, 6, 0]] : tensor<2x4xui8>>
+  %q = quant.unpack %bytes bits = 8 count = 4 accuracy_level = 4 : (tensor<2x4xui8>) -> tensor<2x4xui8>
+  %w = quant.dequantize %q, %s axis = 0 : (tensor<2x4xui8>, tensor<2xf32>) -> tensor<2x4xf32>
+  %y = nn.gemm %a, %w transB = true : (tensor<3x4xf32>, tensor<2x4xf32>) -> tensor<3x2xf32>
+  func.return %y : tensor<3x2xf32>
+}
+
 // CHECK-LABEL: @compressed_conv(
 // CHECK: npu.compressed_matmul {{.*}} codes_order = "NK" scale_order = "N"
 func.func @compressed_conv(%x: tensor<1x4x2x2xf32>, %q: tensor<3x4x1x1xi8>, %s: tensor<3xf32>) -> tensor<1x3x2x2xf32> {
