@@ -34,7 +34,10 @@ from .unpacking import unpack_tiles
 
 OPTIONAL_PASSES = ("fuse-epilogues", "split-batch", "tile-loops", "pack-weights", "unpack-tiles")
 """The passes that a program runs without, if more slowly."""
-SWITCHES = frozenset({*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES})
+_ROW_PAIRS = "i8mm"
+SWITCHES = frozenset(
+    {*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES, _ROW_PAIRS}
+)
 """All of ours that `disable` may name."""
 
 
@@ -99,7 +102,10 @@ class SelectQuantizedKernels(Lowering):
 
     def run(self, module: ModuleOp) -> Counter[str]:
         set_context(module, context_of(module))  # From here on, the kernels suit one target.
-        return select_quantized_kernels(module, _kernel_context(module))
+        context = _kernel_context(module)
+        if machine_of(module).dot_run >= 4:  # Winograd's factors do not fit its bytes.
+            context = replace(context, disabled=context.disabled | {"winograd"})
+        return select_quantized_kernels(module, context)
 
 
 @dataclass(frozen=True)
@@ -175,6 +181,8 @@ class LowerToLoops(_OnFunctions):
 
     def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
         routes = [route for route in added(Route) if route.name not in context.disabled]
+        if _ROW_PAIRS in context.disabled:
+            machine = replace(machine, dot_run=min(machine.dot_run, 4))
         lower_to_loops(function, machine, routes)
 
 

@@ -82,7 +82,14 @@ def _matmul(op: loop.MatMul, machine: Machine) -> Schedule:
     vectors = ceil_div(width, lanes)
     # The accumulators leave room for one row of weights and one input.
     height = max(1, min(8, (machine.registers - vectors - 1) // vectors))
+    if op.is_dot_product and _run(op) == 8:  # Rows go in pairs.
+        return Schedule(block=(max(2, height - height % 2), width), unroll=1)
     return Schedule(block=(height, width), unroll=2 if op.is_dot_product else 4)
+
+
+def _run(op: loop.MatMul) -> int:
+    """How many terms of a sum one instruction takes."""
+    return typical(loop.layout_of(op.a).shape[-1]) if op.is_dot_product else 1
 
 
 def prefetch_distance(op: loop.TileOp, schedule: Schedule, machine: Machine) -> int:
@@ -98,7 +105,7 @@ def prefetch_distance(op: loop.TileOp, schedule: Schedule, machine: Machine) -> 
     depth = typical(prod(axis.extent for axis in op.axes()[1]))
     size = depth * width * weights.dtype.itemsize
     rows = min(_rows_per_matrix(op), typical(prod((schedule.tile or op.shape)[:-1])))
-    terms = schedule.unroll * (4 // weights.dtype.itemsize if op.is_dot_product else 1)
+    terms = schedule.unroll * _run(op)
     steps = ceil_div(rows, height) * ceil_div(depth, terms)
     is_only_panel = size >= typical(loop.layout_of(weights.buffer).nbytes)
     worthwhile = machine.l1_bytes // 8 <= size <= steps * 4 * CACHE_LINE

@@ -17,14 +17,17 @@ class Machine:
     l2_bytes: int = 512 << 10
     threads: int = 1
     dot_run: int = 2
-    """How many narrow integers one instruction multiplies and adds into each 32-bit lane."""
+    """How many narrow integers one instruction multiplies and adds into each 32-bit lane.
+
+    An instruction that takes 8 multiplies two rows by two columns, and has a sibling that takes 4.
+    """
     engine: str = "native"
     """NumPy wants large tiles and plain weights, and has no registers to fill."""
 
     def __post_init__(self) -> None:
         for name, allowed in (
             ("vector_bytes", (8, 16, 32, 64, 128, 256)),
-            ("dot_run", (1, 2, 4)),
+            ("dot_run", (1, 2, 4, 8)),
             ("engine", ENGINES),
         ):
             if (value := getattr(self, name)) not in allowed:

@@ -14,6 +14,7 @@ from npuc.engines.native.cpus import FEATURES
 from npuc.tools.cli import main
 
 HOST = platform.machine()
+QEMU_NAMES = {"generic": "cortex-a53", "neoverse-v1": "max"}
 STRICT = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-pedantic", "-Wl,--fatal-warnings"]
 
 
@@ -52,7 +53,7 @@ class Deployed:
         gcc, kind = binutil("gcc", cpu), architecture(cpu)
         self.command = [folder / "program"]
         if kind != HOST:  # As that very CPU, so that an instruction which it lacks is fatal.
-            emulated = {"generic": "cortex-a53"}.get(cpu, cpu) if kind == "aarch64" else "max"
+            emulated = QEMU_NAMES.get(cpu, cpu) if kind == "aarch64" else "max"
             self.command[:0] = [tool(f"qemu-{kind}", "qemu-user"), "-cpu", emulated]
         assert build(model, folder, "--cpu", cpu, *flags) == 0
         sources, static = (self.out / "main.c", self.out / "model.o"), ["-static"] * (kind != HOST)

@@ -208,7 +208,8 @@ def test_the_float_fallback_says_why_and_keeps_to_its_range(target, ranges, prec
     (step,) = [step for step in program.plan if "conv" in step.op]
     assert {"conv", "relu"} <= set(step.nodes)
     assert step.precision == precision
-    how = precision + " (widened to float32 to multiply and add)" * (precision == "float16")
+    half = " (multiplied by fmlal if the CPU has it, else widened to float32; sums in float32)"
+    how = precision + half * (precision == "float16")
     assert step.reason == f"it runs in {how}: the scale of the weights varies within a sum"
 
 

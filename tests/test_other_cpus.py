@@ -95,7 +95,7 @@ def test_rounded_activations_multiply_as_bytes(name, instruction, monkeypatch):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 @pytest.mark.parametrize(
-    "machine", [Machine(16, 32, dot_run=4), Machine(16, 32, dot_run=1), Machine(64, 32)]
+    "machine", [*(Machine(16, 32, dot_run=run) for run in (8, 4, 1)), Machine(64, 32)]
 )
 def test_either_engine_runs_their_schedules(machine, dtype):
     model, feeds = mixed_network(dtype)

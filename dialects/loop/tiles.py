@@ -232,10 +232,10 @@ class MatMul(Product):
 
     @property
     def is_dot_product(self) -> bool:
-        """Whether the innermost axis is narrow integers that together fill 32 bits."""
+        """Whether the innermost axis is narrow integers that together fill 32 bits, or 8 bytes."""
         a = layout_of(self.a)
         narrow = a.dtype == layout_of(self.b).dtype in (I8, I16)
-        return narrow and a.shape[-1] * a.dtype.itemsize == 4
+        return narrow and a.shape[-1] in ((4, 8) if a.dtype == I8 else (2,))
 
     def input_labels(self, out: Ints) -> list[Ints]:
         inner = reductions(rank(self.a) - len(out) + 1)

@@ -80,7 +80,7 @@ class Accumulators:
         unroll = (self.tile.schedule.unroll or 1) if unrolled else 1
         state = [*self.start_values(), *(ahead.position if ahead else ())]
         for rows, written_out in self._terms(self.rows, self.tile.reduction, unroll, state):
-            self._add_terms(rows, written_out, state)
+            self.add_terms(rows, written_out, state)
             if ahead:
                 state[-1] = ahead.fetch(self.code, state[-1])
         if ahead:
@@ -135,7 +135,7 @@ class Accumulators:
                     moved_together(rows, axes[0], position), axes[1:], unroll, state
                 )
 
-    def _add_terms(
+    def add_terms(
         self, rows: Sequence[Cursor], written_out: Sequence[Axis], totals: list[Register]
     ) -> None:
         code, tile = self.code, self.tile
@@ -156,7 +156,7 @@ class Accumulators:
                 totals[cell] = code.isa.add_dot_product(code, totals[cell], a, b, tile.dot_of)
                 continue
             if factors[1:] and tile.combiner == "add" and is_float(tile.accumulator):
-                totals[cell] = code.intrinsic("fmuladd", *factors, totals[cell])
+                totals[cell] = code.isa.multiply_add(code, totals[cell], *factors)
                 continue
             term = combine(code, "mul", tile.accumulator, *factors) if factors[1:] else factors[0]
             totals[cell] = combine(code, tile.combiner, tile.accumulator, totals[cell], term)
@@ -166,7 +166,10 @@ class Accumulators:
     ) -> Register:
         key = (operand.number, at.key(operand), lanes)
         if key not in loaded:
-            loaded[key] = self.code.splat(self.load(at, operand, lanes), lanes)
+            stored = [factor.dtype for factor in self.tile.ins]
+            as_stored = stored == [operand.dtype] * 2 and self.code.isa.multiplies(stored[0], lanes)
+            value = self.load(at, operand, lanes, operand.dtype if as_stored else None)
+            loaded[key] = self.code.splat(value, lanes)
         return loaded[key]
 
     def load(

@@ -3,10 +3,11 @@
 from math import prod
 
 from ...dialects.loop import merged
-from ...kernels.arrays import CACHE_LINE, U8
+from ...kernels.arrays import CACHE_LINE, I64, U8
 from ...kernels.extents import Extent, ceil_div, minimum
 from .accumulate import Accumulators, Prefetcher
 from .cursor import Cursor
+from .row_pairs import RowPairs
 
 _LONG_ROW = 20
 """From this many pixels on, a row splits into register blocks that are all nearly full."""
@@ -24,13 +25,14 @@ def emit_matmul(start: Cursor) -> None:
     is_short = isinstance(length, int) and length < _LONG_ROW and length % height
     outer, blocked = ([], rows) if is_short else (rows[:-1], rows[-1:])
     blocks = ceil_div(prod(axis.extent for axis in rows), height)
+    kind = RowPairs if tile.dot_of is not None and b.dtype == I64 else Accumulators
     for matrix in start.nest(batch):
         for panel, count in matrix.output_blocks(columns, width):
             ahead = _prefetcher(panel, blocks)
             carried = ahead.position if ahead else []
             for line in panel.nest(outer, carried):
                 for block in line.row_blocks(blocked, height, carried):
-                    sums = Accumulators(block, columns, count, None if blocked[1:] else blocked[0])
+                    sums = kind(block, columns, count, None if blocked[1:] else blocked[0])
                     # Such a block runs twice at most, which would not repay its unrolled code.
                     is_leftover = not isinstance(length, int) and 1 < len(block) < height
                     sums.emit(None if is_leftover else ahead, unrolled=not is_leftover)

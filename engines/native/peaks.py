@@ -89,7 +89,9 @@ def _emit_products(code: Code, buffer: Register, dtype: DType) -> int:
         for row, place in enumerate(places[vectors:]):
             x = code.splat(code.load(place, dtype, lanes, 0), lanes)
             for cell, weight in enumerate(weights, row * vectors):
-                if run > 1:
+                if run == 8:
+                    totals[cell] = code.isa.add_matrix_product(code, totals[cell], x, weight)
+                elif run > 1:
                     element = np.dtype(f"i{dtype.itemsize // run}")
                     totals[cell] = code.isa.add_dot_product(code, totals[cell], x, weight, element)
                 else:

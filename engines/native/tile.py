@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...dialects import loop
 from ...dialects.loop import Axis, Schedule, View, merged
-from ...kernels.arrays import I32, DType
+from ...kernels.arrays import I32, I64, DType
 from ...kernels.extents import Extent, Extents, Symbolic
 from ...kernels.scalar import Formula
 from .parameters import Parameters
@@ -42,7 +42,7 @@ class Tile:
     bits: int = 0
     signed: bool = False
     dot_of: DType | None = None
-    """If set, each 32-bit element of the factors holds several of this type."""
+    """If set, each element of the factors, a word of 32 or 64 bits, holds several of this type."""
 
     @property
     def operands(self) -> tuple[Operand, ...]:
@@ -159,13 +159,14 @@ def _general_product(
 
 
 def _in_words(tile: Tile) -> Tile:
-    """A matmul whose innermost axis lies within 32-bit words, as one on those words."""
+    """A matmul whose innermost axis lies within words, as one on those words."""
     *outer, inner = tile.reduction
     run = inner.extent
     distances = [factor.stride(axis) for axis in (*tile.parallel, *outer) for factor in tile.ins]
     distances += [factor.offset for factor in tile.ins]
     if any(factor.stride(inner) != 1 for factor in tile.ins) or any(d % run for d in distances):
         return tile
+    word = I64 if run == 8 else I32
     factors = {factor.number for factor in tile.ins}
 
     def scaled(axes: Iterable[Axis]) -> tuple[Axis, ...]:
@@ -176,7 +177,7 @@ def _in_words(tile: Tile) -> Tile:
 
     return replace(
         tile,
-        ins=tuple(own._replace(dtype=I32, offset=own.offset // run) for own in tile.ins),
+        ins=tuple(own._replace(dtype=word, offset=own.offset // run) for own in tile.ins),
         parallel=scaled(tile.parallel),
         reduction=scaled(outer),
         dot_of=tile.ins[0].dtype,

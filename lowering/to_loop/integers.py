@@ -17,6 +17,7 @@ from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import F32, F64, I8, I16, I32, I64, U8, Array, DType
 from ...kernels.extents import Extent, ceil_div, evaluate
 from ...kernels.scalar import Formula, Scalar, argument, constant
+from ..register_blocks import typical
 from .emitter import Emitter
 from .placement import Halo
 
@@ -115,6 +116,14 @@ def _wide_factors(op: npu.Product, emitter: Emitter) -> Factors:
     return Factors(codes, weights, *_less_zero_point(op, w, 0, 0, F64, emitter))
 
 
+def _gains_from_row_pairs(op: npu.Conv | npu.MatMul, groups: Extent) -> bool:
+    """Whether runs of 8 save more steps than it takes to pair the rows and to part their sums."""
+    *taps, depth, _ = map(typical, exact_shape(op.operands[1]))
+    rows = typical(prod(exact_shape(op.out)[:-1]))
+    saved = prod(taps) * (ceil_div(depth, 4) - ceil_div(depth, 8))
+    return rows > 1 and saved > 1 and (groups == 1 or depth % 8 == 0)
+
+
 def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
     if op.accumulator == I64:
@@ -126,9 +135,11 @@ def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
         Halo.needed_by(op) if isinstance(op, npu.Conv) else None,
     )
     zero, fixed = _known_zero_point(op), isinstance(w.owner, nn.Constant)
-    bytewise = emitter.machine.dot_run == 4 and zero is not None and fixed and dtype(w) == I8
+    bytewise = emitter.machine.dot_run >= 4 and zero is not None and fixed and dtype(w) == I8
     bytewise = bytewise and dtype(x).itemsize == 1 and (is_conv or len(exact_shape(w)) == 2)
     run = 4 if bytewise else min(emitter.machine.dot_run, 2)
+    if bytewise and emitter.machine.dot_run == 8 and _gains_from_row_pairs(op, groups):
+        run = 8
     run = 1 if groups != 1 and depth % run else run
     depth = ceil_div(depth, run) * run
     if bytewise and zero is not None:

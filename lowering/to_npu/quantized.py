@@ -31,6 +31,7 @@ from .support import channels_first, channels_last, constant_result, reshaped, s
 
 _MAX_DEPTH = 2**31 // 255**2
 """The most products of two centred 8-bit codes that an int32 can add up."""
+_HALF_ARITHMETIC = "multiplied by fmlal if the CPU has it, else widened to float32; sums in float32"
 _ONE_MEAN = 2**23
 """A mean of centred codes fits int32 in steps this fine."""
 
@@ -339,7 +340,7 @@ def quant_float_fallback(
     operands = [x, w if weights is None else nn.constant(weights)]
     operands += [b if (known := constant_result(b)) is None else nn.constant(known) for b in bias]
     fallback = op.with_operands([nn.cast(v, F16) for v in operands] if half else operands)
-    widened = " (widened to float32 to multiply and add)" if dtype(fallback.out) == F16 else ""
+    widened = f" ({_HALF_ARITHMETIC})" if dtype(fallback.out) == F16 else ""
     set_refusal(fallback, f"it runs in {dtype(fallback.out).name}{widened}: {reason}")
     return nn.cast(fallback.out, dtype(op.out))
 

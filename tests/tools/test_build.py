@@ -86,7 +86,7 @@ def test_int8_convolution_and_swish(dtype, channels, cpu, tmp_path):
         ("alderlake", "vpdpwssd.*ymm"),
         ("x86-64-v4", "vpmaddwd.*zmm"),
         ("znver4", "vpdpwssd.*zmm"),
-        ("neoverse-v2", r"sdot\s+v"),
+        ("neoverse-v2", r"smmla\s+v"),
     ],
 )
 def test_the_cpu_decides_the_integer_instruction(cpu, instruction, tmp_path):

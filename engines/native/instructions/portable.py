@@ -31,6 +31,17 @@ class InstructionSet:
     def lanes(self, itemsize: int) -> int:
         return self.vector_bytes // itemsize
 
+    def call(self, code: Code, name: str, result: Any, *args: Register) -> Register:
+        """An intrinsic of this CPU's own. All go through here, so that tests can emulate them."""
+        return code.call(name, result, *args)
+
+    def opaque(self, code: Code, total: Register, *, in_order: bool) -> Register:
+        """`total`, hidden from LLVM where that would regroup the sums, and spill.
+
+        `in_order` also keeps it from finishing one sum before the next.
+        """
+        return total
+
     def obstacle(self, types: Set[DType]) -> str | None:
         """Why it cannot evaluate a formula in these types, if it cannot."""
         too_wide = any(dtype.itemsize > 8 for dtype in types)
@@ -41,6 +52,14 @@ class InstructionSet:
     ) -> Register:
         """The "max" or "min" of floats, which is NaN if either is."""
         return code.intrinsic(f"{which}imum", a, b)
+
+    def multiplies(self, element: DType, lanes: int) -> bool:
+        """Whether `multiply_add` takes such factors as they are, though its sums are wider."""
+        return False
+
+    def multiply_add(self, code: Code, total: Register, a: Register, b: Register) -> Register:
+        """`total + a * b` in floats."""
+        return code.intrinsic("fmuladd", a, b, total)
 
     def add_dot_product(
         self, code: Code, total: Register, a: Register, b: Register, element: DType
@@ -56,6 +75,15 @@ class InstructionSet:
             picked = range(first, lanes * run, run)
             term = code.shuffle(products, picked) if lanes > 1 else code.lane(products, first)
             total = code.builder.add(total, term)
+        return total
+
+    def add_matrix_product(self, code: Code, total: Register, a: Register, b: Register) -> Register:
+        """The 2x2 `total` plus two rows `a` times two columns `b`, each of eight int8."""
+        rows, columns = (code.builder.bitcast(runs, total.type) for runs in (a, b))
+        for half in (0, 1):
+            left = code.shuffle(rows, [half, half, 2 + half, 2 + half])
+            right = code.shuffle(columns, [half, 2 + half, half, 2 + half])
+            total = self.add_dot_product(code, total, left, right, I8)
         return total
 
     def byte_products(self, code: Code, lanes: int, bits: int) -> "ByteProducts":

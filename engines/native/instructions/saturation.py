@@ -77,7 +77,7 @@ def saturate(code: Code, x: Register, pattern: Saturation, dtype: DType) -> Regi
 def _nearest_integers(code: Code, x: Register) -> Register:
     lanes = lanes_of(x)
     if lanes == 8:
-        return code.call("llvm.x86.avx.cvt.ps2dq.256", value_type(I32, 8), x)
+        return code.isa.call(code, "llvm.x86.avx.cvt.ps2dq.256", value_type(I32, 8), x)
     parts = (code.shuffle(x, range(at, at + lanes // 2)) for at in (0, lanes // 2))
     low, high = (_nearest_integers(code, part) for part in parts)
     return code.shuffle(low, range(lanes), high)

@@ -54,9 +54,14 @@ class X86(InstructionSet):
             return super().add_dot_product(code, total, a, b, element)
         factors = unpacked(code, I16, a, b)
         if self._has_vnni:
-            return code.call(f"llvm.x86.avx512.vpdpwssd.{32 * lanes}", total.type, total, *factors)
-        pairs = code.call(_PMADDWD[lanes], total.type, *factors)
-        return _opaque(code, code.builder.add(total, pairs), in_order=False)
+            name = f"llvm.x86.avx512.vpdpwssd.{32 * lanes}"
+            return self.call(code, name, total.type, total, *factors)
+        pairs = self.call(code, _PMADDWD[lanes], total.type, *factors)
+        return self.opaque(code, code.builder.add(total, pairs), in_order=False)
+
+    def opaque(self, code: Code, total: Register, *, in_order: bool) -> Register:
+        signature = ir.FunctionType(total.type, [total.type])
+        return code.builder.asm(signature, "", "=v,0", [total], in_order)
 
     def byte_products(self, code: Code, lanes: int, bits: int) -> ByteProducts:
         has_vectors = _FEATURES.get(lanes) in self._features
@@ -85,7 +90,8 @@ class X86(InstructionSet):
 class _InOneInstruction(ByteProducts):
     def add(self, total: Register, codes: Register, activations: Register) -> Register:
         name = f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}"
-        return self.code.call(name, total.type, total, *unpacked(self.code, I8, codes, activations))
+        factors = unpacked(self.code, I8, codes, activations)
+        return self.code.isa.call(self.code, name, total.type, total, *factors)
 
 
 class _InHalves(ByteProducts):
@@ -97,12 +103,13 @@ class _InHalves(ByteProducts):
     def add(self, total: Register, codes: Register, activations: Register) -> Register:
         code = self.code
         factors = unpacked(code, I8, codes, activations)
-        pairs = code.call(_PMADDUBSW[self.lanes], total.type, *factors)
-        return _opaque(code, code.builder.add(total, pairs), in_order=True)
+        pairs = code.isa.call(code, _PMADDUBSW[self.lanes], total.type, *factors)
+        return code.isa.opaque(code, code.builder.add(total, pairs), in_order=True)
 
     def widened(self, total: Register) -> Register:
         ones = total.type([1] * 2 * self.lanes)
-        return self.code.call(_PMADDWD[self.lanes], value_type(I32, self.lanes), total, ones)
+        sums = value_type(I32, self.lanes)
+        return self.code.isa.call(self.code, _PMADDWD[self.lanes], sums, total, ones)
 
 
 class _ByMagnitudes(CentredProducts):
@@ -114,22 +121,14 @@ class _ByMagnitudes(CentredProducts):
         is_negative = builder.icmp_signed("<", codes, codes.type(None))
         magnitudes = builder.select(is_negative, builder.neg(codes), codes)
         if self.lanes == 8:
-            signed = code.call("llvm.x86.avx2.psign.b", codes.type, activations, codes)
+            signed = code.isa.call(code, "llvm.x86.avx2.psign.b", codes.type, activations, codes)
         else:  # AVX-512 negates under a mask.
             signed = builder.select(is_negative, builder.neg(activations), activations)
         halves = value_type(I16, 2 * self.lanes)
-        pairs = code.call(_PMADDUBSW[self.lanes], halves, magnitudes, signed)
-        sums = code.call(_PMADDWD[self.lanes], total.type, pairs, halves([1] * 2 * self.lanes))
-        return _opaque(code, builder.add(total, sums), in_order=True)
-
-
-def _opaque(code: Code, total: Register, *, in_order: bool) -> Register:
-    """An empty statement that LLVM cannot see through. It would regroup the sums, and spill.
-
-    `in_order` also keeps it from finishing one sum before the next.
-    """
-    signature = ir.FunctionType(total.type, [total.type])
-    return code.builder.asm(signature, "", "=v,0", [total], in_order)
+        pairs = code.isa.call(code, _PMADDUBSW[self.lanes], halves, magnitudes, signed)
+        ones = halves([1] * 2 * self.lanes)
+        sums = code.isa.call(code, _PMADDWD[self.lanes], total.type, pairs, ones)
+        return code.isa.opaque(code, builder.add(total, sums), in_order=True)
 
 
 def _by_shuffles(code: Code, entries: bytes, index: Register) -> Register:
@@ -151,6 +150,7 @@ def _by_shuffles(code: Code, entries: bytes, index: Register) -> Register:
     left, found = builder.xor(twice, vector([0] * 16 + [-128] * 16)), vector(None)
     for row in range(8):
         choices = code.load(code.address(table, 32 * row, U8), U8, 32, 1)
-        found = builder.xor(found, code.call("llvm.x86.avx2.pshuf.b", vector, choices, left))
+        chosen = code.isa.call(code, "llvm.x86.avx2.pshuf.b", vector, choices, left)
+        found = builder.xor(found, chosen)
         left = code.intrinsic("ssub.sat", left, vector([16] * 32))
     return builder.xor(*(code.shuffle(found, range(at, at + lanes)) for at in (0, 16)))
