@@ -17,6 +17,21 @@ def private_cache(tmp_path_factory):
         yield
 
 
+def pytest_addoption(parser):
+    parser.addoption("--emulate", metavar="CPU", help="run that CPU's kernels, as in emulation.py")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def emulated_cpu(request, private_cache):
+    if cpu := request.config.getoption("--emulate"):
+        from emulation import emulating
+
+        with emulating(cpu):
+            yield
+    else:
+        yield
+
+
 @pytest.fixture(autouse=True)
 def default_log_level():
     """A command that runs in this process turns the level up, which later tests would see."""
