@@ -3,11 +3,11 @@
 import argparse
 import platform
 import re
-import tomllib
 from importlib.metadata import version
 from inspect import getdoc
 from pathlib import Path
 
+import npuc
 from npuc.engines.native.host import host_cpu, usable_cpus
 from npuc.engines.native.instructions import instruction_set
 
@@ -20,7 +20,8 @@ _PACKAGES = "llvmlite", "numpy", "onnxruntime", "openvino"
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    timed = [name for name in SECTIONS if name != "arm"]  # That one needs QEMU and Arm's gcc.
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=timed)
     parser.add_argument(
         "--models",
         nargs="+",
@@ -46,13 +47,11 @@ def main() -> None:
 def describe_machine() -> str:
     info, cpu = Path("/proc/cpuinfo"), host_cpu()
     names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
-    # The checkout need not be installed, so npuc may have no metadata.
-    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
     vector_bits = 8 * instruction_set(cpu).machine().vector_bytes
     return (
         f"{names[0] if names else platform.machine()} ({cpu.name}), {usable_cpus()} CPUs, "
         f"{vector_bits}-bit vectors, {cpu.l2_bytes >> 10} KiB of L2.\n"
-        f"Python {platform.python_version()}, npuc {project['version']}, "
+        f"Python {platform.python_version()}, npuc {npuc.__version__}, "
         f"{', '.join(f'{package} {version(package)}' for package in _PACKAGES)}."
     )
 

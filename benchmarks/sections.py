@@ -16,7 +16,8 @@ import numpy as np
 import onnx
 from npuc.tools.timing import duration
 
-from . import compilation, zoo
+from . import arm_layers, compilation, zoo
+from .instruction_counts import count_instructions
 from .jobs import PHASES, check, measure
 from .latency import race, with_npuc, with_onnx_runtime, with_openvino
 from .synthetic import residual_stack
@@ -110,8 +111,19 @@ def scaling(args: Namespace) -> None:
             _row(nodes, loading, compiling, (loading + compiling) / nodes * 1e3)
 
 
+def arm(args: Namespace) -> None:
+    """AArch64 instructions that one layer executes under QEMU. A count is not a time."""
+    for builds in arm_layers.INT8_BUILDS, arm_layers.FALLBACK_BUILDS:
+        _header("Layer", "MACs", *builds)
+        for name, layer in arm_layers.LAYERS.items():
+            case = arm_layers.quantized(layer, falls_back=builds is arm_layers.FALLBACK_BUILDS)
+            counts = [count_instructions(*case, *flags.split()) for flags in builds.values()]
+            _row(name, *(f"{count:,}" for count in (layer.macs, *counts)))
+        print()
+
+
 SECTIONS = {
-    table.__name__: table for table in (latency, jobs, startup, batch, interpreter, scaling)
+    table.__name__: table for table in (latency, jobs, startup, batch, interpreter, scaling, arm)
 }
 
 
