@@ -30,13 +30,16 @@ from .tiling import tile_loops
 from .to_loop import lower_to_loops
 from .to_loop.routes import Route
 from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
+from .to_npu.quantized import HALF_FALLBACK
 from .unpacking import unpack_tiles
 
 OPTIONAL_PASSES = ("fuse-epilogues", "split-batch", "tile-loops", "pack-weights", "unpack-tiles")
 """The passes that a program runs without, if more slowly."""
-_ROW_PAIRS = "i8mm"
+_DOT_SWITCHES = {"i8mm": (8, 4), "dotprod": (4, 1)}
+"""The `dot_run` that each of Arm's extensions brings, and the one that is left without it."""
+_ARM_SWITCHES = (*_DOT_SWITCHES, HALF_FALLBACK)
 SWITCHES = frozenset(
-    {*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES, _ROW_PAIRS}
+    {*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES, *_ARM_SWITCHES}
 )
 """All of ours that `disable` may name."""
 
@@ -94,6 +97,14 @@ def _kernel_context(module: ModuleOp) -> Context:
     return context
 
 
+def _switched(machine: Machine, context: Context) -> Machine:
+    """Without the instructions that are switched off."""
+    for name, (run, without) in _DOT_SWITCHES.items():
+        if name in context.disabled and machine.dot_run >= run:
+            machine = replace(machine, dot_run=without)
+    return machine
+
+
 @dataclass(frozen=True)
 class SelectQuantizedKernels(Lowering):
     """Give quantized ops integer or compressed kernels, or the reason why the target has none."""
@@ -103,7 +114,7 @@ class SelectQuantizedKernels(Lowering):
     def run(self, module: ModuleOp) -> Counter[str]:
         set_context(module, context_of(module))  # From here on, the kernels suit one target.
         context = _kernel_context(module)
-        if machine_of(module).dot_run >= 4:  # Winograd's factors do not fit its bytes.
+        if _switched(machine_of(module), context).dot_run >= 4:  # Winograd's factors are no bytes.
             context = replace(context, disabled=context.disabled | {"winograd"})
         return select_quantized_kernels(module, context)
 
@@ -181,9 +192,7 @@ class LowerToLoops(_OnFunctions):
 
     def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
         routes = [route for route in added(Route) if route.name not in context.disabled]
-        if _ROW_PAIRS in context.disabled:
-            machine = replace(machine, dot_run=min(machine.dot_run, 4))
-        lower_to_loops(function, machine, routes)
+        lower_to_loops(function, _switched(machine, context), routes)
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,8 @@ from .fixed_point import WIDE_TYPES, real_constant
 from .images import conv_kernel, geometry
 from .support import channels_first, channels_last, constant_result, reshaped, supported, transposed
 
+HALF_FALLBACK = "float16-fallback"
+"""The switch without which a float fallback stays in float32."""
 _MAX_DEPTH = 2**31 // 255**2
 """The most products of two centred 8-bit codes that an int32 can add up."""
 _HALF_ARITHMETIC = "multiplied by fmlal if the CPU has it, else widened to float32; sums in float32"
@@ -336,6 +338,7 @@ def quant_float_fallback(
     require(quantized or weights is not None, "its weights are not constant")
     reason = _why_not_integer(op, context) if quantized else "only its weights are compressed"
     half = quantized and F16 in context.target.float_types and not isinstance(op, nn.ConvTranspose)
+    half = half and HALF_FALLBACK not in context.disabled
     half = half and weights is not None and _fits_half(op, weights)
     operands = [x, w if weights is None else nn.constant(weights)]
     operands += [b if (known := constant_result(b)) is None else nn.constant(known) for b in bias]

@@ -1,5 +1,6 @@
 // RUN: npuc-opt %s -p "quant-fakequantize-to-qdq,lower-to-npu{target=cpu-arm}" | filecheck %s --check-prefix=HALF
 // RUN: npuc-opt %s -p "quant-fakequantize-to-qdq,lower-to-npu{target=cpu}" | filecheck %s --check-prefix=SINGLE
+// RUN: npuc-opt %s -p "quant-fakequantize-to-qdq,lower-to-npu{target=cpu-arm disable=float16-fallback}" | filecheck %s --check-prefix=SINGLE
 
 // The weights' scale varies by input channel, so no integer kernel takes this Conv.
 // It still takes its post-ops along: in float16 where the target has that, and else in float32.
