@@ -1,9 +1,13 @@
-"""`smmla` and `fmlal`: built for Arm and run under QEMU, and with open dims under emulation."""
+"""`sdot`, `smmla` and `fmlal`: built and run under QEMU, and emulated with open dims."""
 
+import os
 import re
+import subprocess
+import sysconfig
 
 import npuc
 import numpy as np
+import onnx
 import pytest
 from builder import Builder, reference
 from deployment import Deployed, tool
@@ -12,12 +16,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from kernel_checks import THREADS, check, check_every_shape, seeded, windows
 from test_integer_kernels import BYTES, activations, codes, rounded, weights
+from test_tutorials import blocks
 
 from benchmarks import arm_layers
 from benchmarks.instruction_counts import count_instructions, executed
 
 CPU = "neoverse-v1"
 SMMLA = "llvm.aarch64.neon.smmla.v4i32.v16i8"
+SDOT = "llvm.aarch64.neon.sdot.v4i32.v16i8"
+FMLAL = "llvm.aarch64.neon.fmlal.v4f32.v8f16"
 
 
 def deployed(model, folder, cpu=CPU, *flags):
@@ -49,6 +56,14 @@ def test_sdot_stays_where_smmla_would_lose_or_is_off(rows, depth, flags, tmp_pat
     assert set(re.findall(r"\s(smmla|sdot)\s", assembly)) == {"sdot"}
 
 
+def test_both_can_be_switched_off(tmp_path):
+    g = Builder()
+    model = g.model(rounded(g, g.MatMul(activations(g, (9, 64)), weights(g, (64, 32)))))
+    program = deployed(model, tmp_path, CPU, "--disable", "dotprod")
+    program.assert_gives(g.feeds, reference(model, g.feeds), rtol=0, atol=0)
+    assert not re.search(r"\s(smmla|sdot)\s", program.assembly())
+
+
 @seeded(10)
 @given(windows(), st.sampled_from([17, 24, 45]), st.sampled_from([1, 2, 7, 35]), BYTES, THREADS)
 def test_row_pairs_take_any_convolution(window, depth, features, dtype, threads):
@@ -60,14 +75,32 @@ def test_row_pairs_take_any_convolution(window, depth, features, dtype, threads)
     assert SMMLA in isa.called
 
 
-def test_row_pairs_take_open_rows():
+@pytest.mark.parametrize(("cpu", "intrinsic"), [(CPU, SMMLA), ("neoverse-n1", SDOT)])
+def test_dot_products_take_open_rows(cpu, intrinsic):
     g = Builder()
     x = g.input(value=codes(g, (1, 45), np.uint8), declared=["rows", 45])
     y = g.MatMul(g.DequantizeLinear(x, 2**-5, np.uint8(120)), weights(g, (45, 19)))
     runs = [{x: codes(g, (rows, 45), np.uint8)} for rows in (*range(1, 15), 101)]
-    with emulating(CPU) as isa:
+    with emulating(cpu) as isa:
         check_every_shape(g.model(rounded(g, y)), runs)
-    assert SMMLA in isa.called
+    assert intrinsic in isa.called
+
+
+def test_the_float_fallback_takes_fmlal_under_qemu_and_with_open_rows(tmp_path):
+    layer = arm_layers.Layer("MatMul", (13, 45), (45, 19), (13, 19))
+    model, feeds = arm_layers.quantized(layer, falls_back=True)
+    want = npuc.compile(model, target="cpu-arm", engine="numpy").run(feeds)
+    program = deployed(model, tmp_path, CPU, "--target", "cpu-arm")
+    program.assert_gives(feeds, want, rtol=0, atol=0)
+    assert "\tfmlal" in program.assembly()
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "rows"
+    with emulating(CPU) as isa:
+        compiled = npuc.compile(model, target="cpu-arm", engine="native")
+        for rows in range(1, 14):
+            got = compiled.run({"x": feeds["x"][:rows]})
+            np.testing.assert_array_equal(got["y"], want["y"][:rows])
+    assert FMLAL in isa.called
 
 
 def test_fmlal_gives_the_bits_that_widening_gives(tmp_path):
@@ -89,9 +122,25 @@ def test_fmlal_gives_the_bits_that_widening_gives(tmp_path):
     np.testing.assert_equal(*results)
 
 
-def test_newer_instructions_are_fewer():
+@pytest.fixture
+def cross_tools():
     tool("qemu-aarch64", "qemu-user")
     tool("aarch64-linux-gnu-gcc", "gcc-aarch64-linux-gnu")
+
+
+def test_the_example_of_the_page_runs(cross_tools, tmp_path):
+    layer = arm_layers.Layer("MatMul", (3, 16), (16, 8), (3, 8))
+    model, feeds = arm_layers.quantized(layer, falls_back=False)
+    onnx.save(model, tmp_path / "model.onnx")
+    feeds["x"].tofile(tmp_path / "input.bin")
+    scripts = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    commands = ["sh", "-ec", blocks("arm.md", "sh")[0]]
+    subprocess.run(commands, cwd=tmp_path, env=os.environ | {"PATH": scripts}, check=True)
+    want = npuc.compile(model, engine="numpy").run(feeds)["y"]
+    assert (tmp_path / "output.bin").read_bytes() == want.tobytes()
+
+
+def test_newer_instructions_are_fewer(cross_tools):
     layer = arm_layers.Layer("MatMul", (12, 128), (128, 32), (12, 32))
     case = arm_layers.quantized(layer, falls_back=False)
     builds = arm_layers.INT8_BUILDS.values()
