@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .api.quantize import quantize
     from .api.session import InferenceSession
     from .api.stateful import StatefulProgram, compile_stateful
+    from .api.tune import tune
     from .engines.plan import Step
     from .errors import Error
 
@@ -33,6 +34,7 @@ __all__ = [
     "load_program",
     "optimize",
     "quantize",
+    "tune",
 ]
 
 # Served on first use, so that `import npuc` costs nothing.
@@ -50,6 +52,7 @@ _HOMES = {
     "load_program": ".api.program",
     "optimize": ".api.optimize",
     "quantize": ".api.quantize",
+    "tune": ".api.tune",
 }
 
 

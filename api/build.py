@@ -17,9 +17,11 @@ from ..engines.native.host import Cpu
 from ..engines.native.instructions import instruction_set
 from ..engines.native.standalone import Standalone, build_standalone
 from ..engines.static_graph import static_graph
+from ..engines.tuning import store
 from ..errors import Error
 from ..formats.files import writing_folder
 from ..lowering.passes import Lower
+from ..lowering.tuned_schedules import set_winners
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_machine
@@ -57,6 +59,7 @@ def _build_cpu(module: ModuleOp, context: Context, cpu: Cpu, folder: Path) -> St
     else:
         module = static_graph(module, context)
         set_machine(module, machine)
+        set_winners(module, store.decode(store.read(cpu, machine.threads)))
         run_passes(module, [Lower()])
     function = main_function(module)
     built = build_standalone(function, cpu)

@@ -11,7 +11,7 @@ from ..dialects.function import main_function
 from ..dialects.loop import is_lowered, verify_at, verify_function
 from ..dialects.loop.dependence import accesses
 from ..engines.build import build_executable
-from ..engines.leg_compiler import runner_for
+from ..engines.leg_compiler import SegmentCompiler, compile_segment, runner_for
 from ..engines.legs import Body, Generality, Itinerary, Junction, Leg, Return
 from ..engines.lone_op import LoneOp
 from ..engines.native.host import host_cpu
@@ -56,7 +56,9 @@ def host_machine(options: Options) -> Machine:
     return instruction_set(host_cpu()).machine(options.threads, options.engine)
 
 
-def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
+def compile_graph(
+    graph: Graph, machine: Machine, context: Context, compile: SegmentCompiler = compile_segment
+) -> Compiled:
     """`graph` is rewritten in place."""
     function, applied = main_function(graph.module), Counter(graph.applied)
     interface = signature_of(function), description_of(graph.module)
@@ -71,7 +73,7 @@ def compile_graph(graph: Graph, machine: Machine, context: Context) -> Compiled:
         infer_afresh(function)
         for rule in (replace_masked_copy, remove_dead_code):  # These can save a boundary.
             applied += apply_alone(graph.module, rule, context).applied
-    return Compiled(*interface, runner_for(function, machine, context), applied)
+    return Compiled(*interface, runner_for(function, machine, context, compile), applied)
 
 
 def _as_written(module: ModuleOp, machine: Machine) -> Runner:

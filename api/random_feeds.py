@@ -59,7 +59,9 @@ def _symbol_extents(types: Mapping[str, Tensor], given: Mapping[str, Array]) -> 
         dim: extent
         for name in given
         if name in types
-        for dim, extent in zip(types[name].shape or (), given[name].shape, strict=False)
+        for dim, extent in zip(
+            types[name].shape or (), getattr(given[name], "shape", ()), strict=False
+        )
         if isinstance(dim, Symbolic)
     }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..engines import cache
 from ..engines.collector import COLLECTOR
 from ..engines.lock import compiling
 from ..engines.native.host import host_cpu
+from ..engines.tuning import store
 from ..errors import Error
 from ..extensions import Plugin, only_plugins
 from .snapshots import Snapshot
@@ -64,7 +65,15 @@ class Recipe:
         """Its place in the cache, if it has one. No key could cover all that a plugin reads."""
         if self.plugins or not cache.capacity() or self.model.digest is None:
             return None
-        return cache.key_of(self.model.digest, self.cut, self.options, host_cpu().identity)
+        return cache.key_of(
+            self.model.digest, self.cut, self.options, host_cpu().identity, self._tuned
+        )
+
+    @cached_property
+    def _tuned(self) -> bytes:
+        """Read once, so that the key and every leg agree."""
+        is_native = self.options.engine == "native"
+        return store.read(host_cpu(), self.options.threads) if is_native else b""
 
     def graph(self) -> Graph:
         from .graph import load
@@ -75,12 +84,14 @@ class Recipe:
     def open(self) -> Compiled:
         """Ready to compile each leg once a run needs it."""
         with compiling(), only_plugins(self.plugins):
+            from ..engines.leg_compiler import compile_segment
             from . import compiler
 
             COLLECTOR.catch_up()
             context = compiler.context_of(self.options)
             machine = compiler.host_machine(self.options)
-            return compiler.compile_graph(self.graph(), machine, context)
+            tuned = partial(compile_segment, winners=store.decode(self._tuned))
+            return compiler.compile_graph(self.graph(), machine, context, tuned)
 
     def compile(self) -> Compiled:
         with compiling(), only_plugins(self.plugins):

@@ -3,7 +3,9 @@
 import hashlib
 import os
 import time
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,8 +20,10 @@ from .pickling import from_parts, to_parts
 
 DEFAULT_MEGABYTES = 2048
 
+_is_bypassed = ContextVar("is_bypassed", default=False)
 
-def _folder() -> Path:
+
+def folder() -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return Path(os.environ.get("NPUC_CACHE_DIR") or Path(home, "npuc"))
 
@@ -37,7 +41,7 @@ def build_digest() -> str:
     """Changes with any edit to npuc itself, so a working copy never runs its own stale code."""
     root = Path(__file__).parent.parent
     packages = [marker.parent for marker in root.glob("*/__init__.py")]
-    packages = [folder for folder in packages if folder.name != "benchmarks"]  # Not installed.
+    packages = [each for each in packages if each.name != "benchmarks"]  # Not installed.
     files = [*root.glob("*.py"), *(file for p in packages for file in p.rglob("*"))]
     digest = hashlib.sha256(f"{getattr(llvmlite, '__version__', '')} {np.__version__}".encode())
     for file in sorted(file for file in files if file.suffix in (".py", ".yaml")):
@@ -55,15 +59,25 @@ def key_of(*parts: object) -> str:
     return digest.hexdigest()
 
 
+@contextmanager
+def bypassed() -> Generator[None]:
+    """In the block, this thread neither stores nor fetches."""
+    token = _is_bypassed.set(True)
+    try:
+        yield
+    finally:
+        _is_bypassed.reset(token)
+
+
 def store(key: str, thing: object) -> None:
-    if not capacity():
+    if not capacity() or _is_bypassed.get():
         return
     parts = to_parts(thing)
     if sum(map(len, parts)) > capacity():
         return
     with suppress(OSError, Error):
-        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds code that will run.
-        with writing(path := _folder() / f"{key}.npuc") as stream:
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds code that will run.
+        with writing(path := folder() / f"{key}.npuc") as stream:
             stream.writelines(bundle.encode(bundle.Bundle(key, parts)))
         _seal(path)
         _evict()
@@ -71,10 +85,10 @@ def store(key: str, thing: object) -> None:
 
 def fetch(key: str) -> Any:
     """None if there is no such entry."""
-    if not capacity():
+    if not capacity() or _is_bypassed.get():
         return None
     try:
-        with (path := _folder() / f"{key}.npuc").open("rb") as stream:
+        with (path := folder() / f"{key}.npuc").open("rb") as stream:
             if os.fstat(stream.fileno()).st_mtime != _seal_time():
                 bundle.check(stream)
             stored_key, parts = bundle.read(stream)
@@ -99,7 +113,7 @@ def _seal(path: Path) -> None:
 def _evict() -> None:
     """Delete the entries that were used longest ago, until the rest fit."""
     entries: list[tuple[float, int, Path]] = []
-    for path in _folder().glob("*.npuc"):
+    for path in folder().glob("*.npuc"):
         with suppress(OSError):  # Another process may be evicting too.
             entries.append(((status := path.stat()).st_atime, status.st_size, path))
     room = capacity()

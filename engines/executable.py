@@ -91,6 +91,13 @@ class Executable:
             for step in self.steps
         ]
 
+    @property
+    def symbols(self) -> dict[str, int]:
+        """The value of each in the latest run."""
+        assert self._latest
+        cells = self.shapes.calculator.symbols
+        return {name: int(self._latest.numbers[cell]) for name, cell in cells.items()}
+
     def run(self, inputs: Sequence[Array], seconds: Array | None = None) -> list[Array]:
         """The arrays must be dense and of the function's types. Any number of threads may call."""
         return self._run(self._sized_for(inputs), None, inputs, seconds)

@@ -2,10 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
+from typing import TypeAlias
 
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.traits import IsTerminator
@@ -29,10 +31,11 @@ from ..lowering.segments import (
     first_of,
     following,
 )
+from ..lowering.tuned_schedules import Winners, set_winners
 from ..rewrites.passes import OptimizeGraph
-from ..rewrites.pipeline import run_passes
+from ..rewrites.pipeline import Pass, run_passes
 from ..rewrites.rule import Context
-from ..rewrites.settings import set_context, set_machine
+from ..rewrites.settings import machine_of, set_context, set_machine
 from ..targets.machine import Machine
 from .boundaries import boundary_step
 from .build import build_executable
@@ -63,9 +66,23 @@ _log = logging.getLogger("npuc")
 _SPECIALIZED = "it is compiled for these shapes alone, which are not like the model's usual ones"
 _RESTLESS = "its shapes keep changing, and are not like the model's usual ones"
 
+SegmentCompiler: TypeAlias = Callable[[ModuleOp, Sequence[Pass]], Executable]
 
-def runner_for(function: FuncOp, machine: Machine, context: Context) -> Runner:
-    compiler = LegCompiler(function, machine, context)
+
+def compile_segment(
+    module: ModuleOp, passes: Sequence[Pass], winners: Winners | None = None
+) -> Executable:
+    set_winners(module, winners or {})
+    applied = run_passes(module, passes)
+    executable = build_executable(main_function(module), machine_of(module))
+    executable.applied = applied
+    return executable
+
+
+def runner_for(
+    function: FuncOp, machine: Machine, context: Context, compile: SegmentCompiler = compile_segment
+) -> Runner:
+    compiler = LegCompiler(function, machine, context, compile)
     return Runner(compiler.empty_itinerary(), compiler)
 
 
@@ -158,8 +175,11 @@ def _fixed(extents: Extents) -> tuple[int | None, ...]:
 
 
 class LegCompiler:
-    def __init__(self, function: FuncOp, machine: Machine, context: Context) -> None:
+    def __init__(
+        self, function: FuncOp, machine: Machine, context: Context, compile: SegmentCompiler
+    ) -> None:
         self.function = function
+        self._compile = compile
         self._machine = machine
         self._context = context
         self._ops = list(function.walk())
@@ -219,10 +239,8 @@ class LegCompiler:
         set_context(module, self._context)
         set_machine(module, machine)
         rules = [AssumeExtents(), OptimizeGraph()] if segment.changed else []
-        applied = run_passes(module, [*rules, Lower()])
-        executable = build_executable(main_function(module), machine)
+        executable = self._compile(module, [*rules, Lower()])
         executable.steps = [replace(s, reason=s.reason or reason) for s in executable.steps]
-        executable.applied = applied
         return executable
 
     def _constants(self, segment: Segment) -> Values:

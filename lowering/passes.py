@@ -31,9 +31,17 @@ from .to_loop import lower_to_loops
 from .to_loop.routes import Route
 from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
 from .to_npu.quantized import HALF_FALLBACK
+from .tuned_schedules import apply_winners, winners_of
 from .unpacking import unpack_tiles
 
-OPTIONAL_PASSES = ("fuse-epilogues", "split-batch", "tile-loops", "pack-weights", "unpack-tiles")
+OPTIONAL_PASSES = (
+    "fuse-epilogues",
+    "split-batch",
+    "apply-tuning",
+    "tile-loops",
+    "pack-weights",
+    "unpack-tiles",
+)
 """The passes that a program runs without, if more slowly."""
 _DOT_SWITCHES = {"i8mm": (8, 4), "dotprod": (4, 1)}
 """The `dot_run` that each of Arm's extensions brings, and the one that is left without it."""
@@ -196,6 +204,19 @@ class LowerToLoops(_OnFunctions):
 
 
 @dataclass(frozen=True)
+class ApplyTuning(Lowering):
+    """Give each op without a schedule the one that the module's `npuc.tuned` has for it."""
+
+    name = "apply-tuning"
+
+    def run(self, module: ModuleOp) -> None:
+        winners, machine = winners_of(module), machine_of(module)
+        tiled = TileLoops.name not in context_of(module).disabled
+        for function in functions(module) if winners and not machine.is_numpy else ():
+            apply_winners(function, winners, machine, tiled=tiled)
+
+
+@dataclass(frozen=True)
 class ChooseSchedule(_OnFunctions):
     """Give each tile op the parts of a schedule that it lacks."""
 
@@ -283,6 +304,7 @@ class Lower(Lowering, Pipeline):
             AssumeExtents(),  # The new ops have inferred their types without the assumptions.
             SplitBatch(),
             LowerToLoops(),
+            ApplyTuning(),
             ChooseSchedule(),
             TileLoops(),
             PackWeights(),

@@ -1,6 +1,7 @@
 """Choose how each tile op is run. Tiling and code generation only obey."""
 
 from dataclasses import replace
+from typing import TypeAlias
 
 from xdsl.dialects.func import FuncOp
 
@@ -11,19 +12,32 @@ from ..targets.machine import Machine
 from .register_blocks import loop_order, prefetch_distance, register_block
 from .tile_sizes import rowwise_tile, tile_of
 
+Scheduled: TypeAlias = loop.TileOp | loop.Rowwise
+
 
 def choose_schedules(function: FuncOp, machine: Machine, *, tiled: bool = True) -> None:
-    """Fill in what schedules leave out. What is in a tile already is not tiled again."""
+    """Fill in what schedules leave out."""
     for op in nested(function):
-        is_whole = tiled and owner_of(op) is None and not isinstance(op.parent_op(), loop.Rowwise)
-        if isinstance(op, loop.TileOp):
-            set_schedule(op, _completed(op, machine, is_whole))
-        elif isinstance(op, loop.Rowwise) and is_whole and not op.schedule.tile:
-            set_schedule(op, replace(op.schedule, tile=rowwise_tile(op, machine)))
+        if isinstance(op, Scheduled):
+            set_schedule(op, completed(op, op.schedule, machine, tiled=tiled))
 
 
-def _completed(op: loop.TileOp, machine: Machine, is_whole: bool) -> Schedule:
-    given = op.schedule
+def is_whole(op: Scheduled) -> bool:
+    """What is in a tile already is not tiled again."""
+    return owner_of(op) is None and not isinstance(op.parent_op(), loop.Rowwise)
+
+
+def route_of(op: Scheduled) -> str | None:
+    outer = op.parent_op()
+    while outer is not None and not isinstance(outer, loop.Step):
+        outer = outer.parent_op()
+    return None if outer is None else outer.route
+
+
+def completed(op: Scheduled, given: Schedule, machine: Machine, *, tiled: bool) -> Schedule:
+    needs_tile = tiled and is_whole(op) and not given.tile
+    if isinstance(op, loop.Rowwise):
+        return replace(given, tile=rowwise_tile(op, machine)) if needs_tile else given
     is_new = not given.block
     schedule = replace(given, order=given.order or loop_order(op)) if is_new else given
     if is_new and not machine.is_numpy:
@@ -31,14 +45,14 @@ def _completed(op: loop.TileOp, machine: Machine, is_whole: bool) -> Schedule:
         unroll = (given.unroll or chosen.unroll) if len(chosen.block) > 1 else given.unroll
         block = chosen.block if len(chosen.block) > 1 or not unroll else (1, *chosen.block)
         schedule = replace(schedule, block=block, unroll=unroll)
-    if is_whole and not schedule.tile:
+    if needs_tile:
         schedule = replace(schedule, tile=tile_of(op, schedule, machine))
     if is_new and not machine.is_numpy and not given.prefetch:
         schedule = replace(schedule, prefetch=prefetch_distance(op, schedule, machine))
     return schedule
 
 
-def set_schedule(op: loop.TileOp | loop.Rowwise, schedule: Schedule) -> None:
+def set_schedule(op: Scheduled, schedule: Schedule) -> None:
     op.properties.pop("schedule", None)
     if schedule.given():
         op.properties["schedule"] = loop.ScheduleAttr(schedule)

@@ -20,6 +20,7 @@ from .commands import (
     report,
     rules,
     run,
+    tune,
     verify,
 )
 from .loading import add_load, loading, note_unplaced_passes
@@ -39,6 +40,7 @@ COMMANDS: dict[str, Command] = {
     "info": info,
     "run": run,
     "bench": bench,
+    "tune": tune,
     "optimize": optimize,
     "verify": verify,
     "reduce": reduce,

@@ -1,6 +1,7 @@
 """Steps to native stages."""
 
 from collections.abc import Sequence
+from functools import cache
 from math import prod
 
 import numpy as np
@@ -21,6 +22,10 @@ from .stage import NO_SLOT, NativeStage, Tables
 
 _MAX_GROUP = 1 << 15
 """The kernel for compressed weights keeps a group of activations on the stack."""
+
+
+_scheduler_object = cache(cached_object)
+"""Every program has the same, and tuning compiles hundreds without the disk cache."""
 
 
 def obstacle(step: loop.Step, isa: InstructionSet) -> str | None:
@@ -72,7 +77,7 @@ def compile_visits(
     phases = {step: list(phases_of(step, layout.places)) for step in steps}
     tables = [_tabulate(run, phases, layout, generator) for run in runs]
     code = cached_object(preamble(layout) + str(generator.module), host_cpu())
-    scheduler = cached_object(scheduler_source(isa.pause), host_cpu())
+    scheduler = _scheduler_object(scheduler_source(isa.pause), host_cpu())
     names = [task.name for task in generator.tasks]
     return [NativeStage(table, code, scheduler, names, threads) for table in tables]
 

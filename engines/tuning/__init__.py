@@ -1,0 +1,1 @@
+"""The search for schedules by timing, and the store of its winners."""
