@@ -5,7 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..dialects import loop
 from ..dialects.function import main_function
@@ -155,6 +155,13 @@ def _tuned_op(site: Site, model: TrialModel, verdict: Verdict) -> TunedOp:
     step, symbols = model.steps[site.steps[0]].plan, site.alone.symbols
     is_kept, alone = site in verdict.kept, site.alone_seconds
     before, after = (float(times[site.steps].sum()) * 1e3 for times in verdict.step_seconds)
+
+    def text(winner: loop.Schedule) -> str:
+        """With the tile's sizes at the timed shapes, as their formulas can fill lines."""
+        schedule = site.spelled_out(winner)
+        sized = replace(schedule, tile=tuple(evaluate(size, symbols) for size in schedule.tile))
+        return str(loop.ScheduleAttr(sized)).removeprefix("#loop.schedule<").removesuffix(">")
+
     return TunedOp(
         op=site.op.name,
         route=step.route,
@@ -164,16 +171,12 @@ def _tuned_op(site: Site, model: TrialModel, verdict: Verdict) -> TunedOp:
         shape=tuple(evaluate(extent, symbols) for extent in shape_of(site.op)),
         summed=tuple(evaluate(extent, symbols) for extent in summed_by(site.op)),
         tried=site.tried,
-        default=_text(site.default),
-        best=alone and _text(site.spelled_out(site.best)),
+        default=text(site.default),
+        best=alone and text(site.best),
         default_alone_ms=alone and alone[0] * 1e3,
         best_alone_ms=alone and alone[1] * 1e3,
-        before=_text(site.spelled_out(site.first)),
-        after=_text(site.spelled_out(site.best if is_kept else site.first)),
+        before=text(site.first),
+        after=text(site.best if is_kept else site.first),
         before_ms=before,
         after_ms=after if is_kept else before,
     )
-
-
-def _text(schedule: loop.Schedule) -> str:
-    return str(loop.ScheduleAttr(schedule)).removeprefix("#loop.schedule<").removesuffix(">")

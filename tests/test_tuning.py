@@ -161,6 +161,7 @@ def test_what_is_not_confirmed_is_not_kept(use_clock, folder, clock, reason):
 def test_a_winner_serves_every_shape(applied):
     tuning = tune(feeds=save_product(["rows", 8]))
     assert (tuning.reason, tuning.ops[0].shape) == (None, (12, 24))
+    assert tuning.ops[0].default.startswith("tile = [12, 24]")
     applied.clear()
     program = npuc.compile("model.onnx", threads=1)
     assert len(applied) == 1
