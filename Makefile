@@ -4,6 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 ARM_VENV ?= $(VENV)/arm
 MLIR_ENV ?= $(VENV)/mlir
+QEMU_ENV ?= $(VENV)/qemu
 export PATH := $(BIN):$(PATH)
 
 # Tests run side by side, one per CPU.
@@ -29,8 +30,9 @@ filecheck: $(VENV)/has-test
 pytest: $(VENV)/has-test
 	$(ONE_THREAD) "$(BIN)/pytest" --quiet --numprocesses auto
 
-test-models: $(VENV)/has-test $(VENV)/has-models $(VENV)/has-rapidocr $(VENV)/has-torch $(ARM_VENV)/has-tools $(MLIR_ENV)/has-tools
+test-models: $(VENV)/has-test $(VENV)/has-models $(VENV)/has-rapidocr $(VENV)/has-torch $(ARM_VENV)/has-tools $(MLIR_ENV)/has-tools $(QEMU_ENV)/has-tools
 	NPUC_ARM_TOOLS="$(abspath $(ARM_VENV))/bin" NPUC_MLIR_TOOLS="$(abspath $(MLIR_ENV))/bin" \
+		NPUC_QEMU="$(abspath $(QEMU_ENV))/bin/qemu-execve-aarch64" \
 		"$(BIN)/pytest" --verbose -m models
 
 bench: $(VENV)/has-bench
@@ -77,4 +79,10 @@ $(ARM_VENV)/has-tools: | $(VENV)/has-pip
 $(MLIR_ENV)/has-tools: | $(VENV)/has-pip
 	@command -v micromamba >/dev/null || { echo "make test-models needs micromamba on PATH, to install MLIR from conda-forge" >&2; exit 1; }
 	micromamba create --yes --quiet --prefix "$(abspath $(MLIR_ENV))" --override-channels --channel conda-forge mlir=21.1.8
+	@touch $@
+
+# Debian 12's QEMU is too old for SME2.
+$(QEMU_ENV)/has-tools: | $(VENV)/has-pip
+	@command -v micromamba >/dev/null || { echo "make test-models needs micromamba on PATH, to install QEMU from conda-forge" >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(abspath $(QEMU_ENV))" --override-channels --channel conda-forge qemu-execve-aarch64=10.2.2
 	@touch $@

@@ -20,7 +20,7 @@ _PACKAGES = "llvmlite", "numpy", "onnxruntime", "openvino"
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    timed = [name for name in SECTIONS if name != "arm"]  # That one needs QEMU and Arm's gcc.
+    timed = [name for name in SECTIONS if name not in ("arm", "sme2")]  # Those need QEMU.
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=timed)
     parser.add_argument(
         "--models",

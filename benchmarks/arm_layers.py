@@ -28,6 +28,12 @@ LAYERS = {
     "MatMul 48x256x256": Layer("MatMul", (48, 256), (256, 256), (48, 256)),
     "MatMul 1x256x256": Layer("MatMul", (1, 256), (256, 256), (1, 256)),
 }
+SME2_LAYERS = {
+    "Depthwise 3x3, 192, 28x28": Layer("Conv", (1, 192, 30, 30), (192, 1, 3, 3), (1, 192, 28, 28)),
+    "Depthwise 3x3, 67, 13x13": Layer("Conv", (1, 67, 15, 15), (67, 1, 3, 3), (1, 67, 13, 13)),
+    **{name: LAYERS[name] for name in ("Conv 1x1, 128 to 128, 14x14", "MatMul 48x256x256")},
+    "MatMul 4x256x256": Layer("MatMul", (4, 256), (256, 256), (4, 256)),
+}
 INT8_BUILDS = {
     "NEON": "--cpu cortex-a72",
     "sdot": "--cpu neoverse-v1 --disable i8mm",
@@ -65,3 +71,26 @@ def quantized(layer: Layer, *, falls_back: bool) -> tuple[onnx.ModelProto, dict[
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
     return model, {"x": rng.integers(-128, 128, layer.x, np.int8)}
+
+
+def in_float(layer: Layer) -> tuple[onnx.ModelProto, dict[str, Array]]:
+    """Images come and go channels-last, as they do between layers."""
+    rng = np.random.default_rng(0)
+    x, y = layer.x, layer.y
+    nodes = [helper.make_node(layer.op, ["x", "w"], ["y"])]
+    if layer.op == "Conv":
+        x, y = ((batch, *pixels, channels) for batch, channels, *pixels in (x, y))
+        nodes = [
+            helper.make_node("Transpose", ["x"], ["image"], perm=[0, 3, 1, 2]),
+            helper.make_node("Conv", ["image", "w"], ["sums"], group=layer.x[1] // layer.w[1]),
+            helper.make_node("Transpose", ["sums"], ["y"], perm=[0, 2, 3, 1]),
+        ]
+    graph = helper.make_graph(
+        nodes,
+        "layer",
+        [helper.make_tensor_value_info("x", TensorProto.FLOAT, x)],
+        [helper.make_tensor_value_info("y", TensorProto.FLOAT, y)],
+        [numpy_helper.from_array(rng.standard_normal(layer.w, np.float32), "w")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])
+    return model, {"x": rng.standard_normal(x, np.float32)}

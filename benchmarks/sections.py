@@ -122,8 +122,19 @@ def arm(args: Namespace) -> None:
         print()
 
 
+def sme2(args: Namespace) -> None:
+    """The same for float layers at each streaming vector length. $NPUC_QEMU must have SME2."""
+    lengths = 128, 512, 2048
+    _header("Layer", "MACs", "NEON", *(f"SME2, {bits} bits" for bits in lengths))
+    for name, layer in arm_layers.SME2_LAYERS.items():
+        count = partial(count_instructions, *arm_layers.in_float(layer), "--cpu", "apple-m4")
+        counts = [count(emulated=f"max,sme-default-vector-length={bits // 8}") for bits in lengths]
+        _row(name, *(f"{n:,}" for n in (layer.macs, count("--disable", "sme2"), *counts)))
+
+
 SECTIONS = {
-    table.__name__: table for table in (latency, jobs, startup, batch, interpreter, scaling, arm)
+    table.__name__: table
+    for table in (latency, jobs, startup, batch, interpreter, scaling, arm, sme2)
 }
 
 

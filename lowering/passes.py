@@ -71,6 +71,7 @@ class Lowering(Pass):
     l2_bytes: int | None = None
     threads: int | None = None
     dot_run: int | None = None
+    sme2: bool | None = None
 
     def configure(self, module: ModuleOp) -> None:
         context = context_of(module)
@@ -98,11 +99,11 @@ def _graphs(module: ModuleOp) -> list[FuncOp]:
 
 
 def _kernel_context(module: ModuleOp) -> Context:
-    """Winograd's transforms pay only in vector code."""
+    """Winograd's transforms pay only in vector code, and only that can use SME2."""
     context = context_of(module)
     if machine_of(module).is_numpy:
         return replace(context, disabled=context.disabled | {"winograd"})
-    return context
+    return replace(context, sme2=machine_of(module).sme2)
 
 
 def _switched(machine: Machine, context: Context) -> Machine:

@@ -46,6 +46,15 @@ def register_block(op: loop.TileOp, order: Ints, machine: Machine) -> Schedule:
     return _map(op, merged(parallel), machine)
 
 
+def streaming_block(op: loop.TileOp) -> Ints:
+    """What stays in SME2's ZA array, whose size only the running CPU knows."""
+    if isinstance(op, loop.MatMul):
+        return 16, 96  # The columns fill three tiles evenly, at any length up to 1024 bits.
+    # An open row that is shorter than a block runs a pixel at a time.
+    is_open = any(not isinstance(extent, int) for extent in op.shape[-2:-1])
+    return 8 if is_open else 16, 64
+
+
 def _panel_width(rows: int, columns: int, lanes: int, machine: Machine) -> int:
     vectors = machine.registers // 8
     if rows <= 2:  # Few rows need many columns to hide the latency of a multiply-add.

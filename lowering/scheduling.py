@@ -9,7 +9,8 @@ from ..dialects import loop
 from ..dialects.loop import Schedule
 from ..dialects.loop.dependence import nested, owner_of
 from ..targets.machine import Machine
-from .register_blocks import loop_order, prefetch_distance, register_block
+from ..targets.routes import SME2
+from .register_blocks import loop_order, prefetch_distance, register_block, streaming_block
 from .tile_sizes import rowwise_tile, tile_of
 
 Scheduled: TypeAlias = loop.TileOp | loop.Rowwise
@@ -40,6 +41,9 @@ def completed(op: Scheduled, given: Schedule, machine: Machine, *, tiled: bool) 
         return replace(given, tile=rowwise_tile(op, machine)) if needs_tile else given
     is_new = not given.block
     schedule = replace(given, order=given.order or loop_order(op)) if is_new else given
+    if is_new and not machine.is_numpy and _streams(op, given):
+        schedule = replace(schedule, block=streaming_block(op), streaming=1)
+        is_new = False
     if is_new and not machine.is_numpy:
         chosen = register_block(op, schedule.order, machine)
         unroll = (given.unroll or chosen.unroll) if len(chosen.block) > 1 else given.unroll
@@ -50,6 +54,13 @@ def completed(op: Scheduled, given: Schedule, machine: Machine, *, tiled: bool) 
     if is_new and not machine.is_numpy and not given.prefetch:
         schedule = replace(schedule, prefetch=prefetch_distance(op, schedule, machine))
     return schedule
+
+
+def _streams(op: loop.TileOp, given: Schedule) -> bool:
+    """Those on the `sme2` route do, unless `given` holds what only vector code obeys."""
+    if not isinstance(op, loop.MatMul | loop.Depthwise) or given.unroll or given.prefetch:
+        return False
+    return bool(given.streaming) or (route_of(op) == SME2 and op.can_stream)
 
 
 def set_schedule(op: Scheduled, schedule: Schedule) -> None:

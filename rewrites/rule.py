@@ -49,6 +49,8 @@ class Context:
     """The one that the graph will be exported to."""
     round_activations: bool = False
     """Whether the user lets products with compressed weights round their other factor to int8."""
+    sme2: bool = False
+    """Whether kernels are being chosen for native code on a CPU with Arm's SME2."""
 
     def has(self, kind: type[NN]) -> bool:
         """Whether the target runs ops of this class, and export will not spell them out again."""

@@ -23,6 +23,8 @@ class Machine:
     """
     engine: str = "native"
     """NumPy wants large tiles and plain weights, and has no registers to fill."""
+    sme2: bool = False
+    """Whether it has the second version of Arm's matrix extension."""
 
     def __post_init__(self) -> None:
         for name, allowed in (

@@ -1,6 +1,7 @@
 """Which kernel runs an op. Layout and dispatch both ask here, so they cannot disagree."""
 
 from collections.abc import Callable, Set
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +11,15 @@ from xdsl.ir import Operation
 from ..dialects import nn, npu
 from ..dialects.attributes import declare
 from ..dialects.names import escape, unescape
-from ..dialects.tensor_types import Value, extents, type_of
-from ..kernels.arrays import F16, Ints
+from ..dialects.tensor_types import Value, exact_shape, extents, type_of
+from ..kernels.arrays import F16, F32, Ints
+from ..kernels.extents import Extent
 from ..kernels.reduce import reduced_image
 from .target import Target
 from .winograd import winograd_outputs
 
 _REFUSAL = declare("npu.refused", str)
+_LEAST_ZA_SIDE = 4
 
 
 class Unsupported(Exception):
@@ -68,13 +71,17 @@ CONV_ROUTES: dict[str, Callable[[nn.Conv], bool]] = {
     "igemm": _has_taps,  # Reads patches where they lie.
     "gemm": lambda op: op.group == 1,  # Copies patches into a matrix, unless they are one pixel.
 }
-ROUTES = frozenset({"winograd", *CONV_ROUTES})
+SME2 = "sme2"
+"""The form of `depthwise` and of `gemm` that keeps its sums in the ZA array of Arm's SME2."""
+ROUTES = frozenset({"winograd", SME2, *CONV_ROUTES})
 """The routes that a user can switch off."""
 
 
 class ConvRoute(NamedTuple):
     name: str
     winograd: int = 0
+    streams: bool = False
+    """Whether it takes its SME2 form."""
 
 
 def conv_route(op: nn.Conv, weights: Value, target: Target, disabled: Set[str]) -> ConvRoute:
@@ -89,6 +96,27 @@ def conv_route(op: nn.Conv, weights: Value, target: Target, disabled: Set[str]) 
         if route not in disabled:
             return ConvRoute(route)
     raise Unsupported(f"every route that supports it is switched off: {', '.join(able)}")
+
+
+def streams(op: nn.Conv | nn.MatMul | nn.Gemm, route: str) -> bool:
+    """Whether SME2 supports `op`, which would otherwise take `route`."""
+    if any(type_of(operand).dtype != F32 for operand in op.operands):
+        return False
+    shape = exact_shape(op.out)
+    if not isinstance(op, nn.Conv):
+        a, b = (exact_shape(factor) for factor in (op.a, op.b))
+        if min(len(a), len(b)) < 2:
+            return False
+        return _fill_za(prod(shape[:-1]) if len(b) == 2 else shape[-2], shape[-1])
+    features, _, *kernel = extents(op.w)
+    if route == "depthwise":
+        return kernel == [3, 3] and features == op.group and _fill_za(features)
+    return route == "gemm" and max(kernel) == 1 and _fill_za(prod(shape) // features, features)
+
+
+def _fill_za(*sides: Extent) -> bool:
+    """Whether they may cover the smallest tile of ZA. Less would not repay the change of mode."""
+    return all(not isinstance(side, int) or side >= _LEAST_ZA_SIDE for side in sides)
 
 
 def matmul_route(op: Operation, disabled: Set[str]) -> str:

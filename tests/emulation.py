@@ -96,6 +96,7 @@ class Emulated:
 
     def __init__(self, cpu):
         super().__init__(cpu)
+        self.sme2 = False  # Only QEMU runs its code.
         self.called = {}
         """The types of each intrinsic's result and arguments."""
 

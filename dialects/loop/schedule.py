@@ -34,6 +34,8 @@ class Schedule:
     """How many terms of a sum are written out in a row."""
     prefetch: int = 0
     """How many bytes ahead the weights are fetched."""
+    streaming: int = 0
+    """1 to keep the sums in the ZA array of Arm's SME2, in its streaming mode."""
 
     def given(self) -> dict[str, Any]:
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
@@ -50,6 +52,9 @@ class Schedule:
         check(rows * columns <= _MAX_BLOCK, f"a block has at most {_MAX_BLOCK} elements")
         check(0 <= self.unroll <= _MAX_UNROLL, f"unroll is at most {_MAX_UNROLL}")
         check(0 <= self.prefetch <= _MAX_PREFETCH, "prefetch is out of range")
+        check(self.streaming in (0, 1), "streaming is 0 or 1")
+        is_tuned = self.unroll or self.prefetch
+        check(not (self.streaming and is_tuned), "streaming takes neither unroll nor prefetch")
 
 
 @irdl_attr_definition

@@ -14,7 +14,7 @@ import numpy as np
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
-from ...kernels.arrays import I8, I16, DType, Ints, accumulator_type, is_float
+from ...kernels.arrays import F32, I8, I16, DType, Ints, accumulator_type, is_float
 from ...kernels.extents import Extent, Extents, at_most
 from ...kernels.intervals import load_distances
 from ...kernels.reduce import COMBINERS
@@ -29,6 +29,7 @@ from .layout import layout_of
 from .scalar_region import from_region, has_arithmetic, has_loads
 from .schedule import UNSCHEDULED, Schedule
 from .statement import Computation
+from .streaming import MOST_STREAMED_PIXELS, MOST_STREAMED_TAPS, is_streamable
 from .view import View
 
 
@@ -212,6 +213,11 @@ class Product(Accumulating):
     def weights(self) -> Values:
         return self.ins[1:]
 
+    @property
+    def can_stream(self) -> bool:
+        is_float32 = all(layout_of(factor).dtype == F32 for factor in self.ins)
+        return is_float32 and is_streamable(self.formula)
+
     def check_results(self) -> None:
         super().check_results()
         a, b = (layout_of(factor).dtype for factor in self.ins[:2])
@@ -219,13 +225,15 @@ class Product(Accumulating):
         is_exact = is_float(self.accumulator) or a.itemsize < 4 or b.itemsize >= 4
         fits = np.can_cast(a, self.accumulator) and is_exact
         check(fits, f"it cannot multiply {a.name} by {b.name}")
+        if self.schedule.streaming:
+            check(self.can_stream, "streaming takes float32, and no casts, tables or C functions")
 
 
 @op("loop.matmul")
 class MatMul(Product):
     """`out[*B, *M, n] = Σ a[*B, *M, *K] * b[*B, *K, n]`; the ranks tell B, M and K apart."""
 
-    obeys = (*Accumulating.obeys, "prefetch")
+    obeys = (*Accumulating.obeys, "prefetch", "streaming")
 
     a: Value
     b: Value
@@ -248,6 +256,8 @@ class MatMul(Product):
 class Depthwise(Product):
     """`out[*P, c] = Σ patches[*P, *K, c] * w[*K, c]`"""
 
+    obeys = (*Accumulating.obeys, "streaming")
+
     patches: Value
     w: Value
 
@@ -255,6 +265,15 @@ class Depthwise(Product):
         check(len(out) >= 2, "expected pixels and channels")
         taps = reductions(rank(self.w) - 1)
         return [out[:-1] + taps + out[-1:], taps + out[-1:]]
+
+    def check_results(self) -> None:
+        super().check_results()
+        if self.schedule.streaming:
+            taps = prod(layout_of(self.w).shape[:-1])
+            are_few = isinstance(taps, int) and taps <= MOST_STREAMED_TAPS
+            check(are_few, f"streaming takes at most {MOST_STREAMED_TAPS} taps")
+            is_low = all(rows <= MOST_STREAMED_PIXELS for rows in self.schedule.block[:1])
+            check(is_low, f"a streaming block has at most {MOST_STREAMED_PIXELS} rows")
 
 
 @op("loop.reduce")

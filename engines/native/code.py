@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...kernels.arrays import BOOL, CACHE_LINE, U8, DType
 from ...kernels.extents import Extent, Symbolic
-from .llvm import BYTE, POINTER, WORD, Register, ir, lanes_of, stored_type, vector_of
+from .llvm import BYTE, POINTER, WORD, Register, Scalable, ir, lanes_of, stored_type, vector_of
 
 if TYPE_CHECKING:
     from .instructions import InstructionSet
@@ -51,7 +51,7 @@ class Code:
         return self.builder.gep(table, [self.isa.index(number)], source_etype=self.isa.index)
 
     @contextmanager
-    def loop(self, count: Extent, carried: list[Register] | None = None) -> Generator[Position]:
+    def loop(self, count: Position, carried: list[Register] | None = None) -> Generator[Position]:
         """Repeat the block. What it leaves in `carried` passes to the next iteration."""
         if count == 1:
             yield 0
@@ -204,4 +204,6 @@ class Code:
         """An LLVM intrinsic that is overloaded on the type of its first argument and result."""
         type, lanes = args[0].type, lanes_of(args[0])
         suffix = f"v{lanes}{type.element.intrinsic_name}" if lanes > 1 else type.intrinsic_name
+        if isinstance(lanes, Scalable):
+            suffix = f"nx{suffix}"
         return self.call(f"llvm.{name}.{suffix}", type, *args)

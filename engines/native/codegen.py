@@ -15,10 +15,12 @@ from .compressed_dot import emit_compressed_dot
 from .cursor import Cursor
 from .elementwise import emit_map
 from .instructions import InstructionSet
+from .instructions.streaming import StreamingCode
 from .llvm import BYTE, POINTER, Register, ir
 from .matmul import emit_matmul
 from .phases import Address, Guarded, Nest, Node, Task
 from .reduce import emit_depthwise, emit_reduce
+from .streaming import emit_streaming
 from .tile import Tile
 
 _EMITTERS: dict[type[loop.TileOp], Callable[[Cursor], None]] = {
@@ -104,10 +106,14 @@ class Generator:
         function.attributes.add("noinline")
         for parameter in function.args:
             parameter.add_attribute("noalias")
-        code = Code(function, self.isa, function.args[-1])
         pointers = [function.args[operand.pointer] for operand in tile.operands]
         offsets = [operand.offset for operand in tile.operands]
-        _EMITTERS[tile.kind](Cursor(code, tile, pointers, offsets))
+        if tile.schedule.streaming:
+            code = StreamingCode(function, self.isa, function.args[-1])
+            emit_streaming(code, Cursor(code, tile, pointers, offsets))
+        else:
+            code = Code(function, self.isa, function.args[-1])
+            _EMITTERS[tile.kind](Cursor(code, tile, pointers, offsets))
         return self._finished(tile, code)
 
     def _function(self, name: str, parameters: Sequence[Any]) -> Any:

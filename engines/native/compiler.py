@@ -42,6 +42,8 @@ def obstacle(step: loop.Step, isa: InstructionSet) -> str | None:
             ):
                 return f"its groups are longer than {_MAX_GROUP}"
         if isinstance(op, loop.TileOp):
+            if op.schedule.streaming and not isa.sme2:
+                return f"its schedule is for SME2, which {isa.cpu.name} lacks"
             types = {instruction.dtype for instruction in op.formula.instructions}
             if why := isa.obstacle(types):
                 return why

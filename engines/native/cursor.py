@@ -99,9 +99,9 @@ class Cursor:
                     yield [top.moved(axes[0], row) for row in range(size)]
                 else:
                     top = code.scaled(block, size)
-                    yield [self._at_row(axes, code.plus(top, first + row)) for row in range(size)]
+                    yield [self.at_row(axes, code.plus(top, first + row)) for row in range(size)]
 
-    def _at_row(self, axes: Sequence[Axis], row: Position) -> Cursor:
+    def at_row(self, axes: Sequence[Axis], row: Position) -> Cursor:
         at = self
         positions = self.code.unravel(row, [axis.extent for axis in axes])
         for axis, position in zip(axes, positions, strict=True):

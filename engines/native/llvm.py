@@ -20,6 +20,16 @@ POINTER: Any = ir.PointerType()
 _FLOATS = {2: ir.HalfType(), 4: ir.FloatType(), 8: ir.DoubleType()}
 
 
+class Scalable(int):
+    """A number of lanes for each 128 bits of a vector whose length only the running CPU knows."""
+
+
+class _ScalableVector(ir.VectorType):
+    def _to_string(self) -> str:
+        vector: Any = self
+        return f"<vscale x {vector.count} x {vector.element}>"
+
+
 def stored_type(dtype: DType) -> Any:
     native_float = is_float(dtype) and dtype.isbuiltin == 1
     return _FLOATS[dtype.itemsize] if native_float else ir.IntType(8 * dtype.itemsize)
@@ -31,6 +41,8 @@ def value_type(dtype: DType, lanes: int = 1) -> Any:
 
 
 def vector_of(element: Any, lanes: int) -> Any:
+    if isinstance(lanes, Scalable):
+        return _ScalableVector(element, lanes)
     return element if lanes == 1 else ir.VectorType(element, lanes)
 
 

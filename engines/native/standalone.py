@@ -1,6 +1,6 @@
 """A planned `loop` function as an object file that needs neither Python nor threads.
 
-Its one symbol is `int model_run(weights, arena, inputs, outputs)`, which runs the phases in order.
+Its one entry is `int model_run(weights, arena, inputs, outputs)`, which runs the phases in order.
 """
 
 from collections import Counter

@@ -82,7 +82,7 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View], Extents]:
         parallel=tuple(parallel[axis] for axis in order),
         reduction=tuple(reduction),
         formula=op.formula,
-        schedule=Schedule(block=op.schedule.block, unroll=op.schedule.unroll),
+        schedule=replace(op.schedule, tile=(), order=(), prefetch=0),
         prefetch=op.schedule.prefetch,
         combiner=op.combiner if isinstance(op, loop.Reduce) else "add",
         accumulator=op.accumulator if isinstance(op, loop.Accumulating) else operands[0].dtype,

@@ -34,6 +34,8 @@ class Neighbourhood:
     def around(self, schedule: Schedule) -> list[list[Schedule]]:
         """A list for each kind of change."""
         kinds = self._blocks, self._tiles, self._unrolls, self._orders, self._prefetches
+        if schedule.streaming:  # It has no vector registers to fill.
+            kinds = self._tiles, self._orders
         return [list(dict.fromkeys(kind(schedule))) for kind in kinds]
 
     def _blocks(self, schedule: Schedule) -> Iterator[Schedule]:

@@ -10,11 +10,13 @@ from ...dialects.tensor_types import exact_shape
 from ...kernels.arrays import Ints, is_float
 from ...kernels.extents import evaluate
 from ...kernels.scalar import Formula, argument
+from ...targets.routes import SME2
 from ..register_blocks import typical
 from .emitter import Emitter
 from .integers import dense_factors, depthwise_factors, is_narrow
 from .movement import Lowerings
 from .placement import Halo
+from .streaming import fitting_route
 
 _LONG_SUM = 16384
 
@@ -131,9 +133,9 @@ def _conv(op: npu.Conv, emitter: Emitter) -> None:
         patches = _patches(op, x)
         if op.route == "gemm" and prod(op.kernel_shape) > 1:
             patches = emitter.dense_copy(patches)
-        grouped_matmul(
-            emitter, [emitter.destination(op.out), *more], patches, w, op.groups, epilogue, run
-        )
+        results = [emitter.destination(op.out), *more]
+        with fitting_route(op, emitter, results, epilogue) as (results, epilogue):
+            grouped_matmul(emitter, results, patches, w, op.groups, epilogue, run)
 
 
 def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
@@ -150,7 +152,8 @@ def _depthwise_conv(op: npu.DepthwiseConv, emitter: Emitter) -> None:
         filters = evaluate(w.shape[-1] // channels, {})
         for one in range(filters):
             own, weights, *rest = (v.slice(-1, one, channels, filters) for v in (out, w, *more))
-            emitter.accumulate(loop.Depthwise, own, [patches, weights], rest, epilogue)
+            with fitting_route(op, emitter, [own, *rest], epilogue) as ((own, *rest), fitted):
+                emitter.accumulate(loop.Depthwise, own, [patches, weights], rest, fitted)
 
 
 def _pool(op: npu.Pool, emitter: Emitter) -> None:
@@ -170,13 +173,16 @@ def _matmul(op: npu.MatMul, emitter: Emitter) -> None:
         else:
             a, b = emitter.view(op.a), with_dense_rows(emitter, emitter.view(op.b))
             more, epilogue, run = extras(op, emitter), op.formula, 1
+        if op.route == SME2:
+            a = with_dense_rows(emitter, a)
         out = emitter.destination(op.out)
         depth = b.shape[-2]
         a = a.broadcast_to((*out.shape[:-1], depth))
         b = b.broadcast_to((*(out.shape[:-2] if b.rank > 2 else ()), depth, out.shape[-1]))
         if b.rank == 2:
             out, a, *more = with_rows_joined([out, a, *more], out.rank - 1)
-        grouped_matmul(emitter, [out, *more], a, b, 1, epilogue, run)
+        with fitting_route(op, emitter, [out, *more], epilogue) as (results, epilogue):
+            grouped_matmul(emitter, results, a, b, 1, epilogue, run)
 
 
 def _reduce(op: npu.Reduce, emitter: Emitter) -> None:

@@ -15,12 +15,13 @@ from ...kernels.windows import Window
 from ...rewrites.matching import Miss, known_array, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import (
+    SME2,
     ConvRoute,
     conv_route,
     require_kernel_operands,
     require_wide_accumulator,
 )
-from .support import channels_first, channels_last, reshaped, supported, transposed
+from .support import channels_first, channels_last, float_route, reshaped, supported, transposed
 
 
 class _Geometry(TypedDict):
@@ -58,7 +59,13 @@ def conv_kernel(
     else:
         build = partial(npu.Conv, x, w, groups=op.group, winograd=route.winograd)
     fields = geometry(op.window)
-    return channels_first(build(zero_point, route=route.name, **fields, **epilogue.finish()).out)
+    name = SME2 if route.streams else route.name
+    return channels_first(build(zero_point, route=name, **fields, **epilogue.finish()).out)
+
+
+def _float_kernel(op: nn.Conv, route: ConvRoute, context: Context) -> Value:
+    route = route._replace(streams=float_route(op, route.name, context) == SME2)
+    return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
 
 
 def _same_strided(x: Value, w: Value) -> nn.NN:
@@ -87,14 +94,14 @@ def replace_depthwise_route(op: nn.Conv, context: Context) -> Value:
     """Conv(group = channels) -> T, npu.depthwise_conv, T"""
     route = supported(conv_route, op, op.w, context.target, context.disabled | {"winograd"})
     require(route.name == "depthwise", f"it takes the {route.name} route")
-    return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
+    return _float_kernel(op, route, context)
 
 
 @rule(nn.Conv, (1, 3, 5, 5), (4, 3, 3, 3), (4,), stage="lowering")
 def layout_channels_last(op: nn.Conv, context: Context) -> Value:
     """Conv -> T, npu.conv, T"""
     route = supported(conv_route, op, op.w, context.target, context.disabled | {"depthwise"})
-    return conv_kernel(op, op.x, op.w, route, biased(op.x, op.bias))
+    return _float_kernel(op, route, context)
 
 
 def _upsampling(x: Value, w: Value) -> nn.NN:

@@ -10,7 +10,8 @@ from ...kernels.arrays import Array
 from ...kernels.extents import Extent
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss
-from ...targets.routes import Unsupported
+from ...rewrites.rule import Context
+from ...targets.routes import SME2, Unsupported, streams
 
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
@@ -24,6 +25,12 @@ def supported(
         return check(*args, **keywords)
     except Unsupported as reason:
         raise Miss(str(reason)) from None
+
+
+def float_route(op: nn.Conv | nn.MatMul | nn.Gemm, route: str, context: Context) -> str:
+    """`route`, or its SME2 form where the machine has that and it supports `op`."""
+    is_offered = context.sme2 and SME2 not in context.disabled and not context.target.quantized
+    return SME2 if is_offered and streams(op, route) else route
 
 
 def transposed(value: Value, perm: Sequence[int]) -> Value:

@@ -10,6 +10,7 @@ from .portable import InstructionSet, unpacked
 class AArch64(InstructionSet):
     def __init__(self, cpu: Cpu) -> None:
         super().__init__(cpu)
+        self.sme2 = "sme2" in cpu.features
         if "dotprod" in cpu.features:
             self.dot_run = 8 if "i8mm" in cpu.features else 4
 

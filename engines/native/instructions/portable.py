@@ -19,6 +19,7 @@ class InstructionSet:
     vector_bytes = 16
     registers = 32
     dot_run = 1
+    sme2 = False
 
     def __init__(self, cpu: Cpu) -> None:
         self.cpu = cpu
@@ -26,7 +27,8 @@ class InstructionSet:
     def machine(self, threads: int = 1, engine: str = "native") -> Machine:
         vectors = self.vector_bytes, self.registers
         dot_run = self.dot_run if engine == "native" else 1
-        return Machine(*vectors, self.cpu.l1_bytes, self.cpu.l2_bytes, threads, dot_run, engine)
+        caches = self.cpu.l1_bytes, self.cpu.l2_bytes
+        return Machine(*vectors, *caches, threads, dot_run, engine, sme2=self.sme2)
 
     def lanes(self, itemsize: int) -> int:
         return self.vector_bytes // itemsize

@@ -393,7 +393,7 @@ func.func @main(%y: memref<4xf32>, %x: memref<4xf32>) {
 
 // -----
 
-// CHECK: expected one of order, block, unroll, prefetch
+// CHECK: expected one of order, block, unroll, prefetch, streaming
 func.func @main(%y: memref<4xf32>, %x: memref<4xf32>) {
   loop.step kernel = "k" route = "r" precision = "float32" body {
     loop.copy ins(%x) outs(%y) schedule = #loop.schedule<tile = [2], tile = [4]>
@@ -441,6 +441,32 @@ func.func @main() {
   %c = loop.alloc : memref<i1>
   loop.step kernel = "k" route = "r" precision = "float32" body {
     loop.while %c body {
+    }
+  }
+  func.return
+}
+
+// -----
+
+// CHECK: streaming takes float32
+func.func @main(%y: memref<4x4xf64>, %x: memref<4x4xf64>) {
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.matmul ins(%x, %x) outs(%y) schedule = #loop.schedule<streaming = 1> epilogue {
+    ^bb0(%sum: f64):
+      loop.yield %sum
+    }
+  }
+  func.return
+}
+
+// -----
+
+// CHECK: streaming takes neither unroll nor prefetch
+func.func @main(%y: memref<4x4xf32>, %x: memref<4x4xf32>) {
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.matmul ins(%x, %x) outs(%y) schedule = #loop.schedule<unroll = 2, streaming = 1> epilogue {
+    ^bb0(%sum: f32):
+      loop.yield %sum
     }
   }
   func.return
