@@ -91,7 +91,7 @@ def test_int8_convolution_and_swish(dtype, channels, cpu, tmp_path):
 )
 def test_the_cpu_decides_the_integer_instruction(cpu, instruction, tmp_path):
     g = Builder()
-    y = g.Conv(activations(g, (1, 8, 6, 6)), weights(g, (47, 8, 1, 1), axis=0))
+    y = g.Conv(activations(g, (1, 16, 6, 6)), weights(g, (47, 16, 1, 1), axis=0))
     assert build(g.model(rounded(g, y)), tmp_path, "--cpu", cpu) == 0
     assert re.search(
         instruction, output_of(binutil("objdump", cpu), "-d", tmp_path / "out/model.o")
