@@ -87,9 +87,10 @@ def test_code_uses_the_instructions_of_its_cpu(cpu, integer, real, monkeypatch):
         ("dotprod", "sdot"),
     ],
 )
-def test_rounded_activations_multiply_as_bytes(name, instruction, monkeypatch):
+@pytest.mark.parametrize("bits", [4, 8])
+def test_rounded_activations_multiply_as_bytes(name, instruction, bits, monkeypatch):
     g = Builder()
-    model = g.model(permissive(g, g.input(2, 64), 64, 37))
+    model = g.model(permissive(g, g.input(2, 64), 64, 37, bits))
     assert re.search(instruction, assembly_for(CPUS[name][0], model, monkeypatch))
 
 

@@ -53,16 +53,26 @@ class CompressedAccumulators(Accumulators):
     ) -> Register:
         return self.load(at.moved(self.columns, first), operand, lanes, dtype)
 
-    def unsigned_words(self, at: Cursor, fields: int) -> list[Register]:
-        """A word for each column, its first `fields` codes raised by the bias."""
-        words = [self.vector(at, self.words, *vector, U32) for vector in self.vectors]
-        if self.bias:
-            flips = sum(self.bias << field * self.tile.bits for field in range(fields))
-            words = [self.apply("xor", word, flips, dtype=U32) for word in words]
+    def unsigned_words(self, at: Cursor, fields: int) -> Iterator[dict[int, Register]]:
+        """The columns' words by their vector, the first `fields` codes raised by the bias.
+
+        They come a few at a time, so that they and the sums fit in registers.
+        """
         if ahead := self.tile.prefetch:
-            for line in range(0, 4 * sum(lanes for _, lanes in self.vectors), CACHE_LINE):
+            for line in range(0, 4 * self.width, CACHE_LINE):
                 self.code.prefetch(at.address(self.words), ahead + line)
-        return words
+        flips = sum(self.bias << field * self.tile.bits for field in range(fields))
+
+        def unsigned(vector: int) -> Register:
+            word = self.vector(at, self.words, *self.vectors[vector], U32)
+            return self.apply("xor", word, flips, dtype=U32) if flips else word
+
+        vectors, batch = range(len(self.vectors)), self.code.isa.registers // 4
+        for first in vectors[::batch]:
+            yield {vector: unsigned(vector) for vector in vectors[first : first + batch]}
+
+    def cell(self, row: int, vector: int) -> int:
+        return row * len(self.vectors) + vector
 
     def add_group(
         self,
@@ -122,16 +132,22 @@ class _Unpacking(CompressedAccumulators):
         return across_lanes(code, total[0], "add", F32)
 
     def add_word(self, at: Cursor, activations: list[Register], products: list[Register]) -> None:
-        code, bits, shifts = self.code, self.tile.bits, self.shifts()
-        words = self.unsigned_words(at, len(shifts))
-        for field, shift in enumerate(shifts):
-            in_place = shift == field * bits
-            primitive, operand = (
-                ("and", (1 << bits) - 1 << shift) if in_place else ("shr", 32 - bits)
-            )
-            fields = (self.apply(primitive, word, operand, dtype=U32) for word in words)
-            codes = [arithmetic.cast(code, value, I32, F32) for value in fields]
-            for cell, (row, _, _) in enumerate(self.cells):
-                x = code.load(code.address(activations[row], field, F32), F32, 1, 0)
-                term = self.apply("mul", codes[cell % len(codes)], x)
-                products[cell] = self.apply("add", products[cell], term)
+        code = self.code
+        for words in self.unsigned_words(at, self.field_count):
+            for field in range(self.field_count):
+                codes = {vector: self.field_of(word, field) for vector, word in words.items()}
+                for row, scaled in enumerate(activations):
+                    x = code.load(code.address(scaled, field, F32), F32, 1, 0)
+                    for vector, factor in codes.items():
+                        cell = self.cell(row, vector)
+                        term = self.apply("mul", factor, x)
+                        products[cell] = self.apply("add", products[cell], term)
+
+    def field_of(self, word: Register, field: int) -> Register:
+        """As a float, still raised by its shift."""
+        bits, shift = self.tile.bits, self.shifts()[field]
+        if shift == field * bits:
+            alone = self.apply("and", word, (1 << bits) - 1 << shift, dtype=U32)
+        else:
+            alone = self.apply("shr", word, 32 - bits, dtype=U32)
+        return arithmetic.cast(self.code, alone, I32, F32)

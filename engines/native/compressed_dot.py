@@ -55,13 +55,19 @@ class _InBytes(CompressedAccumulators):
     def add_word(
         self, rows: list[Cursor], adders: list[ByteProducts], partial: list[Register]
     ) -> None:
-        code, bits, planes = self.code, self.tile.bits, self.tile.reduction[2]
-        words = self.unsigned_words(rows[0], 32 // bits)
-        mask = 0x01010101 * ((1 << bits) - 1)
-        for plane in range(self.field_count):
-            shifted = (self.apply("shr", word, plane * bits, dtype=U32) for word in words)
-            codes = [self.apply("and", word, mask, dtype=U32) for word in shifted]
-            for cell, (row, _, lanes) in enumerate(self.cells):
-                four = code.load(rows[row].moved(planes, plane).address(self.a), I32, 1, 0)
-                factors = codes[cell % len(codes)], code.splat(four, lanes)
-                partial[cell] = adders[cell].add(partial[cell], *factors)
+        code, planes = self.code, self.tile.reduction[2]
+        for words in self.unsigned_words(rows[0], 32 // self.tile.bits):
+            for plane in range(self.field_count):
+                codes = {vector: self.plane_of(word, plane) for vector, word in words.items()}
+                for row, at in enumerate(rows):
+                    four = code.load(at.moved(planes, plane).address(self.a), I32, 1, 0)
+                    for vector, factor in codes.items():
+                        cell = self.cell(row, vector)
+                        activations = code.splat(four, adders[cell].lanes)
+                        partial[cell] = adders[cell].add(partial[cell], factor, activations)
+
+    def plane_of(self, word: Register, plane: int) -> Register:
+        """One code of each byte, alone in it."""
+        bits = self.tile.bits
+        shifted = self.apply("shr", word, plane * bits, dtype=U32)
+        return self.apply("and", shifted, 0x01010101 * ((1 << bits) - 1), dtype=U32)
