@@ -37,6 +37,8 @@ from ..tensor_op import check
 from ..tensor_types import Tensor, Value, dtype, exact_shape, extents, tensor
 from .kernel import Kernel
 
+_TAPS_NEED = "the route taps takes one group"
+
 
 def _sum_type(x: Value, w: Value, zero_point: Value | None) -> DType:
     """Narrow operands add up in 32 bits, but int16 codes times bytes in 64.
@@ -119,6 +121,7 @@ class Conv(Windowed):
         fixed = self.groups == 1 and constant_value(self.w) is not None
         sizes = (2, 4) if is_float(dtype(self.w)) else (2,)
         check(not self.winograd or (plain and fixed and self.winograd in sizes), "no Winograd form")
+        check(self.route != "taps" or self.groups == 1, _TAPS_NEED)
         result = self.slid(_sum_type(self.x, self.w, self.zero_point), features)
         same_dim(exact_shape(self.x)[-1], depth * self.groups, "input channels against the weights")
         check(features % self.groups == 0, f"{features} filters do not form {self.groups} groups")
@@ -177,6 +180,7 @@ class ConvTranspose(Kernel):
     def core_type(self) -> Tensor:
         window, (batch, *spatial, channels) = self.window, exact_shape(self.x)
         same_dim(channels, extents(self.w)[-2] * self.groups, "input channels against the weights")
+        check(self.route != "taps" or self.groups == 1, _TAPS_NEED)
         spread = spread_extents(window, spatial)
         return tensor(same_dtype(self.x, self.w), [batch, *spread, extents(self.w)[-1]])
 

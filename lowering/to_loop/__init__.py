@@ -30,6 +30,7 @@ from . import (
 from .control_flow import lower_control_flow
 from .emitter import Emitter
 from .routes import Route
+from .taps import conv_by_taps
 from .winograd import lower_winograd
 
 _FAMILIES = (
@@ -81,6 +82,8 @@ def _lower_block(block: Block, emitter: Emitter, routes: Sequence[Route]) -> Non
             route.lower(op, emitter)
         elif isinstance(op, npu.Conv) and op.winograd:
             lower_winograd(op, emitter)
+        elif isinstance(op, npu.Conv) and op.route == "taps":
+            conv_by_taps(op, emitter)
         else:
             found = (_LOWERINGS[cls] for cls in type(op).__mro__ if cls in _LOWERINGS)
             next(found, movement.call)(op, emitter)

@@ -9,29 +9,16 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype
 from ...kernels.arrays import F32, I8, I32, U8, Array
 from ...kernels.compressed import LARGEST_CODE, activation_code, in_planes, pack
-from ...kernels.extents import Extent, Extents, at_most
-from ...kernels.scalar import Formula, argument, constant
+from ...kernels.extents import Extents
+from ...kernels.scalar import Formula, argument
 from .emitter import Emitter
 from .kernels import extras, reduce_into, with_rows_joined
-from .movement import Lowerings
+from .movement import Lowerings, lengthened
 from .rows import mapped, statistic
 
 _WORD_BITS = 32
 _LONGEST_GROUP = 256
 """A kernel takes the zero point out after each group's sum, which costs a long sum its digits."""
-
-
-def _lengthened(emitter: Emitter, view: View, axis: int, extent: Extent) -> View:
-    """`view` with exactly `extent` elements along `axis`; any new ones are zero."""
-    present = view.shape[axis]
-    if at_most(extent, present):
-        return view.slice(axis, 0, extent)
-    longer = emitter.scratch(view.dtype, view.slice(axis, 0, extent).shape)
-    emitter.copy(longer.slice(axis, 0, present), view)
-    emitter.map(
-        [longer.slice(axis, present, extent - present)], [], Formula.of(constant(0, view.dtype))
-    )
-    return longer
 
 
 def _words(array: Array, order: str, bits: int, packed: bool, depth: int) -> Array:
@@ -58,7 +45,7 @@ def _codes(op: npu.CompressedMatMul, emitter: Emitter) -> tuple[View, int]:
     fields = 8 // op.bits if op.packed else 1
     words = -(-size // fields)
     return (
-        _lengthened(emitter, view, 0, groups * words).split(0, groups, words)
+        lengthened(emitter, view, 0, groups * words).split(0, groups, words)
         if view.rank == 2
         else view
     ), fields
@@ -117,7 +104,7 @@ def _in_integers(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
     )
     codes = emitter.constant(data).split(1, groups, words).move_axis(0, -1)
     a, *of_groups = _rounded(
-        emitter, _lengthened(emitter, emitter.view(op.a), -1, groups * size).split(-1, groups, size)
+        emitter, lengthened(emitter, emitter.view(op.a), -1, groups * size).split(-1, groups, size)
     )
     return [a.split(-1, words, planes, 4), codes, *_parameters(op, codes, emitter), *of_groups]
 
@@ -127,7 +114,7 @@ def _in_floats(op: npu.CompressedMatMul, emitter: Emitter) -> list[View]:
     codes, fields = _codes(op, emitter)
     codes = _in_short_groups(codes, fields)
     groups, words, _ = codes.shape
-    a = _lengthened(emitter, emitter.view(op.a), -1, groups * words * fields)
+    a = lengthened(emitter, emitter.view(op.a), -1, groups * words * fields)
     return [a.split(-1, groups, words, fields), codes, *_parameters(op, codes, emitter)]
 
 

@@ -19,6 +19,7 @@ from .emitter import Emitter
 from .kernels import extras, grouped_matmul, with_dense_rows
 from .movement import Lowerings
 from .placement import Halo
+from .taps import add_taps, tap_products
 
 
 class _Phase(NamedTuple):
@@ -65,11 +66,15 @@ def _sliced(view: View, first_axis: int, ranges: Sequence[range | Cut]) -> View:
 def _conv_transpose(op: npu.ConvTranspose, emitter: Emitter) -> None:
     axes = [_phases(op.window, axis, n) for axis, n in enumerate(exact_shape(op.out)[1:-1])]
     with emitter.step(op, op.route):
-        source, w = emitter.view(op.x), with_dense_rows(emitter, emitter.view(op.w))
+        source, w = emitter.view(op.x), emitter.view(op.w)
         before = [max([0, *(-s for p in phases for s in p.sources)]) for phases in axes]
         after = [_overhang(phases, n) for phases, n in zip(axes, source.shape[1:], strict=False)]
-        x = emitter.padded(source.dtype, source.shape, Halo(tuple(before), tuple(after), 0))
-        emitter.copy(x, source)
+        halo = Halo(tuple(before), tuple(after), 0)
+        if op.route == "taps":
+            x = tap_products(emitter, source, w, halo)
+        else:
+            x, w = emitter.padded(source.dtype, source.shape, halo), with_dense_rows(emitter, w)
+            emitter.copy(x, source)
         results = [emitter.destination(op.out), *extras(op, emitter)]
         for phases in product(*axes):
             out, *more = (_sliced(view, 1, [p.outputs for p in phases]) for view in results)
@@ -82,14 +87,14 @@ def _conv_transpose(op: npu.ConvTranspose, emitter: Emitter) -> None:
             taps = _sliced(x, 1, [p.sources for p in phases])
             pixels = zip(out.shape[:-1], x.strides, strict=False)
             patches = taps.with_axes([*pixels, *taps.axes[1:]])
-            grouped_matmul(
-                emitter,
-                [out, *more],
-                patches,
-                _sliced(w, 0, [p.taps for p in phases]),
-                op.groups,
-                op.formula,
-            )
+            reaching = [p.taps for p in phases]
+            if op.route == "taps":
+                patches = patches.split(-1, *op.window.kernel, w.shape[-1])
+                patches = _sliced(patches, 1 + 2 * len(phases), reaching)
+                add_taps(emitter, [out, *more], patches, op.formula)
+            else:
+                weights = _sliced(w, 0, reaching)
+                grouped_matmul(emitter, [out, *more], patches, weights, op.groups, op.formula)
 
 
 LOWERINGS: Lowerings = {npu.ConvTranspose: _conv_transpose}

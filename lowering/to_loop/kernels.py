@@ -13,7 +13,7 @@ from ...kernels.scalar import Formula, argument
 from ...targets.routes import SME2
 from ..register_blocks import typical
 from .emitter import Emitter
-from .integers import dense_factors, depthwise_factors, is_narrow
+from .integers import Factors, dense_factors, depthwise_factors, is_narrow
 from .movement import Lowerings
 from .placement import Halo
 from .streaming import fitting_route
@@ -123,13 +123,16 @@ def _partial_sums(emitter: Emitter, x: View) -> View:
     return partial
 
 
+def conv_factors(op: npu.Conv, emitter: Emitter) -> Factors:
+    if is_narrow(op):
+        return dense_factors(op, emitter)
+    x, w = padded_input(op, emitter), with_dense_rows(emitter, emitter.view(op.w))
+    return Factors(x, w, extras(op, emitter), op.formula)
+
+
 def _conv(op: npu.Conv, emitter: Emitter) -> None:
     with emitter.step(op, op.route):
-        if is_narrow(op):
-            x, w, more, epilogue, run = dense_factors(op, emitter)
-        else:
-            x, w = padded_input(op, emitter), with_dense_rows(emitter, emitter.view(op.w))
-            more, epilogue, run = extras(op, emitter), op.formula, 1
+        x, w, more, epilogue, run = conv_factors(op, emitter)
         patches = _patches(op, x)
         if op.route == "gemm" and prod(op.kernel_shape) > 1:
             patches = emitter.dense_copy(patches)

@@ -9,12 +9,26 @@ from ...dialects import loop, nn, npu
 from ...dialects.loop import View
 from ...dialects.nn.cuts import Cut
 from ...dialects.tensor_types import Value, dtype, exact_shape
-from ...kernels.extents import Extent
+from ...kernels.extents import Extent, at_most
+from ...kernels.scalar import Formula, constant
 from ...targets.routes import Unsupported, require_kernel_operands
 from .emitter import Emitter
 from .placement import keeps_pixels
 
 Lowerings: TypeAlias = dict[type[Operation], Callable[[Any, Emitter], None]]
+
+
+def lengthened(emitter: Emitter, view: View, axis: int, extent: Extent) -> View:
+    """`view` with exactly `extent` elements along `axis`; any new ones are zero."""
+    present = view.shape[axis]
+    if at_most(extent, present):
+        return view.slice(axis, 0, extent)
+    longer = emitter.scratch(view.dtype, view.slice(axis, 0, extent).shape)
+    emitter.copy(longer.slice(axis, 0, present), view)
+    emitter.map(
+        [longer.slice(axis, present, extent - present)], [], Formula.of(constant(0, view.dtype))
+    )
+    return longer
 
 
 def _reshape(op: nn.Reshaping, emitter: Emitter) -> None:

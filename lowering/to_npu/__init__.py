@@ -17,6 +17,7 @@ from . import (
     composites,
     compressed,
     epilogues,
+    few_outputs,
     fitting,
     gathers,
     images,
@@ -48,7 +49,9 @@ QUANTIZED_RULES = [
 KERNEL_RULES = [
     *map(
         keeping_verdicts,
-        rules_in(layout, images, matrices, rows, attention, gathers, scatters, composites),
+        rules_in(
+            layout, few_outputs, images, matrices, rows, attention, gathers, scatters, composites
+        ),
     )
 ]
 _ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}

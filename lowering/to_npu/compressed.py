@@ -195,3 +195,24 @@ def layout_track_scale_order(op: npu.CompressedMatMul) -> Value:
             before = "".join(order[axis] for axis in np.argsort(source.order(len(order))))
             return op.replacing(**{name: source.x, f"{name}_order": before}).out
     raise Miss("no operand is transposed")
+
+
+def _equal_zero_points(x: Value) -> Value:
+    codes = nn.constant(np.arange(48).reshape(16, 3), U8)
+    scale, zero_point = nn.constant(0.5), nn.constant([8, 8, 8], U8)
+    orders = {"codes_order": "KN", "scale_order": "", "zero_point_order": "N"}
+    fields: dict[str, Any] = {**orders, **npu.Epilogue(F32).finish()}
+    return npu.CompressedMatMul(
+        x, codes, scale, zero_point, bits=8, group_size=16, route="compressed", **fields
+    ).out
+
+
+@rule(_equal_zero_points, (4, 16), exactness="exact", stage="lowering", target="cpu")
+def quant_share_zero_point(op: npu.CompressedMatMul) -> Value:
+    """Zero points that are all alike, as those of symmetric weights -> a single one"""
+    known = nn.constant_value(op.zero_point)
+    if known is None:
+        raise Miss("it has no constant zero point")
+    require(known.size > 1, "it has one zero point")
+    require((known == known.flat[0]).all(), "its zero points differ")
+    return op.replacing(zero_point=nn.constant(known.flat[0], known.dtype), zero_point_order="").out

@@ -189,7 +189,9 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     """MatMul(DQ(a), DQ(b)) -> DQ(an int8 matmul); Gemm likewise"""
     x, gemm = _factor(op.a, "the activations"), op if isinstance(op, nn.Gemm) else None
     route = supported(matmul_route, op, context.disabled)
-    require(min(len(exact_shape(op.a)), len(exact_shape(op.b))) >= 2, "an operand is a vector")
+    is_vector = len(exact_shape(op.a)) == 1
+    require(len(exact_shape(op.b)) >= 2, "the weights are a vector")
+    require(not (is_vector and context.target.quantized), "an operand is a vector")
     axis = 0 if gemm and gemm.transB else len(exact_shape(op.b)) - 1
     w = _factor(op.b, "the weights", axis)
     bias = None
@@ -199,10 +201,12 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     w = _with_room_for(bias, x, w, axis) if context.target.quantized else w
     supported(require_integer_kernel, op, context.target)
     a = transposed(x.codes, (1, 0)) if gemm and gemm.transA else x.codes
+    a = reshaped(a, (1, *exact_shape(a))) if is_vector else a
     b = transposed(w.centred(), (1, 0)) if gemm and gemm.transB else w.centred()
     epilogue, scale, bias = _dequantized(x, w, _depth(a), op, bias)
     y = npu.MatMul(a, b, _scalar_zero_point(x), route=route, **epilogue.finish()).out
     y = y if scale is None else quant.Dequantize(y, scale, axis=-1).out
+    y = reshaped(y, exact_shape(op.out)) if is_vector else y
     return y if bias is None else nn.Add(y, bias).out
 
 

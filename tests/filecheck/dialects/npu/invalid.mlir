@@ -11,6 +11,17 @@ func.func @main(%x: tensor<1x3x3x4xf32>, %w: tensor<3x3x3x2xf32>) -> tensor<1x1x
 
 // -----
 
+// CHECK: the route taps takes one group
+func.func @main(%x: tensor<1x3x4xf32>, %w: tensor<3x2x2xf32>) -> tensor<1x1x2xf32> {
+  %y = npu.conv %x, %w route = "taps" strides = [1] dilations = [1] pads = [0, 0] groups = 2 : (tensor<1x3x4xf32>, tensor<3x2x2xf32>) -> tensor<1x1x2xf32> epilogue {
+  ^bb0(%sum: tensor<f32>):
+    npu.yield %sum : (tensor<f32>) -> ()
+  }
+  func.return %y : tensor<1x1x2xf32>
+}
+
+// -----
+
 // CHECK: 3 filters do not form 2 groups
 func.func @main(%x: tensor<1x3x3x4xf32>, %w: tensor<3x3x2x3xf32>) -> tensor<1x1x1x3xf32> {
   %y = npu.conv %x, %w route = "igemm" strides = [1, 1] dilations = [1, 1] pads = [0, 0, 0, 0] groups = 2 : (tensor<1x3x3x4xf32>, tensor<3x3x2x3xf32>) -> tensor<1x1x1x3xf32> epilogue {
