@@ -31,6 +31,7 @@ from .to_loop import lower_to_loops
 from .to_loop.routes import Route
 from .to_npu import LOWERING_RULES, fuse_epilogues, select_kernels, select_quantized_kernels
 from .to_npu.quantized import HALF_FALLBACK
+from .to_npu.signs import RECODINGS
 from .tuned_schedules import apply_winners, winners_of
 from .unpacking import unpack_tiles
 
@@ -72,6 +73,7 @@ class Lowering(Pass):
     threads: int | None = None
     dot_run: int | None = None
     sme2: bool | None = None
+    unsigned_dots: bool | None = None
 
     def configure(self, module: ModuleOp) -> None:
         context = context_of(module)
@@ -123,8 +125,11 @@ class SelectQuantizedKernels(Lowering):
     def run(self, module: ModuleOp) -> Counter[str]:
         set_context(module, context_of(module))  # From here on, the kernels suit one target.
         context = _kernel_context(module)
-        if _switched(machine_of(module), context).dot_run >= 4:  # Winograd's factors are no bytes.
-            context = replace(context, disabled=context.disabled | {"winograd"})
+        codes = _switched(machine_of(module), context).dot_codes
+        unsuited = {rule.name for sign, rule in RECODINGS.items() if codes is None or sign != codes}
+        if codes is not None:
+            unsuited.add("winograd")  # Its factors do not fit bytes.
+        context = replace(context, disabled=context.disabled | unsuited)
         return select_quantized_kernels(module, context)
 
 

@@ -5,13 +5,14 @@ from math import prod
 
 from ..dialects import loop
 from ..dialects.loop import Axis, Schedule, View, merged
-from ..kernels.arrays import CACHE_LINE, Ints
+from ..kernels.arrays import CACHE_LINE, I8, Ints
 from ..kernels.extents import Extent, ceil_div, evaluate, symbols_of
 from ..targets.machine import Machine
 
 _COMPRESSED_PREFETCH = 16 * CACHE_LINE
 _SHORT_FORMULA = 32
 _MOST_TAPS = 11
+_MOST_BYTE_TAPS = 49
 
 
 @lru_cache(maxsize=4096)
@@ -138,8 +139,15 @@ def _sliding(
     height = max(1, min(typical(outer[-1].extent) if outer else 1, machine.registers // 2))
     width = machine.lanes(op.accumulator.itemsize) * max(1, 8 // height // 2 * 2)
     whole = typical(prod(axis.extent for axis in taps))
+    if _takes_four_taps(op, machine) and 0 < whole <= _MOST_BYTE_TAPS:
+        return Schedule(block=(height, width), unroll=whole)
     unroll = whole if whole <= 9 else typical(taps[-1].extent)
     return Schedule(block=(height, width), unroll=unroll if 0 < unroll <= _MOST_TAPS else 1)
+
+
+def _takes_four_taps(op: loop.Accumulating, machine: Machine) -> bool:
+    factors = tuple(loop.layout_of(factor).dtype for factor in op.ins)
+    return machine.dot_codes is not None and factors == (machine.dot_codes, I8)
 
 
 def _reduce(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import Error
+from ..kernels.arrays import I8, U8, DType
 
 ENGINES = ("native", "numpy")
 
@@ -25,6 +26,8 @@ class Machine:
     """NumPy wants large tiles and plain weights, and has no registers to fill."""
     sme2: bool = False
     """Whether it has the second version of Arm's matrix extension."""
+    unsigned_dots: bool = False
+    """Whether a dot product of bytes takes its activations as uint8, and not as int8."""
 
     def __post_init__(self) -> None:
         for name, allowed in (
@@ -44,6 +47,11 @@ class Machine:
     @property
     def is_numpy(self) -> bool:
         return self.engine == "numpy"
+
+    @property
+    def dot_codes(self) -> DType | None:
+        """The bytes that it multiplies by int8 weights without widening them, if any."""
+        return None if self.dot_run < 4 else U8 if self.unsigned_dots else I8
 
     def lanes(self, itemsize: int) -> int:
         return max(1, self.vector_bytes // itemsize)

@@ -46,6 +46,12 @@ def shuffled_bytes(code, result, table, index):
     return builder.select(builder.icmp_signed("<", index, result(None)), result(None), found)
 
 
+def permuted_bytes(code, result, low, index, high):
+    builder, table = code.builder, code.shuffle(low, range(128), high)
+    places = builder.zext(builder.and_(index, result(127)), ir.VectorType(WORD, 64))
+    return code.per_lane(64, lambda i: builder.extract_element(table, code.lane(places, i)))
+
+
 def with_signs(code, result, x, signs):
     builder, zero = code.builder, result(None)
     kept = builder.select(builder.icmp_signed("==", signs, zero), zero, x)
@@ -75,6 +81,7 @@ SPELLINGS = {
     r"vpdpwssd|sdot": added_products,
     r"vpdpbusd": partial(added_products, unsigned=True),
     r"pshuf\.b": shuffled_bytes,
+    r"vpermi2var\.qi": permuted_bytes,
     r"psign\.b": with_signs,
     r"cvt\.ps2dq": nearest_integers,
     r"smmla": added_matrix_product,

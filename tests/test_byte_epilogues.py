@@ -32,3 +32,18 @@ def test_every_entry_of_a_table(dtype):
     g = Builder()
     x = g.DequantizeLinear(pieces(g, dtype), 0.25, dtype(3))
     assert_exact(g, g.QuantizeLinear(g.Mul(g.Floor(x), g.Ceil(g.Neg(x))), 8.0, dtype(100)))
+
+
+@pytest.mark.parametrize("zero", [np.int8(-128), np.int8(7), np.uint8(0), np.uint8(201)])
+def test_a_code_that_is_read_again_at_once_is_still_rounded_and_clamped(zero):
+    g = Builder()
+    x = g.DequantizeLinear(pieces(g, np.int8), 1.5)
+    code = g.DequantizeLinear(g.QuantizeLinear(x, 1.0, zero), 0.25, zero)
+    assert_exact(g, g.Add(code, x))
+
+
+def test_weights_past_int8_multiply_as_pairs():
+    g = Builder()
+    x = g.DequantizeLinear(g.input(value=g.ints((3, 20), 0, 256, np.uint8)), 0.5, np.uint8(9))
+    w = g.DequantizeLinear(g.ints((20, 32), 0, 256, np.uint8), 0.5, np.uint8(3))
+    assert_exact(g, g.MatMul(x, w))

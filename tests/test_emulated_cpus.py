@@ -19,9 +19,10 @@ from test_other_cpus import mixed_network
 INTRINSICS = {
     "x86-64-v2": ["sse2.pmadd.wd"],
     "haswell": ["avx2.pmadd.wd", "avx2.pmadd.ub.sw", "avx2.pshuf.b", "avx.cvt.ps2dq.256"],
-    "alderlake": ["avx512.vpdpwssd.256", "avx512.vpdpbusd.256"],
+    "alderlake": ["avx512.vpdpbusd.256"],
     "skylake-avx512": ["avx512.pmaddw.d.512", "avx512.pmaddubs.w.512"],
     "cascadelake": ["avx512.vpdpwssd.512", "avx512.vpdpbusd.512"],
+    "icelake-server": ["avx512.vpermi2var.qi.512"],
 }
 
 
@@ -35,6 +36,7 @@ def test_kernels_give_the_same_numbers(cpu, monkeypatch):
     model, feeds = mixed_network(np.uint8)
     with emulating(cpu) as isa:
         assert_matches(run_in("native", model, feeds, threads=2), reference(model, feeds))
+        test_byte_epilogues.test_weights_past_int8_multiply_as_pairs()
         for bits in 4, 8:
             test_rounded_activations.test_the_largest_products_do_not_saturate("native", bits)
         test_byte_epilogues.test_every_entry_of_a_table(np.uint8)

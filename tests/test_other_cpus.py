@@ -22,12 +22,13 @@ AVX512 = AVX2 | {"avx512f", "avx512vl", "avx512bw"}
 CPUS = {
     "sse": (Cpu(X86, "x86-64", frozenset({"sse2"})), "pmaddwd.*xmm", "mulps"),
     "avx2": (Cpu(X86, "haswell", AVX2), "vpmaddwd.*ymm", "vfmadd.*ymm"),
-    "avx-vnni": (Cpu(X86, "alderlake", AVX2 | {"avxvnni"}), "vpdpwssd.*ymm", "vfmadd.*ymm"),
+    "avx-vnni": (Cpu(X86, "alderlake", AVX2 | {"avxvnni"}), "vpdpbusd.*ymm", "vfmadd.*ymm"),
     "avx512": (Cpu(X86, "skylake-avx512", AVX512), "vpmaddwd.*zmm", "vfmadd.*zmm"),
-    "vnni": (Cpu(X86, "cascadelake", AVX512 | {"avx512vnni"}), "vpdpwssd.*zmm", "vfmadd.*zmm"),
+    "vnni": (Cpu(X86, "cascadelake", AVX512 | {"avx512vnni"}), "vpdpbusd.*zmm", "vfmadd.*zmm"),
     "neon": (Cpu(ARM, "cortex-a72", frozenset({"neon"})), "mla", "fmla"),
     "dotprod": (Cpu(ARM, "cortex-a76", frozenset({"neon", "dotprod"})), "sdot", "fmla"),
 }
+VNNI = Machine(64, 32, dot_run=4, unsigned_dots=True)
 
 
 def mixed_network(dtype):
@@ -96,7 +97,7 @@ def test_rounded_activations_multiply_as_bytes(name, instruction, bits, monkeypa
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 @pytest.mark.parametrize(
-    "machine", [*(Machine(16, 32, dot_run=run) for run in (8, 4, 1)), Machine(64, 32)]
+    "machine", [*(Machine(16, 32, dot_run=run) for run in (8, 4, 1)), Machine(64, 32), VNNI]
 )
 def test_either_engine_runs_their_schedules(machine, dtype):
     model, feeds = mixed_network(dtype)

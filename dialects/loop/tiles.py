@@ -14,7 +14,7 @@ import numpy as np
 from xdsl.ir import OpTraits, Region
 from xdsl.traits import IsolatedFromAbove
 
-from ...kernels.arrays import F32, I8, I16, DType, Ints, accumulator_type, is_float
+from ...kernels.arrays import F32, I8, I16, U8, DType, Ints, accumulator_type, is_float
 from ...kernels.extents import Extent, Extents, at_most
 from ...kernels.intervals import load_distances
 from ...kernels.reduce import COMBINERS
@@ -31,6 +31,9 @@ from .schedule import UNSCHEDULED, Schedule
 from .statement import Computation
 from .streaming import MOST_STREAMED_PIXELS, MOST_STREAMED_TAPS, is_streamable
 from .view import View
+
+_RUNS = {(I16, I16): (2,), (U8, I8): (4,), (I8, I8): (4, 8)}
+"""How many neighbours of such factors one instruction may take."""
 
 
 def rank(value: Value) -> int:
@@ -241,9 +244,8 @@ class MatMul(Product):
     @property
     def is_dot_product(self) -> bool:
         """Whether the innermost axis is narrow integers that together fill 32 bits, or 8 bytes."""
-        a = layout_of(self.a)
-        narrow = a.dtype == layout_of(self.b).dtype in (I8, I16)
-        return narrow and a.shape[-1] in ((4, 8) if a.dtype == I8 else (2,))
+        a, b = layout_of(self.a), layout_of(self.b)
+        return a.shape[-1] in _RUNS.get((a.dtype, b.dtype), ())
 
     def input_labels(self, out: Ints) -> list[Ints]:
         inner = reductions(rank(self.a) - len(out) + 1)

@@ -147,7 +147,7 @@ class Accumulators:
                     at = at.moved(axis, tap)
                 terms.append((cell, at, lanes))
         if tile.kind is loop.Depthwise:  # Each input serves all its taps, and frees its register.
-            terms.sort(key=lambda term: _in_memory_order(term[1].key(tile.ins[0])[1]))
+            terms.sort(key=lambda term: in_memory_order(term[1].key(tile.ins[0])[1]))
         loaded: dict[object, Register] = {}
         for cell, at, lanes in terms:
             factors = [self._factor(at, factor, lanes, loaded) for factor in tile.ins]
@@ -181,6 +181,6 @@ class Accumulators:
         return arithmetic.cast(self.code, value, operand.dtype, wanted)
 
 
-def _in_memory_order(offset: Extent) -> int:
+def in_memory_order(offset: Extent) -> int:
     """Where it lies when every symbol is large."""
     return evaluate(offset, dict.fromkeys(symbols_of(offset), 1 << 12))

@@ -10,6 +10,7 @@ from .host import Cpu, host_cpu
 _SSE = frozenset({"sse2"})
 _AVX2 = _SSE | {"avx", "avx2", "f16c"}
 _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512vl"}
+_VBMI = _AVX512 | {"avx512vnni", "avx512vbmi"}
 _NEON = frozenset({"neon"})
 _DOT = _NEON | {"dotprod", "fullfp16"}
 _I8MM = _DOT | {"fp16fml", "i8mm"}
@@ -25,8 +26,9 @@ FEATURES = {
         **_each(_AVX2, "x86-64-v3 haswell skylake znver1 znver2 znver3"),
         **_each(_AVX2 | {"avxvnni"}, "alderlake"),
         **_each(_AVX512, "x86-64-v4 skylake-avx512"),
-        **_each(_AVX512 | {"avx512vnni"}, "cascadelake icelake-server tigerlake znver4"),
-        **_each(_AVX512 | {"avx512vnni", "avxvnni"}, "sapphirerapids znver5"),
+        **_each(_AVX512 | {"avx512vnni"}, "cascadelake"),
+        **_each(_VBMI, "icelake-server tigerlake znver4"),
+        **_each(_VBMI | {"avxvnni"}, "sapphirerapids znver5"),
     },
     "aarch64": {
         **_each(_NEON, "generic cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73"),

@@ -4,6 +4,7 @@ from ...dialects.loop import Axis
 from . import arithmetic
 from .cursor import Cursor
 from .llvm import Register, lanes_of
+from .saturation import saturations
 from .special_functions import expanded
 from .tile import Operand
 
@@ -28,9 +29,10 @@ def finish(at: Cursor, along: Axis, lanes: int, total: Register | None = None) -
     for out, result in zip(tile.outs, formula.results, strict=True):
         stored_from.setdefault(result, []).append(out)
     values: list[Register] = []
+    patterns = saturations(formula)
     for primitive, dtype, args, literal in formula.instructions:
-        if (quicker := code.isa.shortcut(code, formula, values)) is not None:
-            value = quicker
+        if pattern := patterns.get(len(values)):
+            value = code.isa.saturate(code, values[pattern.source], pattern, dtype)
         elif isinstance(literal, bytes) and args:
             value = code.isa.lookup(code, literal, dtype, values[args[0]])
         elif isinstance(literal, bytes):

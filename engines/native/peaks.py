@@ -7,9 +7,7 @@ from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
-import numpy as np
-
-from ...kernels.arrays import F32, I32, U8, Array, DType, aligned_empty
+from ...kernels.arrays import F32, I8, I16, I32, U8, Array, DType, aligned_empty
 from . import arithmetic
 from .accumulate import combine
 from .code import Code
@@ -92,7 +90,7 @@ def _emit_products(code: Code, buffer: Register, dtype: DType) -> int:
                 if run == 8:
                     totals[cell] = code.isa.add_matrix_product(code, totals[cell], x, weight)
                 elif run > 1:
-                    element = np.dtype(f"i{dtype.itemsize // run}")
+                    element = I16 if run == 2 else U8 if code.isa.unsigned_dots else I8
                     totals[cell] = code.isa.add_dot_product(code, totals[cell], x, weight, element)
                 else:
                     term = combine(code, "mul", dtype, x, weight)

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 
 from ...dialects.loop import Axis
+from ...kernels.arrays import I8
 from . import arithmetic
 from .accumulate import Accumulators, across_lanes, combine, start_value
+from .byte_taps import ByteTaps
 from .cursor import Cursor, runs_of
 from .elementwise import finish
 
 
 def emit_depthwise(start: Cursor) -> None:
     *outer, channels = start.tile.parallel
-    _emit_sliding(start, outer, channels)
+    x, w = start.tile.ins
+    codes = start.code.isa.machine().dot_codes
+    takes_bytes = codes is not None and (x.dtype, w.dtype) == (codes, I8)
+    _emit_sliding(start, outer, channels, ByteTaps if takes_bytes else Accumulators)
 
 
 def emit_reduce(start: Cursor) -> None:
@@ -22,7 +27,9 @@ def emit_reduce(start: Cursor) -> None:
         _emit_across(row, columns)
 
 
-def _emit_sliding(start: Cursor, leading: Sequence[Axis], columns: Axis) -> None:
+def _emit_sliding(
+    start: Cursor, leading: Sequence[Axis], columns: Axis, kind: type[Accumulators] = Accumulators
+) -> None:
     """Each lane accumulates on its own, as in a depthwise convolution or a pooling."""
     height, width = start.tile.schedule.block
     *outer, pixels = leading or [start.tile.unit_axis]
@@ -30,7 +37,7 @@ def _emit_sliding(start: Cursor, leading: Sequence[Axis], columns: Axis) -> None
         for rows in line.row_blocks([pixels], height):
             for top, count in rows[0].output_blocks(columns, width):
                 block = [top.moved(pixels, row) for row in range(len(rows))]
-                Accumulators(block, columns, count, pixels).emit()
+                kind(block, columns, count, pixels).emit()
 
 
 def _emit_across(row: Cursor, columns: Axis) -> None:

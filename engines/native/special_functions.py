@@ -5,9 +5,8 @@ from functools import lru_cache
 from ...kernels.approximations import erf32, polynomial, tanh32
 from ...kernels.arrays import F32, I32, DType
 from ...kernels.scalar import Formula, Scalar, clamp
+from .saturation import ROUNDER, without_round_trips
 
-_ROUNDER = 1.5 * 2**23
-"""Adding this leaves the nearest integer in the low bits of a float32."""
 _LOG2_E, _LN2_HIGH, _LN2_LOW = 1.4426950408889634, 0.693359375, -2.1219444005471377e-4
 _EXP_NEAR_ZERO = (1, 1, 0.5, 0.16666577, 0.041666465, 0.0083631861, 0.0013933658)
 
@@ -18,8 +17,8 @@ def _bits(x: Scalar, dtype: DType) -> Scalar:
 
 def _split_exp(x: Scalar) -> tuple[Scalar, Scalar]:
     """`exp(x)` as a fraction and the biased exponent of a power of two, in its low bits."""
-    rounded = x * _LOG2_E + (_ROUNDER + 127)
-    power = rounded - (_ROUNDER + 127)
+    rounded = x * _LOG2_E + (ROUNDER + 127)
+    power = rounded - (ROUNDER + 127)
     rest = power * -_LN2_LOW + (power * -_LN2_HIGH + x)
     return polynomial(rest, _EXP_NEAR_ZERO), _bits(rounded, I32)
 
@@ -63,6 +62,7 @@ def _expand(node: Scalar, exponents: dict[Scalar, Scalar]) -> Scalar:
 
 @lru_cache(maxsize=1024)
 def expanded(formula: Formula) -> Formula:
+    formula = without_round_trips(formula)
     values: list[Scalar] = []
     exponents: dict[Scalar, Scalar] = {}
     for primitive, dtype, args, literal in formula.instructions:

@@ -34,7 +34,7 @@ class Emitter(Builder):
         self._views: dict[Value, View] = {
             old: View.of(new) for old, new in zip(function.args, self.block.args, strict=True)
         }
-        self._placement = Placement(returned(function))
+        self._placement = Placement(returned(function), machine)
         self.halos: dict[Value, Halo] = {}
         """The padding that lies around a tensor's view."""
         self._around: Block | None = None

@@ -1,7 +1,8 @@
 """Integer products, arranged for instructions that multiply and add several neighbours at once.
 
-All of them are exact. On x86 the operands widen to 16 bits, because the 8-bit multiply of AVX2
-saturates; the copy that widens the activations also takes out their zero point and pads them.
+All of them are exact. Bytes are multiplied as they are where the machine can. Elsewhere they widen
+to 16 bits, because the 8-bit multiply of AVX2 saturates; the copy that widens the activations also
+takes out their zero point and pads them.
 """
 
 from collections.abc import Callable
@@ -13,10 +14,12 @@ import numpy as np
 
 from ...dialects import nn, npu
 from ...dialects.loop import View
+from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape
-from ...kernels.arrays import F32, F64, I8, I16, I32, I64, U8, Array, DType
+from ...kernels.arrays import F32, F64, I8, I16, I32, I64, U8, Array, DType, integer_range
 from ...kernels.extents import Extent, ceil_div, evaluate
 from ...kernels.scalar import Formula, Scalar, argument, constant
+from ...targets.machine import Machine
 from ..register_blocks import typical
 from .emitter import Emitter
 from .placement import Halo
@@ -91,19 +94,53 @@ def _weights(w: Value, element: DType, depth: Extent, emitter: Emitter) -> View:
     return rows.move_axis(-1, -2)
 
 
-def _less_zero_point(
-    op: npu.Product, w: Value, zero: int, summed: int, accumulator: DType, emitter: Emitter
-) -> tuple[list[View], Formula]:
-    """`Σ (x - zero) w` is `Σ x w - zero Σ w`, over the first `summed` axes of the weights."""
+def _as_is(op: npu.Product, accumulator: DType, emitter: Emitter) -> tuple[list[View], Formula]:
+    """The op's own extras and epilogue, for sums in `accumulator`."""
     extras = [emitter.view(extra).broadcast_to(exact_shape(op.out)) for extra in op.extras]
     elements = [argument(1 + i, view.dtype) for i, view in enumerate(extras)]
     total = argument(0, accumulator).astype(op.core_type().dtype)
-    if zero:
-        axes = tuple(range(summed))
-        sums = _derived(w, ("sum", zero), lambda a: a.sum(axes, I32) * I32.type(zero), emitter)
-        total = total - argument(1 + len(extras), I32)
-        extras.append(sums.broadcast_to(exact_shape(op.out)))
     return extras, Formula.of(*op.formula(total, *elements))
+
+
+def _less_zero_point(
+    op: npu.Product, shift: int, accumulator: DType, emitter: Emitter
+) -> tuple[list[View], Formula]:
+    """`Σ (x - zero) w` is `Σ x w - zero Σ w`. The codes `x` are `shift` more than the op's."""
+    extras, epilogue = _as_is(op, accumulator, emitter)
+    known, w = _known_zero_point(op), op.operands[1]
+    if known is not None and known + shift == 0:
+        return extras, epilogue
+    assert isinstance(w.owner, nn.Constant)
+    sums = w.owner.value.derive("sums", lambda a: a.sum(tuple(range(a.ndim - 1)), I32))
+    if known is not None and (bias := _bias(op)) is not None:
+        number, steps = bias
+        folded = TensorData.of(steps - sums.data * I32.type(known + shift))
+        extras[number] = emitter.constant(folded).broadcast_to(exact_shape(op.out))
+        return extras, epilogue
+    elements = [argument(1 + i, view.dtype) for i, view in enumerate(extras)]
+
+    def read(view: View) -> Scalar:
+        extras.append(view.broadcast_to(exact_shape(op.out)))
+        return argument(len(extras), view.dtype).astype(I32)
+
+    if known is not None:
+        offset = read(emitter.constant(TensorData.of(sums.data * I32.type(known + shift))))
+    else:
+        assert op.zero_point is not None
+        offset = read(emitter.constant(sums)) * (read(emitter.view(op.zero_point)) + shift)
+    total = argument(0, accumulator).astype(I32) - offset
+    return extras, Formula.of(*op.formula(total, *elements))
+
+
+def _bias(op: npu.Product) -> tuple[int, Array] | None:
+    """The number and values of a constant extra that is added to the sum, and only there."""
+    total, *elements = op.epilogue.block.args
+    add = total.get_user_of_unique_use()
+    for number, (element, extra) in enumerate(zip(elements, op.extras, strict=True)):
+        is_added = isinstance(add, nn.Add) and element.get_user_of_unique_use() is add
+        if is_added and (known := nn.constant_value(extra)) is not None:
+            return number, known
+    return None
 
 
 def _wide_factors(op: npu.Product, emitter: Emitter) -> Factors:
@@ -113,7 +150,7 @@ def _wide_factors(op: npu.Product, emitter: Emitter) -> Factors:
     element = argument(0, I16).astype(F64)
     codes = _converted([emitter.view(x)], element, exact_shape(x)[-1], halo, emitter)
     weights = _weights(w, F64, exact_shape(w)[-2], emitter)
-    return Factors(codes, weights, *_less_zero_point(op, w, 0, 0, F64, emitter))
+    return Factors(codes, weights, *_as_is(op, F64, emitter))
 
 
 def _gains_from_row_pairs(op: npu.Conv | npu.MatMul, groups: Extent) -> bool:
@@ -124,44 +161,72 @@ def _gains_from_row_pairs(op: npu.Conv | npu.MatMul, groups: Extent) -> bool:
     return rows > 1 and saved > 1 and (groups == 1 or depth % 8 == 0)
 
 
+def _multiplies_bytes(op: npu.Product, machine: Machine) -> bool:
+    """The zero point is then made up for later, which takes constant weights and known padding."""
+    x, w = op.operands[:2]
+    is_padded = isinstance(op, npu.Windowed) and Halo.needed_by(op) is not None
+    return (
+        machine.dot_codes is not None
+        and (dtype(x).itemsize, dtype(w)) == (1, I8)
+        and isinstance(w.owner, nn.Constant)
+        and (isinstance(op, npu.Windowed) or len(exact_shape(w)) == 2)
+        and (_known_zero_point(op) is not None or not is_padded)
+    )
+
+
+def _bytes(op: npu.Product, channels: Extent, run: int, emitter: Emitter) -> tuple[View, int]:
+    """The padded activations with the machine's sign, and how much that adds to each code."""
+    x, codes = emitter.view(op.operands[0]), emitter.machine.dot_codes
+    assert codes is not None
+    needed = Halo.needed_by(op) if isinstance(op, npu.Windowed) else None
+    present = emitter.halos.get(op.operands[0])
+    is_padded = needed is None or (present is not None and present.covers(needed))
+    distances = [x.offset, *(stride for extent, stride in x.moves[:-1] if extent != 1)]
+    in_runs = x.axes[-1] == (channels, 1) and all(distance % run == 0 for distance in distances)
+    if x.dtype == codes and is_padded and in_runs:
+        return x, 0
+    shift = integer_range(codes)[0] - integer_range(x.dtype)[0]
+    element = argument(0, x.dtype).astype(U8)
+    element = (element ^ 128 if shift else element).astype(codes)
+    halo = needed and replace(needed, fill=needed.fill + shift)
+    return _converted([x], element, channels, halo, emitter), shift
+
+
 def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
     if op.accumulator == I64:
         return _wide_factors(op, emitter)
     x, w = op.operands[:2]
-    is_conv, depth = isinstance(op, npu.Conv), exact_shape(w)[-2]
-    groups, halo = (
-        exact_shape(x)[-1] // depth,
-        Halo.needed_by(op) if isinstance(op, npu.Conv) else None,
-    )
-    zero, fixed = _known_zero_point(op), isinstance(w.owner, nn.Constant)
-    bytewise = emitter.machine.dot_run >= 4 and zero is not None and fixed and dtype(w) == I8
-    bytewise = bytewise and dtype(x).itemsize == 1 and (is_conv or len(exact_shape(w)) == 2)
+    depth = exact_shape(w)[-2]
+    groups = exact_shape(x)[-1] // depth
+    bytewise = _multiplies_bytes(op, emitter.machine)
     run = 4 if bytewise else min(emitter.machine.dot_run, 2)
     if bytewise and emitter.machine.dot_run == 8 and _gains_from_row_pairs(op, groups):
         run = 8
     run = 1 if groups != 1 and depth % run else run
     depth = ceil_div(depth, run) * run
-    if bytewise and zero is not None:
-        shift = 128 if dtype(x) == U8 else 0
-        signed, zero = (argument(0, dtype(x)) ^ shift).astype(I8), zero - shift
-        padding = halo and replace(halo, fill=zero)
-        codes = _converted([emitter.view(x)], signed, depth * groups, padding, emitter)
-    else:
-        codes, zero = centred(op, depth * groups, halo, emitter), 0
-    rest = _less_zero_point(op, w, zero, len(exact_shape(w)) - 1, I32, emitter)
-    return Factors(codes, _weights(w, codes.dtype, depth, emitter), *rest, run)
+    if bytewise:
+        codes, shift = _bytes(op, depth * groups, run, emitter)
+        rest = _less_zero_point(op, shift, I32, emitter)
+        return Factors(codes, _weights(w, I8, depth, emitter), *rest, run)
+    halo = Halo.needed_by(op) if isinstance(op, npu.Conv) else None
+    codes = centred(op, depth * groups, halo, emitter)
+    return Factors(codes, _weights(w, I16, depth, emitter), *_as_is(op, I32, emitter), run)
 
 
 def depthwise_factors(
     op: npu.DepthwiseConv, padded: Callable[[], View], emitter: Emitter
 ) -> Factors:
-    """Few enough products add up exactly in float32, whose multiply-add is the quickest."""
+    """Without a dot product of bytes, a few products add up quickest in float32, and exactly."""
     if op.accumulator == I64:
         return _wide_factors(op, emitter)
-    zero, taps = _known_zero_point(op), prod(op.kernel_shape)
-    if zero is None or not isinstance(op.w.owner, nn.Constant) or taps * 255**2 > 2**24:
-        x = centred(op, exact_shape(op.x)[-1], Halo.needed_by(op), emitter)
-        return Factors(x, emitter.view(op.w), *_less_zero_point(op, op.w, 0, 0, I32, emitter))
+    channels = exact_shape(op.x)[-1]
+    if _multiplies_bytes(op, emitter.machine):
+        codes, shift = _bytes(op, channels, 1, emitter)
+        return Factors(codes, emitter.view(op.w), *_less_zero_point(op, shift, I32, emitter))
+    is_known = _known_zero_point(op) is not None and isinstance(op.w.owner, nn.Constant)
+    if not is_known or prod(op.kernel_shape) * 255**2 > 2**24:
+        x = centred(op, channels, Halo.needed_by(op), emitter)
+        return Factors(x, emitter.view(op.w), *_as_is(op, I32, emitter))
     w = _derived(op.w, F32, lambda array: array.astype(F32), emitter)
-    return Factors(padded(), w, *_less_zero_point(op, op.w, zero, w.rank - 1, F32, emitter))
+    return Factors(padded(), w, *_less_zero_point(op, 0, F32, emitter))

@@ -13,9 +13,10 @@ from xdsl.ir import Use
 
 from ...dialects import nn, npu
 from ...dialects.loop import View
-from ...dialects.tensor_types import Value, exact_shape
+from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import Ints
 from ...kernels.extents import Extents
+from ...targets.machine import Machine
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,9 @@ class Host:
 
 
 class Placement:
-    def __init__(self, results: Sequence[Value]) -> None:
+    def __init__(self, results: Sequence[Value], machine: Machine) -> None:
         self._results = set(results)
+        self._machine = machine
 
     def host(self, value: Value) -> Host | None:
         if value in self._results:
@@ -73,7 +75,9 @@ class Placement:
         return _slot(concats[-1]) if concats and 0 not in dims else None
 
     def halo(self, value: Value) -> Halo | None:
-        wanted = [] if value in self._results else list(_halos_wanted(value, depth=4))
+        readers = () if value in self._results else _readers(value, depth=4)
+        in_place = (op for op in readers if _reads_in_place(op, self._machine))
+        wanted = [halo for op in in_place if (halo := Halo.needed_by(op))]
         return reduce(Halo.joined, wanted) if wanted else None
 
 
@@ -86,26 +90,25 @@ def _slot(use: Use) -> Host:
     )
 
 
-def _halos_wanted(value: Value, depth: int, *, from_pieces: bool = True) -> Iterator[Halo]:
-    """By the users of `value`, and of the tensors that are some of its channels."""
+def _readers(value: Value, depth: int, *, from_pieces: bool = True) -> Iterator[npu.Windowed]:
+    """Those that slide over `value`, or over the tensors that are some of its channels."""
     for user in (use.operation for use in value.uses if use.index == 0):
-        if (
-            isinstance(user, npu.Windowed)
-            and _reads_in_place(user)
-            and (halo := Halo.needed_by(user))
-        ):
-            yield halo
+        if isinstance(user, npu.Windowed):
+            yield user
         elif depth and isinstance(user, nn.Slice | nn.Split) and keeps_pixels(user):
             for part in user.results:
-                yield from _halos_wanted(part, depth - 1, from_pieces=False)
+                yield from _readers(part, depth - 1, from_pieces=False)
     if depth and from_pieces and isinstance(value.owner, nn.Concat) and keeps_pixels(value.owner):
         for piece in value.owner.inputs:
-            yield from _halos_wanted(piece, depth - 1)
+            yield from _readers(piece, depth - 1)
 
 
-def _reads_in_place(op: npu.Windowed) -> bool:
-    """An integer convolution pads a widened copy of its own."""
-    return not (isinstance(op, npu.Conv) and op.precision.kind in "iu")
+def _reads_in_place(op: npu.Windowed, machine: Machine) -> bool:
+    """An integer convolution pads a copy of its own, unless the machine takes its very bytes."""
+    if not (isinstance(op, npu.Conv) and op.precision.kind in "iu"):
+        return True
+    codes = machine.dot_codes
+    return codes is not None and dtype(op.x) == codes and exact_shape(op.w)[-2] % 4 == 0
 
 
 def keeps_pixels(op: object) -> bool:

@@ -29,6 +29,7 @@ from . import (
     quantized,
     rows,
     scatters,
+    signs,
     wide_codes,
     wide_products,
     wide_tables,
@@ -39,7 +40,7 @@ _INTEGER_ONLY = (accumulators, integer_arithmetic, integer_resize, activation_ta
 QUANTIZED_RULES = [
     *(
         one
-        for one in rules_in(quantized, wide_products, wide_codes)
+        for one in rules_in(signs, quantized, wide_products, wide_codes)
         if one is not quantized.quant_float_fallback
     ),
     *(keeping_verdicts(one, asks=True) for one in rules_in(compressed)),

@@ -95,15 +95,21 @@ def quant_switch_signedness(op: quant.Dequantize, context: Context) -> dict[Valu
     other = I8 if own == U8 else U8
     require(not _multiplies(context.target, own), f"the target takes {own.name}")
     require(_multiplies(context.target, other), f"the target takes no {other.name} either")
+    return with_other_sign(op.x)
+
+
+def with_other_sign(old: Value) -> dict[Value, Value]:
+    """What replaces each Dequantize of these 8-bit codes, once they and it are 128 apart."""
+    own = dtype(old)
     readers: list[quant.Dequantize] = []
-    for use in op.x.uses:
+    for use in old.uses:
         if not isinstance(use.operation, quant.Dequantize) or use.index != 0:
             raise Miss("the codes are used as they are")
         readers.append(use.operation)
-    if (stored := nn.constant_value(op.x)) is not None:
+    if (stored := nn.constant_value(old)) is not None:
         codes = _switched(stored)
     else:
-        source = producer(op.x, quant.Quantize)
+        source = producer(old, quant.Quantize)
         codes = source.replacing(zero_point=_switched_zero(source, own), output_dtype=None).out
     return {
         reader.out: reader.replacing(x=codes, zero_point=_switched_zero(reader, own)).out

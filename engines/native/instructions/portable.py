@@ -1,14 +1,14 @@
 """What code generation needs of a CPU, each in a way that LLVM can do on any."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from typing import Any
 
-from ....kernels.arrays import I8, I32, DType
-from ....kernels.scalar import Formula
+from ....kernels.arrays import I8, I32, U8, DType
 from ....targets.machine import Machine
 from ..code import Code
 from ..host import Cpu
 from ..llvm import Register, ir, lanes_of, value_type
+from ..saturation import Saturation, saturate_by_adding
 
 
 class InstructionSet:
@@ -20,15 +20,16 @@ class InstructionSet:
     registers = 32
     dot_run = 1
     sme2 = False
+    unsigned_dots = False
 
     def __init__(self, cpu: Cpu) -> None:
         self.cpu = cpu
 
     def machine(self, threads: int = 1, engine: str = "native") -> Machine:
         vectors = self.vector_bytes, self.registers
-        dot_run = self.dot_run if engine == "native" else 1
         caches = self.cpu.l1_bytes, self.cpu.l2_bytes
-        return Machine(*vectors, *caches, threads, dot_run, engine, sme2=self.sme2)
+        dot_run = self.dot_run if engine == "native" else 1
+        return Machine(*vectors, *caches, threads, dot_run, engine, self.sme2, self.unsigned_dots)
 
     def lanes(self, itemsize: int) -> int:
         return self.vector_bytes // itemsize
@@ -66,18 +67,27 @@ class InstructionSet:
     def add_dot_product(
         self, code: Code, total: Register, a: Register, b: Register, element: DType
     ) -> Register:
-        """`total` plus, in each lane, the dot product of the `element`s in those of `a` and `b`."""
+        """`total` plus, in each lane, the dot product of the `element`s in those of `a` and `b`.
+
+        Those of `b` are always signed.
+        """
         lanes = lanes_of(total)
         run = 4 // element.itemsize
         wide = value_type(I32, lanes * run)
-        products = code.builder.mul(
-            *(code.builder.sext(x, wide) for x in unpacked(code, element, a, b))
-        )
+        a, b = unpacked(code, element, a, b)
+        extend = code.builder.zext if element == U8 else code.builder.sext
+        products = code.builder.mul(extend(a, wide), code.builder.sext(b, wide))
         for first in range(run):
             picked = range(first, lanes * run, run)
             term = code.shuffle(products, picked) if lanes > 1 else code.lane(products, first)
             total = code.builder.add(total, term)
         return total
+
+    def interleaved(self, code: Code, vectors: Sequence[Register]) -> Register:
+        """The first lanes of four vectors, then their second lanes, and so on."""
+        lanes = lanes_of(vectors[0])
+        low, high = (code.shuffle(vectors[at], range(2 * lanes), vectors[at + 1]) for at in (0, 2))
+        return code.shuffle(low, [i % 4 * lanes + i // 4 for i in range(4 * lanes)], high)
 
     def add_matrix_product(self, code: Code, total: Register, a: Register, b: Register) -> Register:
         """The 2x2 `total` plus two rows `a` times two columns `b`, each of eight int8."""
@@ -101,9 +111,9 @@ class InstructionSet:
 
         return code.per_lane(lanes_of(index), entry)
 
-    def shortcut(self, code: Code, formula: Formula, values: list[Register]) -> Register | None:
-        """A quicker way to the next value of `formula`, given the `values` so far."""
-        return None
+    def saturate(self, code: Code, x: Register, pattern: Saturation, dtype: DType) -> Register:
+        """Float32 `x` as a byte of `dtype`: rounded, moved by the zero point and clamped."""
+        return saturate_by_adding(code, x, pattern, dtype)
 
 
 def unpacked(code: Code, element: DType, *words: Register) -> list[Register]:

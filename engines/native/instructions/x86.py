@@ -4,13 +4,13 @@ from collections.abc import Set
 
 import numpy as np
 
-from ....kernels.arrays import F16, F64, I8, I16, I32, U8, DType
-from ....kernels.scalar import Formula
+from ....kernels.arrays import F16, F32, F64, I8, I16, I32, U8, DType, integer_range
+from .. import arithmetic
 from ..code import Code
 from ..host import Cpu
 from ..llvm import Register, ir, lanes_of, value_type
+from ..saturation import Saturation
 from .portable import ByteProducts, CentredProducts, InstructionSet, unpacked
-from .saturation import saturate, saturations
 
 _FEATURES = {4: "sse2", 8: "avx2", 16: "avx512bw"}
 """What integer vectors of that many 32-bit lanes need."""
@@ -32,6 +32,8 @@ class X86(InstructionSet):
         self.vector_bytes = 64 if "avx512f" in has else 32 if "avx" in has else 16
         self.registers = 32 if "avx512f" in has else 16
         self._has_vnni = "avxvnni" in has or {"avx512vnni", "avx512vl"} <= has
+        if self._has_vnni:
+            self.dot_run, self.unsigned_dots = 4, True
 
     def obstacle(self, types: Set[DType]) -> str | None:
         if F16 in types and ("f16c" not in self._features or F64 in types):
@@ -50,11 +52,12 @@ class X86(InstructionSet):
         self, code: Code, total: Register, a: Register, b: Register, element: DType
     ) -> Register:
         lanes = lanes_of(total)
-        if element != I16 or _FEATURES.get(lanes) not in self._features:
+        taken = (I16, U8) if self._has_vnni else (I16,)
+        if element not in taken or _FEATURES.get(lanes) not in self._features:
             return super().add_dot_product(code, total, a, b, element)
-        factors = unpacked(code, I16, a, b)
+        factors = unpacked(code, element, a, b)
         if self._has_vnni:
-            name = f"llvm.x86.avx512.vpdpwssd.{32 * lanes}"
+            name = f"llvm.x86.avx512.{'vpdpbusd' if element == U8 else 'vpdpwssd'}.{32 * lanes}"
             return self.call(code, name, total.type, total, *factors)
         pairs = self.call(code, _PMADDWD[lanes], total.type, *factors)
         return self.opaque(code, code.builder.add(total, pairs), in_order=False)
@@ -73,25 +76,22 @@ class X86(InstructionSet):
 
     def lookup(self, code: Code, entries: bytes, dtype: DType, index: Register) -> Register:
         gives_bytes = dtype.kind in "iu" and dtype.itemsize == 1
+        if gives_bytes and "avx512vbmi" in self._features and 1 < lanes_of(index) <= 64:
+            return _by_permutes(code, entries, index)
         if gives_bytes and "avx2" in self._features and lanes_of(index) in (8, 16, 32):
             return _by_shuffles(code, entries, index)
         return super().lookup(code, entries, dtype, index)
 
-    def shortcut(self, code: Code, formula: Formula, values: list[Register]) -> Register | None:
-        is_cast = formula.instructions[len(values)].primitive == "cast"
-        pattern = saturations(formula).get(len(values)) if is_cast else None
+    def saturate(self, code: Code, x: Register, pattern: Saturation, dtype: DType) -> Register:
         is_avx2 = "avx2" in self._features and self.vector_bytes == 32  # AVX-512 narrows at once.
-        if pattern and is_avx2 and lanes_of(values[pattern.source]) in (8, 16):
-            dtype = formula.instructions[len(values)].dtype
-            return saturate(code, values[pattern.source], pattern, dtype)
-        return None
+        if is_avx2 and lanes_of(x) in (8, 16):
+            return _by_packing(code, x, pattern, dtype)
+        return super().saturate(code, x, pattern, dtype)
 
 
 class _InOneInstruction(ByteProducts):
     def add(self, total: Register, codes: Register, activations: Register) -> Register:
-        name = f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}"
-        factors = unpacked(self.code, I8, codes, activations)
-        return self.code.isa.call(self.code, name, total.type, total, *factors)
+        return self.code.isa.add_dot_product(self.code, total, codes, activations, U8)
 
 
 class _InHalves(ByteProducts):
@@ -131,6 +131,18 @@ class _ByMagnitudes(CentredProducts):
         return code.isa.opaque(code, builder.add(total, sums), in_order=True)
 
 
+def _by_permutes(code: Code, entries: bytes, index: Register) -> Register:
+    """One permute looks up 128 entries, and the index's top bit chooses between two."""
+    table, vector = code.in_memory(entries), value_type(U8, 64)
+    rows = [code.load(code.address(table, at, U8), U8, 64, 1) for at in range(0, 256, 64)]
+    lanes = lanes_of(index)
+    index = code.shuffle(index, [min(lane, lanes) for lane in range(64)])
+    name = "llvm.x86.avx512.vpermi2var.qi.512"
+    low, high = (code.isa.call(code, name, vector, rows[at], index, rows[at + 1]) for at in (0, 2))
+    is_high = code.builder.icmp_signed("<", index, vector(None))
+    return code.shuffle(code.builder.select(is_high, high, low), range(lanes))
+
+
 def _by_shuffles(code: Code, entries: bytes, index: Register) -> Register:
     """A byte shuffle looks up 16 entries, and gives 0 for a negative index.
 
@@ -154,3 +166,29 @@ def _by_shuffles(code: Code, entries: bytes, index: Register) -> Register:
         found = builder.xor(found, chosen)
         left = code.intrinsic("ssub.sat", left, vector([16] * 32))
     return builder.xor(*(code.shuffle(found, range(at, at + lanes)) for at in (0, 16)))
+
+
+def _by_packing(code: Code, x: Register, pattern: Saturation, dtype: DType) -> Register:
+    """AVX2 narrows only with saturation, which then does the clamp's work too."""
+    lanes = lanes_of(x)
+
+    def clamped(value: Register, low: int, high: int, wide: DType, narrow: DType) -> Register:
+        for primitive, bound in (("max", low), ("min", high)):
+            operands = [value, arithmetic.number(bound, wide)]
+            value = arithmetic.apply(code, primitive, operands, wide, wide)
+        return arithmetic.cast(code, value, wide, narrow)
+
+    # Whatever int32 does not hold converts to its lowest value, which is right only for negatives.
+    x = arithmetic.apply(code, "min", [x, arithmetic.number(2**15, F32)], F32, F32)
+    halves = clamped(_nearest_integers(code, x), *integer_range(I16), I32, I16)
+    zero = code.splat(arithmetic.number(pattern.zero, I16), lanes)
+    return clamped(code.intrinsic("sadd.sat", halves, zero), pattern.low, pattern.high, I16, dtype)
+
+
+def _nearest_integers(code: Code, x: Register) -> Register:
+    lanes = lanes_of(x)
+    if lanes == 8:
+        return code.isa.call(code, "llvm.x86.avx.cvt.ps2dq.256", value_type(I32, 8), x)
+    parts = (code.shuffle(x, range(at, at + lanes // 2)) for at in (0, lanes // 2))
+    low, high = (_nearest_integers(code, part) for part in parts)
+    return code.shuffle(low, range(lanes), high)
