@@ -44,7 +44,7 @@ OPTIONAL_PASSES = (
     "unpack-tiles",
 )
 """The passes that a program runs without, if more slowly."""
-_DOT_SWITCHES = {"i8mm": (8, 4), "dotprod": (4, 1)}
+_DOT_SWITCHES = {"i8mm": (8, 4), "dotprod": (4, 1), "vnni": (4, 2)}
 """The `dot_run` that each of Arm's extensions brings, and the one that is left without it."""
 _ARM_SWITCHES = (*_DOT_SWITCHES, HALF_FALLBACK)
 SWITCHES = frozenset(
@@ -111,7 +111,8 @@ def _kernel_context(module: ModuleOp) -> Context:
 def _switched(machine: Machine, context: Context) -> Machine:
     """Without the instructions that are switched off."""
     for name, (run, without) in _DOT_SWITCHES.items():
-        if name in context.disabled and machine.dot_run >= run:
+        is_present = machine.dot_run >= run and machine.unsigned_dots == (name == "vnni")
+        if name in context.disabled and is_present:
             machine = replace(machine, dot_run=without)
     return machine
 

@@ -48,4 +48,4 @@ class ByteTaps(Accumulators):
         taps += [spare] * (4 - count)
         if lanes == 1:
             return code.builder.bitcast(code.per_lane(4, taps.__getitem__), value_type(I32))
-        return code.builder.bitcast(code.isa.interleaved(code, taps), value_type(I32, lanes))
+        return code.builder.bitcast(code.interleaved(taps), value_type(I32, lanes))

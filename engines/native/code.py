@@ -145,6 +145,14 @@ class Code:
             vector, vector.type(ir.Undefined) if second is None else second, mask
         )
 
+    def interleaved(self, vectors: Sequence[Register]) -> Register:
+        """The first lanes of two to four vectors, then their second lanes, and so on."""
+        count, lanes = len(vectors), lanes_of(vectors[0])
+        a, b, c, d = [*vectors, *[vectors[0].type(ir.Undefined)] * 2][:4]
+        low, high = self.shuffle(a, range(2 * lanes), b), self.shuffle(c, range(2 * lanes), d)
+        order = [i % count * lanes + i // count for i in range(count * lanes)]
+        return self.shuffle(low, order, high)
+
     def per_lane(self, lanes: int, element: Callable[[int], Register]) -> Register:
         """A vector put together from scalars."""
         scalars = [element(lane) for lane in range(lanes)]

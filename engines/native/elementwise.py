@@ -6,7 +6,7 @@ from .cursor import Cursor
 from .llvm import Register, lanes_of
 from .saturation import saturations
 from .special_functions import expanded
-from .tile import Operand
+from .tile import Operand, Tile
 
 
 def emit_map(start: Cursor) -> None:
@@ -26,7 +26,8 @@ def finish(at: Cursor, along: Axis, lanes: int, total: Register | None = None) -
     formula = expanded(tile.formula)
     arguments = dict(enumerate(tile.ins) if total is None else enumerate(tile.extras, 1))
     stored_from: dict[int, list[Operand]] = {}
-    for out, result in zip(tile.outs, formula.results, strict=True):
+    together = lanes > 1 and _are_interleaved(tile, along)
+    for out, result in () if together else zip(tile.outs, formula.results, strict=True):
         stored_from.setdefault(result, []).append(out)
     values: list[Register] = []
     patterns = saturations(formula)
@@ -49,6 +50,19 @@ def finish(at: Cursor, along: Axis, lanes: int, total: Register | None = None) -
         for out in stored_from.get(len(values), ()):  # At once, to free its register.
             at.store(out, value, along, lanes)
         values.append(value)
+    if together:
+        mixed = code.interleaved([code.splat(values[i], lanes) for i in formula.results])
+        code.store(mixed, at.address(tile.outs[0]), tile.outs[0].dtype, lanes_of(mixed), 1)
+
+
+def _are_interleaved(tile: Tile, along: Axis) -> bool:
+    """Whether the outputs are up to four channels that fill a stretch of memory between them."""
+    outs, first = tile.outs, tile.outs[0]
+    return 1 < len(outs) <= 4 and all(
+        (out.pointer, out.offset, out.stride(along)) == (first.pointer, first.offset + i, len(outs))
+        and all(out.stride(axis) == first.stride(axis) for axis in tile.parallel)
+        for i, out in enumerate(outs)
+    )
 
 
 def _gather(at: Cursor, table: Operand, distance: Register, along: Axis, lanes: int) -> Register:

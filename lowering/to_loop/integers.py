@@ -18,9 +18,10 @@ from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape
 from ...kernels.arrays import F32, F64, I8, I16, I32, I64, U8, Array, DType, integer_range
 from ...kernels.extents import Extent, ceil_div, evaluate
-from ...kernels.scalar import Formula, Scalar, argument, constant
+from ...kernels.scalar import Formula, Scalar, argument
 from ...targets.machine import Machine
 from ..register_blocks import typical
+from .channels import fill_channels
 from .emitter import Emitter
 from .placement import Halo
 
@@ -49,16 +50,13 @@ def _converted(
     inputs: list[View], element: Scalar, channels: Extent, halo: Halo | None, emitter: Emitter
 ) -> View:
     """`element` of `inputs` in a new buffer, with padding, and with its last axis filled up."""
-    *rows, present = inputs[0].shape
-    shape, fill = (*rows, channels), constant(halo.fill if halo else 0, element.dtype)
+    shape = (*inputs[0].shape[:-1], channels)
     out = (
         emitter.padded(element.dtype, shape, halo)
         if halo
         else emitter.scratch(element.dtype, shape)
     )
-    emitter.map([out.slice(-1, 0, present)], inputs, Formula.of(element))
-    if channels != present:
-        emitter.map([out.slice(-1, present, channels - present)], [], Formula.of(fill))
+    fill_channels(emitter, out, inputs, element, halo.fill if halo else 0)
     return out
 
 

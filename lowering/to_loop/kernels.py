@@ -6,12 +6,14 @@ from math import prod
 
 from ...dialects import loop, npu
 from ...dialects.loop import View
+from ...dialects.loop.scalar_region import has_arithmetic
 from ...dialects.tensor_types import exact_shape
 from ...kernels.arrays import Ints, is_float
 from ...kernels.extents import evaluate
 from ...kernels.scalar import Formula, argument
 from ...targets.routes import SME2
 from ..register_blocks import typical
+from .channels import are_planes, fill_channels
 from .emitter import Emitter
 from .integers import Factors, dense_factors, depthwise_factors, is_narrow
 from .movement import Lowerings
@@ -48,7 +50,10 @@ def padded_input(op: npu.Windowed, emitter: Emitter) -> View:
     if present and present.covers(needed):
         return x
     inside = emitter.padded(x.dtype, x.shape, needed)
-    emitter.copy(inside, x)
+    if are_planes(x, x.shape[-1]) and has_arithmetic(x.dtype):
+        fill_channels(emitter, inside, [x], argument(0, x.dtype))
+    else:
+        emitter.copy(inside, x)
     return inside
 
 

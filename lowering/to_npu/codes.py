@@ -8,15 +8,15 @@ from xdsl.ir import Operation
 from ...dialects import nn, quant
 from ...dialects.nn.elementwise import Unary
 from ...dialects.tensor_data import TensorData
-from ...dialects.tensor_types import Value, dtype, exact_shape, rank
-from ...kernels.arrays import I8, I16, U8, Array
+from ...dialects.tensor_types import Value, dtype, exact_shape, extents, rank
+from ...kernels.arrays import F32, I8, I16, U8, Array
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
 from .fixed_point import CODE_TYPES, parameters, require_integer_only
 from .post_ops import beginning, begun_by
-from .support import supported
+from .support import constant_result, supported
 
 
 def rounded(x: Value, scale: float = 0.05) -> Value:
@@ -171,6 +171,38 @@ def quant_activation_table(op: quant.Quantize, context: Context) -> Value:
     if dtype(codes) == op.code_type and np.array_equal(entries.reshape(256), every_byte):
         return codes
     return table(codes, entries.reshape(256), chain, context)
+
+
+def _residual(a: Value, b: Value) -> Value:
+    return rounded(nn.Add(rounded(a), rounded(b, 0.02)).out, 0.07)
+
+
+@rule(_residual, (3, 4), (3, 4), exactness="approximate", stage="lowering", target="cpu")
+def quant_scale_addends(op: quant.Quantize, context: Context) -> Value:
+    """Q(DQ(a) + DQ(b) or a constant) -> the same in steps of the result, with no division"""
+    require(not context.target.quantized, "the target adds in integers")
+    add = producer(op.x, nn.Add, only_use=True)
+    require(dtype(op.x) == dtype(op.scale) == F32, "it is not scaled in float32")
+    require(op.is_per_tensor and op.precision is None, "its steps are not one float32")
+    step = known_array(op.scale, "the scale").item()
+    require(step != 1, "the steps are whole numbers already")
+
+    def in_steps(real: Value) -> Value:
+        if (known := constant_result(real)) is None or known.dtype != F32:
+            raise Miss("an addend or its scale is not a float32 constant")
+        with np.errstate(all="ignore"):
+            steps = known / step
+        is_normal = (np.abs(steps) > 2.0**-100) & (np.abs(steps) < 2.0**90)
+        require((is_normal | (known == 0)).all(), "the scales lie too far apart")
+        return nn.constant(steps)
+
+    def scaled(addend: Value) -> Value:
+        if isinstance(source := addend.owner, quant.Dequantize):
+            return source.replacing(scale=in_steps(source.scale)).out
+        return in_steps(addend)
+
+    total = nn.Add(scaled(add.a), scaled(add.b)).out
+    return op.replacing(x=total, scale=nn.constant(np.ones(extents(op.scale)), F32)).out
 
 
 def _shared(x: Value) -> list[Value]:

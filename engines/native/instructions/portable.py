@@ -1,6 +1,6 @@
 """What code generation needs of a CPU, each in a way that LLVM can do on any."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from typing import Any
 
 from ....kernels.arrays import I8, I32, U8, DType
@@ -82,12 +82,6 @@ class InstructionSet:
             term = code.shuffle(products, picked) if lanes > 1 else code.lane(products, first)
             total = code.builder.add(total, term)
         return total
-
-    def interleaved(self, code: Code, vectors: Sequence[Register]) -> Register:
-        """The first lanes of four vectors, then their second lanes, and so on."""
-        lanes = lanes_of(vectors[0])
-        low, high = (code.shuffle(vectors[at], range(2 * lanes), vectors[at + 1]) for at in (0, 2))
-        return code.shuffle(low, [i % 4 * lanes + i // 4 for i in range(4 * lanes)], high)
 
     def add_matrix_product(self, code: Code, total: Register, a: Register, b: Register) -> Register:
         """The 2x2 `total` plus two rows `a` times two columns `b`, each of eight int8."""
