@@ -45,7 +45,7 @@ OPTIONAL_PASSES = (
 )
 """The passes that a program runs without, if more slowly."""
 _DOT_SWITCHES = {"i8mm": (8, 4), "dotprod": (4, 1), "vnni": (4, 2)}
-"""The `dot_run` that each of Arm's extensions brings, and the one that is left without it."""
+"""The `dot_run` that each extension brings, and the one that is left without it."""
 _ARM_SWITCHES = (*_DOT_SWITCHES, HALF_FALLBACK)
 SWITCHES = frozenset(
     {*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES, *_ARM_SWITCHES}

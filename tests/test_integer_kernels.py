@@ -160,8 +160,9 @@ def test_sums_are_exact_at_full_range(route, groups, size, x_type, w_type):
     patches = np.lib.stride_tricks.sliding_window_view(padded, (size, size), (2, 3))
     sums = "ncyxij,fcij->nfyx" if groups == 1 else "nfyxij,fcij->nfyx"
     want = np.einsum(sums, patches, w.astype(int) - w_zero, optimize=True).astype(np.int32)
+    byte_dots = ["vnni", "dotprod"] if route == "winograd" else []  # They would take its place.
     for engine in ENGINES[::-1]:
-        program = npuc.compile(g.unchecked_model(y), engine=engine)
+        program = npuc.compile(g.unchecked_model(y), engine=engine, disable=byte_dots)
         assert_engine(program, engine)
         assert_matches(program.run(g.feeds)[y], want)
     assert route in [step.route for step in program.plan]

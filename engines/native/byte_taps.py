@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from itertools import product
 
-from ...dialects import loop
 from ...dialects.loop import Axis
 from ...kernels.arrays import I32
+from ...kernels.extents import evaluate
 from .accumulate import Accumulators, in_memory_order
 from .cursor import Cursor
 from .llvm import Register, value_type
@@ -20,7 +20,7 @@ class ByteTaps(Accumulators):
     ) -> None:
         x, w = self.tile.ins
         down, *across = written_out or [self.tile.unit_axis]
-        height, *widths = loop.static(axis.extent for axis in (down, *across)) or ()
+        height, *widths = [evaluate(axis.extent, {}) for axis in (down, *across)]
         terms: list[tuple[int, Cursor, int, int]] = []
         for top, *taps in product(range(0, height, 4), *map(range, widths)):
             for cell, (row, first, lanes) in enumerate(self.cells):

@@ -83,9 +83,9 @@ def test_int8_convolution_and_swish(dtype, channels, cpu, tmp_path):
     ("cpu", "instruction"),
     [
         ("x86-64-v3", "vpmaddwd.*ymm"),
-        ("alderlake", "vpdpwssd.*ymm"),
+        ("alderlake", "vpdpbusd.*ymm"),
         ("x86-64-v4", "vpmaddwd.*zmm"),
-        ("znver4", "vpdpwssd.*zmm"),
+        ("znver4", "vpdpbusd.*zmm"),
         ("neoverse-v2", r"smmla\s+v"),
     ],
 )
