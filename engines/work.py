@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..dialects import loop
 from ..dialects.loop import View
-from ..dialects.loop.dependence import owner_of
+from ..dialects.loop.dependence import is_in_step, owner_of
 from ..dialects.tensor_types import Value
 from ..kernels.extents import Extent, minimum
 
@@ -47,7 +47,10 @@ def _computations(
 ) -> Iterator[tuple[loop.Computation, Extent]]:
     """Each op that reads or writes, and how often it runs."""
     for op in parent.body.ops:
-        if isinstance(op, loop.Loop):
+        if isinstance(op, loop.Clip):  # Each value of its counter counts once.
+            tries = prod(map(loop.trip_count, op.counters))
+            yield from _computations(op, runs // tries * prod(op.counts))
+        elif isinstance(op, loop.Loop):
             yield from _computations(op, runs * prod(op.counts))
         elif isinstance(op, loop.Rowwise | loop.Conditional):  # Trips unknown count as one.
             yield from _computations(op, runs)
@@ -57,7 +60,7 @@ def _computations(
 
 def _distinct_elements(view: View) -> Extent:
     """Over the step's loops. Where strides overlap, the copies are taken to interlock evenly."""
-    around = {counter: 0 for counter, _ in view.steps if not _is_in_step(counter)}
+    around = {counter: 0 for counter, _ in view.steps if not is_in_step(counter)}
     moves = [loop.static(move) for move in view.at(around).moves if move[1]]
     if None in moves:
         return prod(loop.layout_of(view.buffer).shape)
@@ -69,10 +72,3 @@ def _distinct_elements(view: View) -> Extent:
         count = count * extent if stride >= span else count * wider // span
         span = wider
     return count
-
-
-def _is_in_step(counter: Value) -> bool:
-    op = counter.owner.parent_op()
-    while op is not None and not isinstance(op, loop.Step):
-        op = op.parent_op()
-    return op is not None

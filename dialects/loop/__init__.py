@@ -5,7 +5,8 @@ from xdsl.ir import Dialect
 from ..definition import ops_of
 from .axes import Axis, merged
 from .buffers import Alloc, Constant, Iota, ReadOnly, Sizes, ViewOp
-from .builder import Builder, building_before, erase_unused, replacing
+from .builder import Builder, building_before, erase, erase_unused, replacing
+from .clip import Clip
 from .compressed import Compressed, CompressedDot, CompressedMatMul
 from .conditional import Conditional, If, While
 from .counters import For, Loop, Parallel, Rowwise, trip_count

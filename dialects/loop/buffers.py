@@ -1,6 +1,6 @@
 """Buffers, and strided views of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
 from math import prod
 from typing import Self
@@ -27,6 +27,29 @@ def defined_value(parser: Parser, name: UnresolvedOperand) -> Value:
     if name.index >= len(values):
         parser.raise_error(f"%{name.operand_name} is not defined yet", name.span)
     return values[name.index]
+
+
+def print_sum(printer: Printer, offset: Extent, terms: Iterable[tuple[Value, Extent]]) -> None:
+    """As `[offset + %counter * step]`."""
+    with printer.in_square_brackets():
+        printer.print_string(spelled(offset))
+        for counter, step in terms:
+            printer.print_string(" + ")
+            printer.print_ssa_value(counter)
+            printer.print_string(f" * {spelled(step)}")
+
+
+def parse_sum(parser: Parser) -> tuple[Extent, list[Value], list[Extent]]:
+    """The offset, the counters and their steps."""
+    counters: list[Value] = []
+    steps: list[Extent] = []
+    with parser.in_square_brackets():
+        offset = parse_extent(parser)
+        while parser.parse_optional_punctuation("+"):
+            counters.append(defined_value(parser, parser.parse_unresolved_operand()))
+            parser.parse_punctuation("*")
+            steps.append(parse_extent(parser))
+    return offset, counters, steps
 
 
 def check_inside(
@@ -157,26 +180,14 @@ class ViewOp(FieldOp):
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
         printer.print_ssa_value(self.buffer)
-        with printer.in_square_brackets():
-            printer.print_string(spelled(self.offset))
-            for counter, step in zip(self.counters, self.steps, strict=True):
-                printer.print_string(" + ")
-                printer.print_ssa_value(counter)
-                printer.print_string(f" * {spelled(step)}")
+        print_sum(printer, self.offset, zip(self.counters, self.steps, strict=True))
         printer.print_string(" : ")
         printer.print_attribute(self.results[0].type)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         buffer = defined_value(parser, parser.parse_unresolved_operand())
-        counters: list[Value] = []
-        steps: list[Extent] = []
-        with parser.in_square_brackets():
-            offset = parse_extent(parser)
-            while parser.parse_optional_punctuation("+"):
-                counters.append(defined_value(parser, parser.parse_unresolved_operand()))
-                parser.parse_punctuation("*")
-                steps.append(parse_extent(parser))
+        offset, counters, steps = parse_sum(parser)
         parser.parse_punctuation(":")
         type = parser.parse_type()
         _, shape, strides = decode(type)

@@ -13,6 +13,7 @@ from ...kernels.extents import Extent, Extents
 from ...kernels.scalar import Formula
 from ..tensor_types import Value
 from .buffers import Alloc, ViewOp
+from .clip import Clip
 from .conditional import Conditional
 from .counters import Loop, Rowwise
 from .dependence import nested
@@ -48,6 +49,15 @@ class Builder:
         self.add(kind(tuple(counts), Region(body)))
         with self.inside(body):
             yield body.args
+
+    @contextmanager
+    def clip(self, count: int, terms: Sequence[tuple[Value, int]], offset: int) -> Generator[Value]:
+        """Build what runs only if `offset + Σ counter * step` is in `range(count)`, given it."""
+        body = Block(arg_types=[IndexType()])
+        counters, steps = zip(*terms, strict=True)
+        self.add(Clip((count,), Region(body), counters=counters, steps=steps, offset=offset))
+        with self.inside(body):
+            yield body.args[0]
 
     @contextmanager
     def conditional(self, kind: type[Conditional], flag: View) -> Generator[None]:
@@ -112,17 +122,18 @@ def replacing(op: Operation) -> Generator[Builder]:
     """Build what takes the place of `op`."""
     with building_before(op) as builder:
         yield builder
-    _erase(op)
+    erase(op)
 
 
 def erase_unused(value: Value) -> None:
     """Erase a view or a buffer, unless something uses it."""
     op = value.owner
     if isinstance(op, Operation) and op.parent is not None and value.first_use is None:
-        _erase(op)
+        erase(op)
 
 
-def _erase(op: Operation) -> None:
+def erase(op: Operation) -> None:
+    """Erase `op`, and the views and buffers that only it used."""
     inner = list(nested(op))
     used = [value for each in inner for value in each.operands if value.owner not in inner]
     op.detach()

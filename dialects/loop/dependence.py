@@ -4,6 +4,7 @@ The verifier, the barriers between threads and the memory plan all ask here.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from ...kernels.extents import evaluate
 from ..function import returned
 from ..tensor_types import Value
 from .buffers import Alloc
+from .clip import Clip
 from .conditional import Conditional
 from .counters import Loop, Parallel, Rowwise, trip_count
 from .statement import Assert, Computation, Step
@@ -121,6 +123,29 @@ def carries(counter: Value, a: View, b: View, symbols: Symbols) -> bool:
 
     # Both move alike, so it is enough to hold one at the first iteration.
     return any(may_overlap(x.at({counter: 0}), later(y), symbols) for x, y in ((a, b), (b, a)))
+
+
+def unclipped(view: View, loop: Loop) -> View:
+    """With the sum that it stands for in place of each clip's counter that moves with `loop`.
+
+    It then covers the iterations that are clipped too, and shows how it moves with `loop`.
+    """
+    for counter, _ in view.steps:
+        clip = counter.owner.parent_op()
+        if isinstance(clip, Clip) and not set(clip.counters).isdisjoint(loop.body.block.args):
+            moved = view.at({counter: clip.offset})
+            steps = {own: moved.step_for(own) for own, _ in moved.steps}
+            for own, factor in clip.terms:
+                steps[own] = steps.get(own, 0) + factor * view.step_for(counter)
+            return unclipped(replace(moved, steps=tuple(steps.items())), loop)
+    return view
+
+
+def is_in_step(counter: Value) -> bool:
+    op = counter.owner.parent_op()
+    while op is not None and not isinstance(op, Step):
+        op = op.parent_op()
+    return op is not None
 
 
 def owner_of(op: Operation) -> Parallel | None:

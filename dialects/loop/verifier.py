@@ -1,6 +1,6 @@
 """What no single op can check: that a function has one result, in any engine, on any threads."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from itertools import combinations, product
 from math import prod
@@ -18,6 +18,7 @@ from ..definition import OpError
 from ..function import returned
 from ..tensor_types import Value
 from .buffers import Alloc, ReadOnly, ViewOp
+from .clip import Clip
 from .conditional import Conditional
 from .counters import For, Loop, Parallel, Rowwise
 from .dependence import (
@@ -26,10 +27,12 @@ from .dependence import (
     carries,
     concrete,
     crosses,
+    is_in_step,
     lifetimes,
     may_overlap,
     nested,
     repeats_elements,
+    unclipped,
 )
 from .layout import layout_of, memref
 from .statement import Assert, Computation, Step
@@ -63,6 +66,8 @@ def verify_function(function: FuncOp) -> None:
     for op in nested(function):
         if isinstance(op, Rowwise):
             _check_rows(op)
+        elif isinstance(op, Clip) and not all(map(is_in_step, op.counters)):
+            raise OpError(op, "its counters must be those of loops within its step")
     bound = {name for x in function.args for n in layout_of(x).shape for name in symbols_of(n)}
     if not bound:
         verify_at(function, {})
@@ -182,9 +187,14 @@ class _Check:
         counters = zip(loop.body.block.args, loop.counts, strict=True)
         moving = [counter for counter, count in counters if self._number(count) > 1]
         for write, other in product((a for a in shared if a.writes), shared):
-            if write.view.buffer is other.view.buffer:
-                views = _at_one_iteration(write.view, other.view, within=loop)
-                if any(carries(counter, *views, self._symbols) for counter in moving):
+            if write.view.buffer is not other.view.buffer:
+                continue
+            # Each form covers all that is touched, so either can show that the two are apart.
+            pair = write.view, other.view
+            forms = pair, (unclipped(write.view, loop), unclipped(other.view, loop))
+            for index, counter in enumerate(moving):  # The first in which two iterations differ.
+                held = (_at_one_iteration(*form, loop, moving[:index]) for form in forms)
+                if all(carries(counter, *views, self._symbols) for views in held):
                     raise OpError(loop, "one iteration touches what another writes")
 
     def rows_apart(self, rowwise: Rowwise) -> None:
@@ -214,7 +224,7 @@ class _Check:
             check_allocation(tuple(shape), op.dtype.itemsize)
             self._written[op.results[0]] = np.zeros(prod(shape), BOOL)
         elif isinstance(op, FuncOp | Step | Loop | Rowwise):
-            for trip in self._trips_of(op):
+            for trip in self._trips_of(op, counters):
                 for inner in op.body.ops:
                     self._follow(inner, counters | trip)
         elif isinstance(op, Conditional):
@@ -238,16 +248,20 @@ class _Check:
             self._follow(inner, counters)
         self._written |= before
 
-    def _trips_of(self, op: Operation) -> list[dict[Value, int]]:
+    def _trips_of(self, op: Operation, outer: Mapping[Value, int]) -> list[dict[Value, int]]:
         if not isinstance(op, Loop):
             return [{}]
         counts = [self._number(count) for count in op.counts]
+        if isinstance(op, Clip):
+            position = op.position(outer)
+            return [{op.counter: position}] if 0 <= position < counts[0] else []
         counters = op.body.block.args
         touched = self._accesses(op)
         written = {a.view.buffer for a in touched if a.writes}
         reused = written.intersection(a.view.buffer for a in touched if not a.writes)
         moved = {a.view.buffer for a in touched if any(map(a.view.step_for, counters))}
-        if reused.isdisjoint(moved):  # Then all iterations can be followed at once.
+        is_clipped = any(isinstance(use.operation, Clip) for c in counters for use in c.uses)
+        if reused.isdisjoint(moved) and not is_clipped:  # Then all can be followed at once.
             return [{}] if min(counts, default=1) > 0 else []
         self._trips += prod(counts)
         if self._trips > _MAX_TRIPS:
@@ -271,11 +285,17 @@ def _may_leave_row(access: Access, axes: int) -> bool:
     )
 
 
-def _at_one_iteration(a: View, b: View, within: Loop | None = None) -> tuple[View, View]:
-    """Hold still the counters that move both alike, but for those of `within` and its loops."""
+def _at_one_iteration(
+    a: View, b: View, within: Loop | None = None, equal: Container[Value] = ()
+) -> tuple[View, View]:
+    """Hold still the counters that move both alike.
+
+    Those of `within` and its loops stay free, unless they are known to be `equal` for both.
+    """
     alike = {
         counter: 0
-        for counter, step in a.steps
-        if step == b.step_for(counter) and not (within and within.is_ancestor(counter.owner))
+        for counter, _ in a.steps
+        if a.step_for(counter) == b.step_for(counter)
+        and (counter in equal or not (within and within.is_ancestor(counter.owner)))
     }
     return a.at(alike), b.at(alike)

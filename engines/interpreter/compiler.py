@@ -12,7 +12,7 @@ from ...dialects.tensor_types import Value
 from ...errors import Error
 from ..lone_op import LoneOp
 from ..program_layout import ProgramLayout, Visit
-from .stage import Guarded, InterpretedStage, Kernel, Nest, Operand, Statement
+from .stage import Clipped, Guarded, InterpretedStage, Kernel, Nest, Operand, Statement
 
 
 def interpret_visits(
@@ -40,6 +40,11 @@ class _Translator:
     def _statement(self, op: Operation) -> Statement:
         if isinstance(op, loop.Rowwise):
             return Nest((), (), self.block(op.body.block))
+        if isinstance(op, loop.Clip):
+            terms = [(self.counters[counter], step) for counter, step in op.terms]
+            stop = self._layout.calculator.cell(op.counts[0])
+            body = Nest((), (), self.block(op.body.block))
+            return Clipped(self.counters[op.counter], stop, op.offset, terms, body)
         if isinstance(op, loop.Loop):
             counters = [self.counters[counter] for counter in op.body.block.args]
             counts = self._layout.calculator.cells(op.counts)

@@ -89,7 +89,21 @@ class Guarded(NamedTuple):
                 break
 
 
-Statement: TypeAlias = Nest | Guarded | Kernel
+class Clipped(NamedTuple):
+    counter: int
+    stop: Cell
+    offset: int
+    terms: Sequence[tuple[int, int]]
+    body: Nest
+
+    def run(self, state: _State) -> None:
+        position = self.offset + sum(state.counters[c] * step for c, step in self.terms)
+        if 0 <= position < state.numbers[self.stop]:
+            state.counters[self.counter] = position
+            self.body.run(state)
+
+
+Statement: TypeAlias = Nest | Guarded | Clipped | Kernel
 
 
 @cache

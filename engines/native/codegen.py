@@ -18,7 +18,7 @@ from .instructions import InstructionSet
 from .instructions.streaming import StreamingCode
 from .llvm import BYTE, POINTER, Register, ir
 from .matmul import emit_matmul
-from .phases import Address, Guarded, Nest, Node, Task
+from .phases import Address, Clipped, Guarded, Nest, Node, Task
 from .reduce import emit_depthwise, emit_reduce
 from .streaming import emit_streaming
 from .tile import Tile
@@ -88,6 +88,9 @@ class Generator:
         elif isinstance(node, Nest):
             for inner in node.body:
                 self._emit(code, inner, buffers, counters)
+        elif isinstance(node, Clipped):
+            with _if_inside(code, node, counters) as position:
+                self._emit(code, node.body, buffers, [*counters, position])
         elif isinstance(node, Guarded):
             with _while_set(code, _pointer(code, node.flag, buffers, counters), node.repeats):
                 self._emit(code, node.body, buffers, counters)
@@ -135,6 +138,17 @@ def _pointer(
     for counter, step in zip(counters, address.steps, strict=True):
         pointer = code.address(pointer, code.scaled(counter, step) if step else 0, U8)
     return pointer
+
+
+@contextmanager
+def _if_inside(code: Code, clip: Clipped, counters: list[Position]) -> Yields[Register]:
+    builder = code.builder
+    position = code.register(clip.offset)
+    for counter, step in zip(counters, clip.steps, strict=True):
+        if step:
+            position = builder.add(position, code.register(code.scaled(counter, step)))
+    with builder.if_then(builder.icmp_unsigned("<", position, code.register(clip.stop))):
+        yield position
 
 
 @contextmanager

@@ -44,7 +44,15 @@ class Guarded(NamedTuple):
     body: Nest
 
 
-Node: TypeAlias = TileCall | Nest | Guarded
+class Clipped(NamedTuple):
+    stop: Extent
+    offset: int
+    steps: Extents
+    """For each counter within the step, outermost first."""
+    body: Nest
+
+
+Node: TypeAlias = TileCall | Nest | Guarded | Clipped
 
 
 class Task(NamedTuple):
@@ -96,6 +104,11 @@ class _Reader:
         self.tile_arguments: list[Extents] = []
 
     def node(self, op: Operation, counters: list[Value]) -> Node:
+        if isinstance(op, loop.Clip):
+            inner = [*counters, op.counter]
+            body = (self.node(each, inner) for each in op.body.ops if not _only_defines(each))
+            steps = tuple(sum(n for own, n in op.terms if own is each) for each in counters)
+            return Clipped(op.counts[0], op.offset, steps, Nest((), tuple(body)))
         if isinstance(op, loop.Loop | loop.Rowwise):
             inner = [*counters, *op.body.block.args]
             counts = (*map(self.parameters.of, op.counts),) if isinstance(op, loop.Loop) else ()

@@ -81,6 +81,8 @@ def _write(writer: Writer, op: Operation) -> None:
             )
         case loop.Parallel() if op.counts:
             _write_parallel(writer, op)
+        case loop.Clip():
+            _write_clip(writer, op)
         case loop.Loop():
             _write_for(writer, op, op.body.block.args)
         case loop.If():
@@ -123,6 +125,17 @@ def _write_for(writer: Writer, op: loop.Loop, counters: Sequence[Value]) -> None
     writer.add(scf.ForOp(writer.index(0), writer.index(count), writer.index(1), [], body))
 
 
+def _write_clip(writer: Writer, op: loop.Clip) -> None:
+    position = writer.index(op.offset)
+    for counter, step in op.terms:
+        term = writer.add(arith.MuliOp(writer.values[counter], writer.index(step))).result
+        position = writer.add(arith.AddiOp(position, term)).result
+    writer.values[op.counter] = position
+    (count,) = numbers(op.counts)
+    is_inside = writer.add(arith.CmpiOp(position, writer.index(count), "ult")).result
+    writer.add(scf.IfOp(is_inside, [], _body_of(writer, op)))
+
+
 def _write_if(writer: Writer, op: loop.If) -> None:
     writer.add(scf.IfOp(_flag_is(writer, op.flag, "ne"), [], _body_of(writer, op)))
 
@@ -134,7 +147,7 @@ def _write_while(writer: Writer, op: loop.While) -> None:
     writer.add(scf.WhileOp([], [], Region(test), _body_of(writer, op)))
 
 
-def _body_of(writer: Writer, op: loop.Conditional) -> Region:
+def _body_of(writer: Writer, op: loop.Conditional | loop.Clip) -> Region:
     body = Block()
     _write_block(writer, op.body.block, body)
     body.add_op(scf.YieldOp())

@@ -200,6 +200,18 @@ func.func @loop.view(%x: memref<4x8xf32>, %y: memref<8x4xf32>) {
   func.return
 }
 
+func.func @loop.clip(%y: memref<4xf32>, %x: memref<1xf32>) {
+  loop.step kernel = "nn.copy" route = "copy" precision = "float32" body {
+    loop.for (%i) in [6] {
+      loop.clip %row = [-1 + %i * 1] in [4] {
+        %out = loop.view %y[0 + %row * 1] : memref<1xf32, strided<[1], offset: ?>>
+        loop.copy ins(%x) outs(%out)
+      }
+    }
+  }
+  func.return
+}
+
 func.func @loop.while(%flag: memref<1xi1>, %x: memref<1xf32>) {
   loop.step kernel = "nn.loop" route = "loop" precision = "float32" body {
     loop.while %flag body {

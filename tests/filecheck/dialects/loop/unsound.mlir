@@ -471,3 +471,52 @@ func.func @main(%y: memref<4x4xf32>, %x: memref<4x4xf32>) {
   }
   func.return
 }
+
+// -----
+
+// The strips are three rows apart, and each writes four.
+// CHECK: loop.parallel: one iteration touches what another writes
+func.func @main(%y: memref<7xf32>, %x: memref<1xf32>) {
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.parallel (%strip) in [2] {
+      loop.for (%i) in [4] {
+        loop.clip %row = [0 + %strip * 3 + %i * 1] in [7] {
+          %out = loop.view %y[0 + %row * 1] : memref<1xf32, strided<[1], offset: ?>>
+          loop.copy ins(%x) outs(%out)
+        }
+      }
+    }
+  }
+  func.return
+}
+
+// -----
+
+// The clip never reaches its last row.
+// CHECK: loop.alloc: it is returned, but not all of it is written
+func.func @main(%x: memref<1xf32>) -> memref<4xf32> {
+  %y = loop.alloc : memref<4xf32>
+  loop.step kernel = "k" route = "r" precision = "float32" body {
+    loop.for (%i) in [4] {
+      loop.clip %row = [-1 + %i * 1] in [4] {
+        %out = loop.view %y[0 + %row * 1] : memref<1xf32, strided<[1], offset: ?>>
+        loop.copy ins(%x) outs(%out)
+      }
+    }
+  }
+  func.return %y : memref<4xf32>
+}
+
+// -----
+
+// CHECK: loop.clip: its counters must be those of loops within its step
+func.func @main(%y: memref<4xf32>, %x: memref<4xf32>) {
+  loop.for (%i) in [4] {
+    loop.step kernel = "k" route = "r" precision = "float32" body {
+      loop.clip %row = [0 + %i * 1] in [2] {
+        loop.copy ins(%x) outs(%y)
+      }
+    }
+  }
+  func.return
+}
