@@ -37,3 +37,10 @@ def check_allocation(shape: tuple[int, ...], itemsize: int) -> None:
             f"a tensor of shape {list(shape)} would take {size / 2**30:.3g} GiB; "
             f"the limit is {MAX_TENSOR_BYTES >> 30} GiB"
         )
+
+
+def check_goal(optimize_for: object, arena_bytes: object) -> None:
+    if not isinstance(optimize_for, str) or optimize_for not in ("time", "memory"):
+        raise Error(f"cannot optimize for {optimize_for!r}; choose from time, memory")
+    if arena_bytes is not None and (type(arena_bytes) is not int or not 0 < arena_bytes < 1 << 63):
+        raise Error(f"arena_bytes must be a positive whole number, not {arena_bytes!r}")

@@ -25,7 +25,7 @@ from ..lowering.tuned_schedules import set_winners
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_machine
-from .compiler import finish_lowering
+from .compiler import check_no_memory_goal, finish_lowering
 from .describe import declared_type
 from .graph import Graph
 
@@ -45,6 +45,8 @@ def build(
             return _build_cpu(graph.module, context, chosen, draft)
     if triple is not None or cpu is not None or context.disabled:
         raise Error(f"--triple, --cpu and --disable are for CPU targets, not for {target.name}")
+    if context.saves_memory:
+        raise Error(f"--optimize-for and --arena-bytes are for CPU targets, not for {target.name}")
     from .build_npu import build_npu
 
     with writing_folder(folder) as draft:
@@ -55,6 +57,7 @@ def build(
 def _build_cpu(module: ModuleOp, context: Context, cpu: Cpu, folder: Path) -> Standalone:
     machine = instruction_set(cpu).machine()
     if is_lowered(main_function(module)):
+        check_no_memory_goal(context)
         finish_lowering(module, machine)
     else:
         module = static_graph(module, context)

@@ -40,16 +40,33 @@ from .recipe import Options
 
 
 def context_for(
-    target: TargetSource, disable: Iterable[str], *, round_activations: bool = False
+    target: TargetSource,
+    disable: Iterable[str],
+    *,
+    round_activations: bool = False,
+    optimize_for: str = "time",
+    arena_bytes: int | None = None,
 ) -> Context:
     disabled = disabled_names(disable)
-    return Context(disabled, load_target(target), round_activations=round_activations)
+    return Context(
+        disabled,
+        load_target(target),
+        round_activations=round_activations,
+        optimize_for=optimize_for,
+        arena_bytes=arena_bytes,
+    )
 
 
 def context_of(options: Options) -> Context:
     name, text = options.target, options.target_file
     target = parse_target(text, name) if text else name
-    return context_for(target, options.disable, round_activations=options.round_activations)
+    return context_for(
+        target,
+        options.disable,
+        round_activations=options.round_activations,
+        optimize_for=options.optimize_for,
+        arena_bytes=options.arena_bytes,
+    )
 
 
 def host_machine(options: Options) -> Machine:
@@ -63,6 +80,7 @@ def compile_graph(
     function, applied = main_function(graph.module), Counter(graph.applied)
     interface = signature_of(function), description_of(graph.module)
     if is_lowered(function):
+        check_no_memory_goal(context)
         return Compiled(*interface, _as_written(graph.module, machine), applied)
     check_runnable(function)
     # With open dims, the rules wait for each segment: they do more, and sooner, once extents agree.
@@ -74,6 +92,11 @@ def compile_graph(
         for rule in (replace_masked_copy, remove_dead_code):  # These can save a boundary.
             applied += apply_alone(graph.module, rule, context).applied
     return Compiled(*interface, runner_for(function, machine, context, compile), applied)
+
+
+def check_no_memory_goal(context: Context) -> None:
+    if context.saves_memory:
+        raise Error("`loop` IR runs as written; give the goal for memory to the pass `lower`")
 
 
 def _as_written(module: ModuleOp, machine: Machine) -> Runner:

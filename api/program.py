@@ -172,16 +172,28 @@ def compile(
     outputs: Iterable[str] | None = None,
     disable: Iterable[str] = (),
     round_activations: bool = False,
+    optimize_for: str = "time",
+    arena_bytes: int | None = None,
 ) -> Program:
     """Compile a model for `engine`, "native" or "numpy", once for all the shapes that it takes.
 
     `threads` defaults to the CPUs that the process may use. `input_shapes` and `outputs` are those
     of `load`. `disable` names rules, routes or passes. `round_activations` lets products with
-    compressed weights round their other factor to int8, for speed.
+    compressed weights round their other factor to int8, for speed. `optimize_for="memory"` makes
+    the arena as small as can be, and `arena_bytes` makes it fit that many bytes or raises.
     """
     return Program(
         recipe_for(
-            source, target, engine, threads, input_shapes, outputs, disable, round_activations
+            source,
+            target,
+            engine,
+            threads,
+            input_shapes,
+            outputs,
+            disable,
+            round_activations,
+            optimize_for,
+            arena_bytes,
         )
     )
 
@@ -195,12 +207,22 @@ def recipe_for(
     outputs: Iterable[str] | None,
     disable: Iterable[str],
     round_activations: bool,
+    optimize_for: str = "time",
+    arena_bytes: int | None = None,
 ) -> Recipe:
     load_installed()
     if engine == "native":
         check_runs_native_code()
     threads = usable_cpus() if threads is None else threads
-    options = Options(*_spelled_out(target), engine, threads, plain(disable), round_activations)
+    options = Options(
+        *_spelled_out(target),
+        engine,
+        threads,
+        plain(disable),
+        round_activations,
+        optimize_for,
+        arena_bytes,
+    )
     cut = Cut(plain(input_shapes), plain(outputs))
     return Recipe(snapshot_of(source, cut.outputs), cut, options, active_plugins())
 

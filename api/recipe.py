@@ -16,6 +16,7 @@ from ..engines.native.host import host_cpu
 from ..engines.tuning import store
 from ..errors import Error
 from ..extensions import Plugin, only_plugins
+from ..limits import check_goal
 from .snapshots import Snapshot
 
 if TYPE_CHECKING:  # The compiler takes longer to import than a cached program takes to load.
@@ -35,6 +36,8 @@ class Options:
     threads: int
     disable: Iterable[str]
     round_activations: bool
+    optimize_for: str = "time"
+    arena_bytes: int | None = None
 
     def __post_init__(self) -> None:
         if self.engine not in ("native", "numpy"):
@@ -43,6 +46,7 @@ class Options:
             raise Error(f"threads must be a whole number from 1 to 1024, not {self.threads!r}")
         if type(self.round_activations) is not bool:
             raise Error(f"round_activations must be True or False, not {self.round_activations!r}")
+        check_goal(self.optimize_for, self.arena_bytes)
 
 
 class Cut(NamedTuple):

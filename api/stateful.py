@@ -183,6 +183,8 @@ def compile_stateful(
     outputs: Iterable[str] | None = None,
     disable: Iterable[str] = (),
     round_activations: bool = False,
+    optimize_for: str = "time",
+    arena_bytes: int | None = None,
 ) -> StatefulProgram:
     """Compile a model that takes some of its outputs back as inputs, such as a KV cache.
 
@@ -191,7 +193,16 @@ def compile_stateful(
     """
     pairs = None if state is None else _checked_pairs(state)
     plain = recipe_for(
-        source, target, engine, threads, input_shapes, outputs, disable, round_activations
+        source,
+        target,
+        engine,
+        threads,
+        input_shapes,
+        outputs,
+        disable,
+        round_activations,
+        optimize_for,
+        arena_bytes,
     )
     return StatefulProgram(Program(replace(plain, model=_StatefulModel(plain, pairs), cut=Cut())))
 

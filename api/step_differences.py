@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import main_function
-from ..dialects.loop import is_lowered
+from ..dialects.loop import Clip, is_lowered
+from ..dialects.loop.dependence import nested
 from ..engines.program_layout import describe_step
 from ..engines.stepwise import AsWritten, keyed_steps
 from ..kernels.arrays import Array
-from ..lowering.passes import Lower, LowerToLoops
+from ..lowering.passes import FuseTiles, Lower, LowerToLoops
 from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import Pass, Pipeline
 from ..rewrites.rule import added_rules
@@ -23,7 +24,9 @@ def first_wrong_step(
     """A buffer has no counterpart among tensors, so the model is lowered too, and interpreted."""
     steps = keyed_steps(main_function(suspect))
     if not is_lowered(main_function(model)):
-        twins = [_lowered_like(suspect, model, first) for first in ([], [OptimizeGraph()])]
+        is_fused = any(isinstance(op, Clip) for op in nested(main_function(suspect)))
+        last = FuseTiles if is_fused else LowerToLoops
+        twins = [_lowered_like(suspect, model, first, last) for first in ([], [OptimizeGraph()])]
         model = max(twins, key=lambda twin: len(steps.keys() & keyed_steps(main_function(twin))))
     wanted = AsWritten(model, "numpy").writes(inputs)
     written = AsWritten(suspect, engine).writes(inputs)
@@ -34,7 +37,9 @@ def first_wrong_step(
     return None
 
 
-def _lowered_like(suspect: ModuleOp, model: ModuleOp, first: Sequence[Pass]) -> ModuleOp:
+def _lowered_like(
+    suspect: ModuleOp, model: ModuleOp, first: Sequence[Pass], last: type[Pass]
+) -> ModuleOp:
     """Without plugins' passes and lowering rules, and no further than it takes to run."""
     twin = model.clone()
     set_context(twin, context_of(suspect))
@@ -44,7 +49,7 @@ def _lowered_like(suspect: ModuleOp, model: ModuleOp, first: Sequence[Pass]) -> 
     for stage in _own_stages([*first, Lower()]):
         if stage.name not in context_of(twin).disabled:
             stage.run(twin)
-        if isinstance(stage, LowerToLoops):
+        if isinstance(stage, last):
             break
     return twin
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -21,7 +22,8 @@ from ..targets.files import load_target
 from ..targets.machine import Machine
 from ..targets.routes import ROUTES
 from .batching import split_batch
-from .memory_plan import plan_memory
+from .depth_first import fuse_for_memory, fuse_for_time, fuse_to_fit
+from .memory_plan import check_budget, needed_bytes, plan_memory
 from .open_extents import assume_extents
 from .packing import pack_weights
 from .partition import partition
@@ -38,6 +40,7 @@ from .unpacking import unpack_tiles
 OPTIONAL_PASSES = (
     "fuse-epilogues",
     "split-batch",
+    "fuse-tiles",
     "apply-tuning",
     "tile-loops",
     "pack-weights",
@@ -65,6 +68,8 @@ class Lowering(Pass):
     target: str | None = None
     disable: tuple[str, ...] = ()
     round_activations: bool | None = None
+    optimize_for: str | None = None
+    arena_bytes: int | None = None
     engine: str | None = None
     vector_bytes: int | None = None
     registers: int | None = None
@@ -81,12 +86,12 @@ class Lowering(Pass):
             raise Error(
                 f"{self.name}: cannot disable {name!r}: no rule, route or pass is called so"
             )
-        if self.target is not None or self.disable or self.round_activations is not None:
-            context = replace(context, disabled=context.disabled.union(self.disable))
+        names = ("round_activations", "optimize_for", "arena_bytes")
+        wishes = {name: value for name in names if (value := getattr(self, name)) is not None}
+        if self.target is not None or self.disable or wishes:
+            context = replace(context, disabled=context.disabled.union(self.disable), **wishes)
             if self.target is not None:
                 context = replace(context, target=load_target(self.target))
-            if self.round_activations is not None:
-                context = replace(context, round_activations=self.round_activations)
             set_context(module, context)
         options = {field.name: getattr(self, field.name) for field in fields(Machine)}
         if self.vector_bytes == 0:  # Another spelling of engine=numpy.
@@ -101,9 +106,9 @@ def _graphs(module: ModuleOp) -> list[FuncOp]:
 
 
 def _kernel_context(module: ModuleOp) -> Context:
-    """Winograd's transforms pay only in vector code, and only that can use SME2."""
+    """Winograd and SME2 need vector code, and neither can run row by row to save memory."""
     context = context_of(module)
-    if machine_of(module).is_numpy:
+    if machine_of(module).is_numpy or context.saves_memory:
         return replace(context, disabled=context.disabled | {"winograd"})
     return replace(context, sme2=machine_of(module).sme2)
 
@@ -211,6 +216,33 @@ class LowerToLoops(_OnFunctions):
 
 
 @dataclass(frozen=True)
+class FuseTiles(Lowering):
+    """Run chains of steps row by row, so that the tensors between them are never whole."""
+
+    name = "fuse-tiles"
+
+    def run(self, module: ModuleOp) -> None:
+        machine, context = machine_of(module), context_of(module)
+        for function in functions(module):
+            if context.arena_bytes is not None:
+                fuse_to_fit(function, context.arena_bytes, partial(_bytes_once_lowered, module))
+            elif context.saves_memory:
+                fuse_for_memory(function)
+            elif not machine.is_numpy:  # A row is too little work for a call of NumPy.
+                fuse_for_time(function, machine)
+
+
+def _bytes_once_lowered(module: ModuleOp, function: FuncOp) -> int:
+    """Lower a loose `function` to the end, as if it were in `module`."""
+    trial = ModuleOp([function], dict(module.attributes))
+    for stage in ApplyTuning(), ChooseSchedule(), TileLoops(), PackWeights(), UnpackTiles():
+        if stage.name not in context_of(module).disabled:
+            stage.run(trial)
+    plan_memory(function, tight=True)
+    return needed_bytes(function, machine_of(module).threads)
+
+
+@dataclass(frozen=True)
 class ApplyTuning(Lowering):
     """Give each op without a schedule the one that the module's `npuc.tuned` has for it."""
 
@@ -273,7 +305,9 @@ class PlanMemory(_OnFunctions):
     name = "plan-memory"
 
     def rewrite(self, function: FuncOp, machine: Machine, context: Context) -> None:
-        plan_memory(function)
+        plan_memory(function, tight=context.saves_memory)
+        if context.arena_bytes is not None:
+            check_budget(function, context.arena_bytes, machine.threads)
 
 
 @dataclass(frozen=True)
@@ -311,6 +345,7 @@ class Lower(Lowering, Pipeline):
             AssumeExtents(),  # The new ops have inferred their types without the assumptions.
             SplitBatch(),
             LowerToLoops(),
+            FuseTiles(),
             ApplyTuning(),
             ChooseSchedule(),
             TileLoops(),

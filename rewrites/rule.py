@@ -21,6 +21,7 @@ from ..dialects.tensor_op import TensorOp
 from ..dialects.tensor_types import Dim, Tensor, Value, tensor
 from ..extensions import added
 from ..kernels.arrays import F32
+from ..limits import check_goal
 from ..targets.files import TargetSource, load_target
 from ..targets.target import Target
 
@@ -51,6 +52,17 @@ class Context:
     """Whether the user lets products with compressed weights round their other factor to int8."""
     sme2: bool = False
     """Whether kernels are being chosen for native code on a CPU with Arm's SME2."""
+    optimize_for: str = "time"
+    """Or "memory", for the least arena."""
+    arena_bytes: int | None = None
+    """What the arena must fit in."""
+
+    def __post_init__(self) -> None:
+        check_goal(self.optimize_for, self.arena_bytes)
+
+    @property
+    def saves_memory(self) -> bool:
+        return self.optimize_for == "memory" or self.arena_bytes is not None
 
     def has(self, kind: type[NN]) -> bool:
         """Whether the target runs ops of this class, and export will not spell them out again."""

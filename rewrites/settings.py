@@ -20,6 +20,8 @@ _TYPES: dict[str, object] = {
     "target_file": str,  # The text of one that is not shipped, so that the IR needs no other file.
     "disable": Strings,
     "round_activations": bool,
+    "optimize_for": str,
+    "arena_bytes": int,
 }
 _MACHINE_TYPES = {field.name: field.type for field in fields(Machine)}
 _MACHINE = declare("npuc.machine", _MACHINE_TYPES, on=ModuleOp)
@@ -34,6 +36,8 @@ def context_of(module: ModuleOp, default_target: str = "cpu") -> Context:
         disabled=frozenset(_read(module, "disable") or ()),
         target=parse_target(text, name) if text else load_target(name),
         round_activations=bool(_read(module, "round_activations")),
+        optimize_for=_read(module, "optimize_for") or "time",
+        arena_bytes=_read(module, "arena_bytes"),
     )
 
 
@@ -41,6 +45,8 @@ def set_context(module: ModuleOp, context: Context) -> None:
     set_target(module, context.target)
     set_disabled(module, context.disabled)
     _write(module, "round_activations", context.round_activations)
+    _write(module, "optimize_for", context.optimize_for != "time" and context.optimize_for)
+    _write(module, "arena_bytes", context.arena_bytes)
 
 
 def set_target(module: ModuleOp, target: Target) -> None:

@@ -20,6 +20,7 @@ STAGES = [
     "assume-extents",
     "split-batch",
     "lower-to-loops",
+    "fuse-tiles",
     "apply-tuning",
     "choose-schedule",
     "tile-loops",

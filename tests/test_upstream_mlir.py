@@ -18,6 +18,7 @@ from npuc.lowering.passes import ConvertLoopToLinalg, Lower
 from npuc.rewrites.pipeline import run_passes
 from npuc.tools.commands.demo import MODEL, read_samples
 from npuc.tools.opt_driver import execute
+from test_depth_first import two_blocks
 
 pytestmark = pytest.mark.models
 
@@ -145,6 +146,11 @@ def test_loops_and_branches():
     }""")
     feeds = {"x": normal(4), "n": np.array(5), "go": np.array(True)}
     check(graph, feeds, having=["loop.while", "loop.if"])
+
+
+def test_depth_first_tiles():
+    g, model = two_blocks(2, 3, 13, 8)
+    check(npuc.load(model), g.feeds, having=["loop.clip"], atol=1e-4, optimize_for="memory")
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,22 @@ def add_compile_options(parser: ArgumentParser) -> None:
     )
     add_disable(parser)
     add_rounding(parser)
+    add_goal(parser)
+
+
+def add_goal(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--optimize-for",
+        choices=("time", "memory"),
+        default="time",
+        help="the shortest run, or the smallest arena (default: time)",
+    )
+    parser.add_argument(
+        "--arena-bytes",
+        type=positive,
+        metavar="N",
+        help="fit the arena in N bytes with the least extra work, or say what it needs",
+    )
 
 
 def add_rounding(parser: ArgumentParser) -> None:
@@ -114,6 +130,8 @@ def compile_source(
         outputs=outputs,
         disable=args.disable,
         round_activations=args.round_activations,
+        optimize_for=args.optimize_for,
+        arena_bytes=args.arena_bytes,
     )
 
 

@@ -24,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     options.add_disable(parser)
     options.add_rounding(parser)
+    options.add_goal(parser)
     options.add_json(parser)
 
 
@@ -31,7 +32,13 @@ def execute(args: Namespace) -> None:
     from ...api.build import build
     from ...api.compiler import context_for
 
-    context = context_for(args.target, args.disable, round_activations=args.round_activations)
+    context = context_for(
+        args.target,
+        args.disable,
+        round_activations=args.round_activations,
+        optimize_for=args.optimize_for,
+        arena_bytes=args.arena_bytes,
+    )
     built = build(options.load_model(args), context, args.output, args.triple, args.cpu)
     log(f"wrote {args.output}")
     files = [{"file": f.name, "bytes": f.stat().st_size} for f in sorted(args.output.iterdir())]
