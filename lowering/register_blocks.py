@@ -60,8 +60,9 @@ def _panel_width(rows: int, columns: int, lanes: int, machine: Machine) -> int:
     vectors = machine.registers // 8
     if rows <= 2:  # Few rows need many columns to hide the latency of a multiply-add.
         vectors = 8 // rows
-    elif columns % (vectors * lanes) and columns % ((vectors + 1) * lanes) == 0:
-        vectors += 1
+    else:  # A panel that divides the columns leaves no narrow one over.
+        near = (vectors, vectors + 1, vectors * 3 // 2, max(2, vectors - 1))
+        vectors = next((count for count in near if columns % (count * lanes) == 0), vectors)
     return min(columns, vectors * lanes)
 
 
