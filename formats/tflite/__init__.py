@@ -1,0 +1,1 @@
+"""TFLite flatbuffers, which LiteRT, TFLite Micro and the NPU vendors' tools take."""
