@@ -1,0 +1,15 @@
+version: 1
+name: tflite
+description: A processor that runs TensorFlow Lite Micro, with the same integer arithmetic.
+quantized: true
+rounding: double
+float_types: [float32, float64]
+
+units:
+  core:
+    ops: all
+
+fuses:
+  conv: all
+  linear: all
+  elementwise: all
