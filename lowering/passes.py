@@ -49,9 +49,9 @@ OPTIONAL_PASSES = (
 """The passes that a program runs without, if more slowly."""
 _DOT_SWITCHES = {"i8mm": (8, 4), "dotprod": (4, 1), "vnni": (4, 2)}
 """The `dot_run` that each extension brings, and the one that is left without it."""
-_ARM_SWITCHES = (*_DOT_SWITCHES, HALF_FALLBACK)
+_INSTRUCTIONS = (*_DOT_SWITCHES, HALF_FALLBACK)
 SWITCHES = frozenset(
-    {*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES, *_ARM_SWITCHES}
+    {*RULES, *(rule.name for rule in LOWERING_RULES), *ROUTES, *OPTIONAL_PASSES, *_INSTRUCTIONS}
 )
 """All of ours that `disable` may name."""
 
@@ -235,7 +235,7 @@ class FuseTiles(Lowering):
 def _bytes_once_lowered(module: ModuleOp, function: FuncOp) -> int:
     """Lower a loose `function` to the end, as if it were in `module`."""
     trial = ModuleOp([function], dict(module.attributes))
-    for stage in ApplyTuning(), ChooseSchedule(), TileLoops(), PackWeights(), UnpackTiles():
+    for stage in ChooseSchedule(), TileLoops(), PackWeights(), UnpackTiles():
         if stage.name not in context_of(module).disabled:
             stage.run(trial)
     plan_memory(function, tight=True)
@@ -249,9 +249,12 @@ class ApplyTuning(Lowering):
     name = "apply-tuning"
 
     def run(self, module: ModuleOp) -> None:
-        winners, machine = winners_of(module), machine_of(module)
-        tiled = TileLoops.name not in context_of(module).disabled
-        for function in functions(module) if winners and not machine.is_numpy else ():
+        winners, machine, context = winners_of(module), machine_of(module), context_of(module)
+        # A winner may take more scratch space, and an arena must not depend on what was tuned.
+        if not winners or machine.is_numpy or context.saves_memory:
+            return
+        tiled = TileLoops.name not in context.disabled
+        for function in functions(module):
             apply_winners(function, winners, machine, tiled=tiled)
 
 

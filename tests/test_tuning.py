@@ -13,6 +13,7 @@ from deployment import build
 from npuc.dialects import loop
 from npuc.engines.tuning import timing
 from npuc.lowering import passes
+from npuc.lowering.depth_first import for_time
 from npuc.tools.cli import main
 from test_tutorials import blocks
 
@@ -106,6 +107,31 @@ def test_compile_and_build_find_the_winner(applied, tmp_path):
     assert_matches(run(feeds), reference("model.onnx", feeds))
     assert applied == [f"#loop.schedule<{op.after}>"] * 3
     assert tune(seconds=0.5).ops[0].before == op.after
+
+
+def test_a_goal_for_memory_takes_no_winner(applied, capsys):
+    feeds = save_product()
+    assert tune().reason is None
+    applied.clear()
+    run(feeds, optimize_for="memory")
+    run(feeds, arena_bytes=1 << 20)
+    assert not applied
+    for flags in ["--optimize-for", "memory"], ["--arena-bytes", "4096"]:
+        with pytest.raises(SystemExit):
+            main(["tune", "model.onnx", *flags])
+        assert f"unrecognized arguments: {flags[0]}" in capsys.readouterr().err
+
+
+def test_a_chain_of_rows_is_tuned(applied, monkeypatch):
+    monkeypatch.setattr(for_time, "_WIDE", 0)
+    g = Builder()
+    wide = g.Conv(g.input(1, 8, 6, 24), g.normal(16, 8, 1, 1))
+    onnx.save(g.model(g.Conv(wide, g.normal(16, 1, 3, 3), group=16, pads=[1] * 4)), "model.onnx")
+    before = run(g.feeds)
+    assert any("+depthwise" in op.route and op.before != op.after for op in tune().ops)
+    applied.clear()
+    assert_matches(run(g.feeds), before, rtol=0, atol=0)
+    assert applied
 
 
 def test_integers_stay_exact():

@@ -69,13 +69,17 @@ def add_engine(parser: ArgumentParser) -> None:
 
 
 def add_compile_options(parser: ArgumentParser) -> None:
+    add_kernel_options(parser)
+    add_goal(parser)
+
+
+def add_kernel_options(parser: ArgumentParser) -> None:
     parser.add_argument("--target", default="cpu", help="what to compile for (default: cpu)")
     parser.add_argument(
         "--threads", type=positive, metavar="N", help="threads to run on (default: one per CPU)"
     )
     add_disable(parser)
     add_rounding(parser)
-    add_goal(parser)
 
 
 def add_goal(parser: ArgumentParser) -> None:

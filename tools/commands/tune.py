@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="time the model at --shape, but tune the program that takes every shape",
     )
     options.add_inputs(parser)
-    options.add_compile_options(parser)
+    options.add_kernel_options(parser)
     options.add_json(parser)
 
 
