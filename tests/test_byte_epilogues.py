@@ -42,6 +42,15 @@ def test_a_code_that_is_read_again_at_once_is_still_rounded_and_clamped(zero):
     assert_exact(g, g.Add(code, x))
 
 
+@pytest.mark.parametrize("is_read_again", [False, True])
+def test_a_nan_becomes_a_code(is_read_again):
+    g, zero = Builder(), np.uint8(5)
+    reals = g.input(value=np.resize(np.float32([np.nan, np.inf, -np.inf, 1, 2, 3, 4]), (256, 24)))
+    total = g.Add(g.DequantizeLinear(pieces(g, np.int8), 0.5), reals)
+    code = g.QuantizeLinear(total, 0.25, zero)
+    assert_exact(g, g.DequantizeLinear(code, 0.25, zero) if is_read_again else code)
+
+
 def test_weights_past_int8_multiply_as_pairs():
     g = Builder()
     x = g.DequantizeLinear(g.input(value=g.ints((3, 20), 0, 256, np.uint8)), 0.5, np.uint8(9))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.arrays import F32, I32, DType, integer_range, is_integer
-from ...kernels.scalar import Formula, Scalar, clamp
+from ...kernels.arrays import BOOL, F32, I32, DType, integer_range, is_integer
+from ...kernels.scalar import Formula, Scalar, minimum, select
 from . import arithmetic
 from .code import Code
 from .llvm import Register
@@ -27,7 +27,8 @@ class Saturation(NamedTuple):
 def saturations(formula: Formula) -> dict[int, Saturation]:
     """The casts that end such a pattern, by their position.
 
-    `x` must come from integers. A NaN would give the lowest code here, and 0 in the interpreter.
+    `x` must depend on integers, which makes a NaN rare. It gives the lowest code here, and 0 in
+    the interpreter.
     """
     steps, found = formula.instructions, dict[int, Saturation]()
     from_integers: list[bool] = []
@@ -71,7 +72,8 @@ def without_round_trips(formula: Formula) -> Formula:
             values.append(Scalar(primitive, dtype, tuple(values[i] for i in args), literal))
             continue
         x, zero, low, high = values[pattern.source], *pattern[1:]
-        rounded = clamp(x, low - zero, high - zero) + ROUNDER
+        raised = select(x > low - zero, x, low - zero)  # Unlike `maximum`, it lets no NaN through.
+        rounded = minimum(raised, high - zero) + ROUNDER
         values.append(rounded - (ROUNDER - zero + (shift or 0)))
     return Formula.of(*(values[i] for i in formula.results))
 
@@ -81,7 +83,9 @@ def saturate_by_adding(code: Code, x: Register, pattern: Saturation, dtype: DTyp
         operands = [value, arithmetic.number(number, element)]
         return arithmetic.apply(code, primitive, operands, element, element)
 
-    x = step("max", x, pattern.low - pattern.zero, F32)
+    lowest = arithmetic.number(pattern.low - pattern.zero, F32)
+    is_above = arithmetic.apply(code, "lt", [lowest, x], F32, BOOL)  # A NaN is not.
+    x = arithmetic.apply(code, "select", [is_above, x, lowest], F32, F32)
     x = step("min", x, pattern.high - pattern.zero, F32)
     odd = pattern.zero % 2  # That much of the zero point would turn ties the other way.
     bits = arithmetic.apply(
