@@ -73,7 +73,7 @@ class ChooseFloatOps(Pass):
 def integer_target(module: ModuleOp) -> Target:
     """The module's target, or `npu` if it states none."""
     target = context_of(module, default_target="npu").target
-    if not target.quantized:
+    if not target.keeps_codes:
         raise Error(
             f"target {target.name} does not compute in integers; "
             "quantize for one that does, such as npu, whose models run on CPUs too"

@@ -18,7 +18,7 @@ from . import SHIPPED
 from .emitters import Emitter
 from .hardware import read_hardware
 from .limits import LAYOUT_MEASURES, MEASURES, Limit
-from .target import OpKinds, Producer, Rounding, Target, Unit
+from .target import Arithmetic, OpKinds, Producer, Rounding, Target, Unit
 
 TargetSource: TypeAlias = str | PathLike[str] | Target
 
@@ -26,7 +26,7 @@ FORMAT_VERSION = 1
 
 _KEYS = (
     *("name", "description", "extends", "quantized", "rounding", "export", "portable"),
-    *("float_types", "units", "lacks", "fuses", "hardware", "wide_accumulator"),
+    *("float_types", "units", "lacks", "fuses", "hardware", "wide_accumulator", "arithmetic"),
 )
 _TYPES = [name for name in ELEMENT_TYPES.by_name if name != UNKNOWN.name]
 _FUSIBLE = (nn.Elementwise, nn.BatchNorm, nn.Identity, quant.Linear)
@@ -89,6 +89,10 @@ def _target(document: Setting, default_name: str) -> Target:
     if "rounding" in given:
         modes: dict[str, Rounding] = {mode: mode for mode in get_args(Rounding)}
         rounding = given["rounding"].choice("rounding", modes)
+    arithmetic = base.arithmetic
+    if "arithmetic" in given:
+        recipes: dict[str, Arithmetic] = {name: name for name in get_args(Arithmetic)}
+        arithmetic = given["arithmetic"].choice("arithmetic", recipes)
     export = base.export
     if "export" in given:
         formats = {name: name for name in ("none", "tosa", *(each.name for each in added(Emitter)))}
@@ -103,6 +107,7 @@ def _target(document: Setting, default_name: str) -> Target:
         wide_accumulator=wide_accumulator,
         hardware=hardware,
         rounding=rounding,
+        arithmetic=arithmetic,
         export=export,
         name=given["name"].text() if "name" in given else default_name,
         units=tuple(units.values()),

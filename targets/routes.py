@@ -88,7 +88,7 @@ def conv_route(op: nn.Conv, weights: Value, target: Target, disabled: Set[str]) 
     """The first route that supports `op`, given the `weights` that its kernel would get."""
     _require_product(op)
     # Winograd's transforms pay only in a CPU's vector code.
-    transforms = "winograd" not in disabled and not target.quantized
+    transforms = "winograd" not in disabled and not target.keeps_codes
     if transforms and (outputs := winograd_outputs(op, weights)):
         return ConvRoute("winograd", outputs)
     able = [route for route, supports in CONV_ROUTES.items() if supports(op)]
@@ -128,8 +128,8 @@ def matmul_route(op: Operation, disabled: Set[str]) -> str:
 
 def sum_route(codes: Value, axes: Ints, target: Target) -> str:
     """An NPU adds up a small image of bytes as one window of its pooling unit."""
-    image = reduced_image(extents(codes), axes)
-    if image is None or not target.quantized or type_of(codes).dtype.itemsize > 1:
+    image = reduced_image(extents(codes), axes) if target.quantized else None
+    if image is None or type_of(codes).dtype.itemsize > 1:
         return "reduce"
     _, height, width, _ = image
     fits = target.allows(nn.AveragePool, kernel_height=height, kernel_area=height * width)

@@ -14,6 +14,7 @@ from .limits import Limit
 
 Producer: TypeAlias = Literal["conv", "linear", "elementwise"]
 Rounding: TypeAlias = Literal["single", "double"]
+Arithmetic: TypeAlias = Literal["npuc", "tflite"]
 OpKinds: TypeAlias = tuple[type[Operation], ...]
 """Op classes, or their bases: `(Operation,)` is every op."""
 
@@ -53,6 +54,13 @@ class Target:
     """The file that it was read from, unless it is shipped."""
     wide_accumulator: bool = False
     """Whether products of int16 codes add up in 48 bits, rather than byte by byte in 32."""
+    arithmetic: Arithmetic = "npuc"
+    """Whose recipes turn a quantized op into integer steps."""
+
+    @property
+    def keeps_codes(self) -> bool:
+        """Whether a quantized op runs in integers even where floats would be quicker."""
+        return self.quantized or self.arithmetic == "tflite"
 
     def has(self, kind: type[Operation]) -> bool:
         """Whether it runs any op of this class."""

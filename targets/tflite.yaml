@@ -1,8 +1,9 @@
 version: 1
 name: tflite
 description: A processor that runs TensorFlow Lite Micro, with the same integer arithmetic.
-quantized: true
+arithmetic: tflite
 rounding: double
+wide_accumulator: true
 float_types: [float32, float64]
 
 units:

@@ -9,7 +9,7 @@ from npuc.dialects import quant
 from npuc.targets import SHIPPED
 from npuc.targets.files import load_target, parse_target
 
-NPUS = [target for target in map(load_target, SHIPPED) if not target.float_types]
+NPUS = [target for target in map(load_target, SHIPPED) if target.quantized]
 IMAGE = (1, 4, 4, 4)
 POOL = {"kernel_shape": [2, 2]}
 ON_INT32 = {"Add", "Sub", "Mul", "Div", "Max", "Min", "Neg", "Abs", "Relu", "ReduceSum"}

@@ -30,6 +30,7 @@ from . import (
     rows,
     scatters,
     signs,
+    tflite,
     wide_codes,
     wide_products,
     wide_tables,
@@ -37,6 +38,13 @@ from . import (
 from .verdicts import keeping_verdicts, model_ops, note_verdicts
 
 _INTEGER_ONLY = (accumulators, integer_arithmetic, integer_resize, activation_tables)
+TFLITE_RULES = [
+    codes.quant_drop_around_movement,
+    codes.quant_concat_rescale,
+    fitting.quant_convtranspose_to_conv,
+    *tflite.RULES,
+]
+"""They match whole ops from codes to codes, so they run before other rules take those apart."""
 QUANTIZED_RULES = [
     *(
         one
@@ -57,14 +65,17 @@ KERNEL_RULES = [
 ]
 _ROUTE_RULES = {rule.name for rule in rules_in(images, matrices, rows)}
 EPILOGUE_RULES = rules_in(epilogues)
-LOWERING_RULES = [*QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
+LOWERING_RULES = [*tflite.RULES, *QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULES]
 
 
 def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     """This comes first: the other rules would spell Quantize and Dequantize out."""
     original = model_ops(module)
-    rules = [*added_rules("lowering"), *QUANTIZED_RULES]
-    applied = apply_rules(module, rules, context, explain=False).applied
+    stages = [TFLITE_RULES] if context.target.arithmetic == "tflite" else []
+    applied = Counter[str]()
+    for stage in (*stages, QUANTIZED_RULES):
+        rules = [*added_rules("lowering"), *stage]
+        applied += apply_rules(module, rules, context, explain=False).applied
     if context.target.quantized:
         note_verdicts(module, original, context.target)
     return applied

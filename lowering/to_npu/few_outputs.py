@@ -31,7 +31,7 @@ def _to_one_channel(x: Value) -> nn.NN:
 @rule(_to_one_channel, (1, 5, 8), exactness="exact", stage="lowering", target="cpu")
 def replace_taps_route(op: npu.Conv | npu.ConvTranspose, context: Context) -> Value:
     """A convolution with few filters -> one that puts their taps on the columns of its product"""
-    require(not context.target.quantized, "an NPU has its own kernels")
+    require(not context.target.keeps_codes, "the target stores no products")
     require(op.route == "igemm" and op.groups == 1, "it is grouped, or takes another route")
     require(op.precision in (F32, I8), "it is not in float32 or int8")
     *kernel, channels, features = extents(op.w)

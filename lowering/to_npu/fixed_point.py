@@ -17,13 +17,23 @@ def require_integer_only(context: Context) -> None:
     require(context.target.quantized, "the target computes in float too")
 
 
-def multiplier_and_shift(scale: Array | float, bits: int) -> tuple[Value, Value]:
+def round_away(x: Array) -> Array:
+    """To whole numbers, with ties away from zero, as C's `round`."""
+    return np.copysign(np.floor(np.abs(x, dtype=F64) + 0.5), x)
+
+
+def multiplier_and_shift_of(scale: Array | float, bits: int) -> tuple[Array, Array]:
     """`scale` as `multiplier / 2**shift`, with a multiplier of so many bits beside its sign."""
     scale = np.asarray(scale, F64)
     require(np.all((scale >= 0) & (scale < 2 ** (bits - 3))), "no shift gives its scale")
     fraction, exponent = np.frexp(scale)
     shift = np.minimum(bits - exponent, 62)
-    multiplier = np.minimum(np.rint(np.ldexp(fraction, exponent + shift)), 2**bits - 1)
+    multiplier = np.minimum(round_away(np.ldexp(fraction, exponent + shift)), 2**bits - 1)
+    return multiplier, shift
+
+
+def multiplier_and_shift(scale: Array | float, bits: int) -> tuple[Value, Value]:
+    multiplier, shift = multiplier_and_shift_of(scale, bits)
     return nn.constant(multiplier, I32), nn.constant(shift, I8)
 
 

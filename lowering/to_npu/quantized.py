@@ -39,7 +39,7 @@ _ONE_MEAN = 2**23
 
 
 @dataclass(frozen=True)
-class _Factor:
+class Factor:
     """A product's operand as 8-bit codes. Without a scale it is an integer already."""
 
     codes: Value
@@ -58,9 +58,9 @@ class _Factor:
         return nn.constant(known.astype(I8 if fits else I16))
 
 
-def _factor(
+def factor_of(
     value: Value, what: str, channel_axis: int | None = None, *, wide: bool = False
-) -> _Factor:
+) -> Factor:
     """`value` as codes whose parameters vary along `channel_axis` at most."""
     if not isinstance(source := value.owner, quant.Dequantize | quant.Centre):
         raise Miss(f"{what} are not quantized")
@@ -70,7 +70,7 @@ def _factor(
     if isinstance(source, quant.Centre):
         whole = zero_point is None or prod(extents(zero_point)) == 1
         require(whole or channel_axis is not None, f"{what} have more than one zero point")
-        return _Factor(source.x, zero_point, None)
+        return Factor(source.x, zero_point, None)
     require(dtype(value) == dtype(source.scale) == F32, f"{what} are not scaled in float32")
     if not source.is_per_tensor:
         along_outputs = (
@@ -78,12 +78,12 @@ def _factor(
         )
         require(along_outputs, f"the scale of {what} varies within a sum")
     spread = None if zero_point is None else source.spread(zero_point)
-    return _Factor(source.x, spread, reshaped(source.scale, (prod(extents(source.scale)),)))
+    return Factor(source.x, spread, reshaped(source.scale, (prod(extents(source.scale)),)))
 
 
 def constant_weights(value: Value, axis: int) -> tuple[Array, Array]:
     """Their int8 codes, with no zero point, and a scale for each channel along `axis`."""
-    w = _factor(value, "the weights", axis)
+    w = factor_of(value, "the weights", axis)
     codes = constant_result(w.centred())
     if codes is None or codes.dtype != I8 or w.scale is None:
         raise Miss("the weights are not constant int8 codes")
@@ -91,7 +91,7 @@ def constant_weights(value: Value, axis: int) -> tuple[Array, Array]:
 
 
 def _dequantized(
-    x: _Factor, w: _Factor, depth: int, op: nn.NN, bias: Value | None
+    x: Factor, w: Factor, depth: int, op: nn.NN, bias: Value | None
 ) -> tuple[npu.Epilogue, Value | None, Value | None]:
     """The kernel's epilogue, the scale of its result, and any bias that is left to add in float."""
     epilogue = npu.Epilogue(I32)
@@ -122,7 +122,7 @@ def _bias_in_steps(bias: Value, scale: Value, depth: int, op: nn.NN) -> Array | 
     return nearest.astype(I32) if hidden or np.allclose(nearest, exact, 1e-6, 1e-3) else None
 
 
-def _with_room_for(bias: Value | None, x: _Factor, w: _Factor, axis: int) -> _Factor:
+def _with_room_for(bias: Value | None, x: Factor, w: Factor, axis: int) -> Factor:
     """`w`, coarser in each channel whose bias would not fit int32: an NPU cannot add it later.
 
     Beside such a bias the weights hardly count, so nothing is lost.
@@ -137,7 +137,7 @@ def _with_room_for(bias: Value | None, x: _Factor, w: _Factor, axis: int) -> _Fa
     if not 1 < factor.max() < np.inf:
         return w
     coarser = np.rint(codes / factor.reshape(-1, *[1] * (codes.ndim - axis - 1)))
-    return _Factor(nn.constant(coarser, codes.dtype), None, nn.constant(own * factor, F32))
+    return Factor(nn.constant(coarser, codes.dtype), None, nn.constant(own * factor, F32))
 
 
 def _times(value: Value | None, factor: float) -> Value | None:
@@ -146,7 +146,7 @@ def _times(value: Value | None, factor: float) -> Value | None:
     return nn.Mul(value, nn.constant_like(value, factor)).out
 
 
-def _scalar_zero_point(x: _Factor) -> Value | None:
+def _scalar_zero_point(x: Factor) -> Value | None:
     return None if x.zero_point is None else reshaped(x.zero_point, ())
 
 
@@ -162,7 +162,7 @@ def _quantized_conv(x: Value) -> nn.NN:
 @rule(_quantized_conv, (1, 3, 5, 5), stage="lowering", target="cpu")
 def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
     """Conv(DQ(x), DQ(w)) -> DQ(an int8 convolution)"""
-    x, w = _factor(op.x, "the activations"), _factor(op.w, "the weights", channel_axis=0)
+    x, w = factor_of(op.x, "the activations"), factor_of(op.w, "the weights", channel_axis=0)
     supported(require_integer_kernel, op, context.target)
     w = _with_room_for(op.bias, x, w, axis=0) if context.target.quantized else w
     weights = w.centred()
@@ -174,7 +174,7 @@ def quant_integer_conv(op: nn.Conv, context: Context) -> Value:
     return y if bias is None else nn.Add(y, reshaped(bias, column)).out
 
 
-def _depth(a: Value) -> int:
+def longest_sum(a: Value) -> int:
     """The most terms that a sum along the last axis may have."""
     depth = exact_shape(a)[-1]
     return depth if isinstance(depth, int) else npu.MatMul.longest_open_sum
@@ -187,13 +187,13 @@ def _quantized_matmul(x: Value) -> nn.NN:
 @rule(_quantized_matmul, (3, 5), stage="lowering", target="cpu")
 def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     """MatMul(DQ(a), DQ(b)) -> DQ(an int8 matmul); Gemm likewise"""
-    x, gemm = _factor(op.a, "the activations"), op if isinstance(op, nn.Gemm) else None
+    x, gemm = factor_of(op.a, "the activations"), op if isinstance(op, nn.Gemm) else None
     route = supported(matmul_route, op, context.disabled)
     is_vector = len(exact_shape(op.a)) == 1
     require(len(exact_shape(op.b)) >= 2, "the weights are a vector")
     require(not (is_vector and context.target.quantized), "an operand is a vector")
     axis = 0 if gemm and gemm.transB else len(exact_shape(op.b)) - 1
-    w = _factor(op.b, "the weights", axis)
+    w = factor_of(op.b, "the weights", axis)
     bias = None
     if gemm:
         require(w.scale is not None or gemm.alpha == 1, "alpha scales a product of integers")
@@ -203,7 +203,7 @@ def quant_integer_matmul(op: nn.MatMul | nn.Gemm, context: Context) -> Value:
     a = transposed(x.codes, (1, 0)) if gemm and gemm.transA else x.codes
     a = reshaped(a, (1, *exact_shape(a))) if is_vector else a
     b = transposed(w.centred(), (1, 0)) if gemm and gemm.transB else w.centred()
-    epilogue, scale, bias = _dequantized(x, w, _depth(a), op, bias)
+    epilogue, scale, bias = _dequantized(x, w, longest_sum(a), op, bias)
     y = npu.MatMul(a, b, _scalar_zero_point(x), route=route, **epilogue.finish()).out
     y = y if scale is None else quant.Dequantize(y, scale, axis=-1).out
     y = reshaped(y, exact_shape(op.out)) if is_vector else y
@@ -223,7 +223,7 @@ def quant_shift_past_product(op: nn.Conv | nn.MatMul | nn.Gemm) -> Value:
     supported(require_kernel_operands, op)
     shift, weights = known_array(shifted.b, "the shift"), constant_result(w)
     require(shift.size == 1 and extents(shifted.a) == extents(x), "the shift is not one number")
-    require(_factor(shifted.a, "the activations").scale is not None, "they are integers")
+    require(factor_of(shifted.a, "the activations").scale is not None, "they are integers")
     producer(w, quant.Dequantize)
     require(weights is not None, "the weights are not constant")
     flat = nn.constant(np.broadcast_to(shift.item(), extents(x)), F32)
@@ -245,7 +245,7 @@ def _quantized_pool(x: Value) -> nn.NN:
 def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Context) -> Value:
     """AveragePool(DQ(x)) -> DQ(a sum of codes) / cells"""
     is_reduction = context.target.quantized and isinstance(op, nn.GlobalAveragePool)
-    x = _factor(op.x, "the activations", wide=is_reduction)
+    x = factor_of(op.x, "the activations", wide=is_reduction)
     supported(require_integer_kernel, op, context.target)
     require(x.scale is not None, "it is not quantized")
     assert x.scale is not None
@@ -258,7 +258,7 @@ def quant_integer_pool(op: nn.GlobalAveragePool | nn.AveragePool, context: Conte
         ).out
     else:
         axes = tuple(range(1, len(spatial) + 1))
-        total, cells = _sum_of_codes(channels_last(x.codes), x.zero_point, axes, context)
+        total, cells = sum_of_codes(channels_last(x.codes), x.zero_point, axes, context)
     if np.ptp(cells) and context.target.quantized and np.min(cells) > 0:  # It cannot divide.
         shares = nn.constant(_ONE_MEAN // np.expand_dims(cells, -1), I32)
         total, cells = nn.Mul(total, shares).out, _ONE_MEAN
@@ -276,23 +276,25 @@ def _quantized_mean(x: Value) -> nn.NN:
 @rule(_quantized_mean, (3, 4), stage="lowering", target="cpu")
 def quant_integer_reduce(op: nn.ReduceSum | nn.ReduceMean, context: Context) -> Value:
     """ReduceSum or ReduceMean(DQ(x)) -> DQ(a sum of codes)"""
-    x = _factor(op.x, "the activations", wide=context.target.quantized)
+    x = factor_of(op.x, "the activations", wide=context.target.quantized)
     axes = tuple(sorted(op.reduced_axes or ()))
     supported(require_integer_kernel, op, context.target)
     if x.scale is None or not axes:
         raise Miss("it sums no real values")
-    total, cells = _sum_of_codes(x.codes, x.zero_point, axes, context)
+    total, cells = sum_of_codes(x.codes, x.zero_point, axes, context)
     scale = (
         nn.Div(x.scale, nn.constant(cells, F32)).out if isinstance(op, nn.ReduceMean) else x.scale
     )
     return quant.Dequantize(reshaped(total, exact_shape(op.out)), scale).out
 
 
-def _sum_of_codes(
+def sum_of_codes(
     codes: Value, zero_point: Value | None, axes: Ints, context: Context
 ) -> tuple[Value, int]:
     """The sum of the centred codes, and how many each has."""
-    cells, epilogue = prod(extents(codes)[axis] for axis in axes), npu.Epilogue(I32)
+    cells, epilogue = prod(exact_shape(codes)[axis] for axis in axes), npu.Epilogue(I32)
+    if not isinstance(cells, int):
+        raise Miss("it sums over an open extent")
     require(cells * 256 ** dtype(codes).itemsize < 2**31, "the sum might overflow int32")
     if zero_point is not None:
         offset = nn.Mul(nn.cast(zero_point, I32), nn.constant(cells, I32)).out

@@ -1,0 +1,183 @@
+"""Arithmetic between codes, and changes of scale."""
+
+import numpy as np
+from xdsl.ir import Block
+
+from ....dialects import nn, quant
+from ....dialects.tensor_types import Value, dtype, extents
+from ....kernels.arrays import F32, I8, I16, I32, integer_range
+from ....rewrites.matching import known_array, producer, require
+from ....rewrites.rule import Context, rule
+from ..codes import rounded
+from ..fixed_point import fixed, round_away
+from ..post_ops import beginning
+from .operands import Codes, codes_of, example_codes, int32, result_of, running, single
+
+_UNDER_HALF = np.nextafter(F32.type(0.5), F32.type(0))
+
+
+def _transposed(x: Value) -> Value:
+    return example_codes(nn.Transpose(x).out)
+
+
+@rule(_transposed, (3, 4), exactness="exact", stage="lowering", target="tflite")
+def quant_tflite_view(op: quant.Quantize, context: Context) -> Value:
+    """Q(Reshape or Transpose(x)) -> the same view of Q(x), so that Q meets the op that it ends"""
+    result_of(op, context)
+    view = running(op.x, (nn.Reshaping, nn.Transpose), context)
+    require(op.x.has_one_use(), "the view has other users")
+    return view.replacing(x=op.replacing(x=view.x).out).out
+
+
+def _requantized(x: Value) -> Value:
+    return example_codes(rounded(x), 0.07)
+
+
+@rule(_requantized, (3, 4), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_requantize(op: quant.Quantize, context: Context) -> Value:
+    """Q(DQ(x)) -> a fixed-point rescale, as TFLite's QUANTIZE"""
+    y = result_of(op, context)
+    x = codes_of(op.x)
+    if x.is_like(y):
+        return x.value
+    return fixed(x.value, x.scale / y.scale, y.type, context, (x.zero, y.zero))
+
+
+def _sum(a: Value, b: Value) -> Value:
+    return example_codes(nn.Add(rounded(a), rounded(b, 0.03)).out, 0.07)
+
+
+@rule(_sum, (4, 3), (4, 3), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_add(op: quant.Quantize, context: Context) -> Value:
+    """Q(DQ(a) + DQ(b)) -> both shifted up, rescaled, added and rescaled, as TFLite's ADD; - too"""
+    y = result_of(op, context)
+    add = running(op.x, (nn.Add, nn.Sub), context)
+    a, b = codes_of(add.a), codes_of(add.b)
+    headroom = 2**15 if I16 in (a.type, b.type) else 2**20
+    total, step = _aligned(add, a, b, headroom, context)
+    return y.rescaling(total, step / y.scale, context)
+
+
+def _aligned(
+    add: nn.Add | nn.Sub, a: Codes, b: Codes, headroom: int, context: Context
+) -> tuple[Value, float]:
+    """The sum or difference in int32, and what one unit of it stands for."""
+    largest = max(a.scale, b.scale)
+
+    def addend(x: Codes) -> Value:
+        centred = _first_step(add, x)
+        if x.scale == largest:  # Halving it loses nothing.
+            return nn.Mul(centred, int32(headroom // 2)).out
+        return fixed(nn.Mul(centred, int32(headroom)).out, x.scale / (2 * largest), I32, context)
+
+    return add.with_operands([addend(a), addend(b)]).out, 2 * largest / headroom
+
+
+def _first_step(op: nn.NN, x: Codes) -> Value:
+    """The centred codes, with which `op` begins."""
+    centred = x.centred()
+    if nn.constant_value(x.value) is None:
+        beginning([type(op)], centred if x.zero == 0 else producer(centred, nn.Add).a)
+    return centred
+
+
+def _product(a: Value, b: Value) -> Value:
+    return example_codes(nn.Mul(rounded(a), rounded(b, 0.03)).out, 0.07)
+
+
+@rule(_product, (4, 3), (4, 3), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_mul(op: quant.Quantize, context: Context) -> Value:
+    """Q(DQ(a) * DQ(b)) -> a product in int32, rescaled, as TFLite's MUL"""
+    y = result_of(op, context)
+    mul = running(op.x, nn.Mul, context)
+    a, b = codes_of(mul.a), codes_of(mul.b)
+    require(a.type != I16 or b.type != I16 or a.zero == b.zero == 0, "it might overflow int32")
+    product = nn.Mul(_first_step(mul, a), _first_step(mul, b)).out
+    return y.rescaling(product, a.scale * b.scale / y.scale, context)
+
+
+def _squared_difference(a: Value, b: Value) -> Value:
+    difference = nn.Sub(rounded(a), rounded(b, 0.03)).out
+    return example_codes(nn.Mul(difference, difference).out, 0.2)
+
+
+@rule(
+    _squared_difference, (4, 3), (4, 3), exactness="approximate", stage="lowering", target="tflite"
+)
+def quant_tflite_squared_difference(op: quant.Quantize, context: Context) -> Value:
+    """Q((DQ(a) - DQ(b))²) -> the same in int32, as TFLite's SQUARED_DIFFERENCE"""
+    y = result_of(op, context)
+    square = running(op.x, (nn.Mul, nn.Pow), context)
+    base, other = square.operands
+    is_two = np.array_equal(nn.constant_value(other), 2)  # pyright: ignore[reportArgumentType]
+    require(is_two if isinstance(square, nn.Pow) else other is base, "it is no square")
+    sub = running(base, nn.Sub, context)
+    a, b = codes_of(sub.a), codes_of(sub.b)
+    require(a.type == b.type == I8, "the codes are not int8")
+    difference, step = _aligned(sub, a, b, 2**7, context)
+    return y.rescaling(nn.Mul(difference, difference).out, step * step / y.scale, context)
+
+
+def _leaky(x: Value) -> Value:
+    return example_codes(nn.LeakyRelu(rounded(x), alpha=0.2).out, 0.03)
+
+
+@rule(_leaky, (4, 3), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_slopes(op: quant.Quantize, context: Context) -> Value:
+    """Q(LeakyRelu or PRelu(DQ(x))) -> a rescale for each side of zero, as in TFLite"""
+    y = result_of(op, context)
+    bent = running(op.x, (nn.LeakyRelu, nn.PRelu), context)
+    x = codes_of(bent.x)
+    centred = _first_step(bent, x)
+    above, below = (side([centred, int32(0)]).out for side in (nn.Max, nn.Min))
+    if isinstance(bent, nn.PRelu):
+        slope = codes_of(bent.slope)
+        require(I16 not in (x.type, slope.type) or slope.type != x.type, "it might overflow int32")
+        below = nn.Mul(below, slope.centred()).out
+        gains = x.scale / y.scale, x.scale * slope.scale / y.scale
+    else:
+        below = nn.Neg(below).out if bent.alpha < 0 else below
+        lower = single(x.scale * single(abs(bent.alpha)))
+        gains = single(x.scale / y.scale), single(lower / y.scale)
+    total = nn.Add(fixed(above, gains[0], I32, context), fixed(below, gains[1], I32, context)).out
+    return y.rescaling(total, 1, context)
+
+
+def _clamped(x: Value) -> Value:
+    return example_codes(nn.Clip(rounded(x), nn.constant(-1.0), nn.constant(1.0)).out, 0.03)
+
+
+@rule(_clamped, (4, 3), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_clamp(op: quant.Quantize, context: Context) -> Value:
+    """Q(Relu or Clip(x)) -> Clip(Q(x)), between the codes that TFLite gives the bounds"""
+    y = result_of(op, context)
+    clamp = running(op.x, (nn.Relu, nn.Clip), context)
+    bounds = np.array([0, np.inf] if isinstance(clamp, nn.Relu) else _bounds(clamp), F32)
+    with np.errstate(over="ignore"):
+        steps = round_away(bounds / F32.type(y.scale))
+    low, high = (steps + y.zero).clip(*integer_range(y.type))
+    codes = op.replacing(x=clamp.x).out
+    if isinstance(clamp.x.owner, quant.Dequantize) and not (x := codes_of(clamp.x)).is_like(y):
+        codes = fixed(x.value, single(x.scale / y.scale), y.type, context, (x.zero, y.zero))
+    if (low, high) == integer_range(y.type):
+        return codes
+    clipped = nn.Clip(codes, nn.constant(low, y.type), nn.constant(high, y.type)).out
+    return beginning([type(clamp)], clipped)
+
+
+def _bounds(clip: nn.Clip) -> list[float]:
+    given = ((clip.min, -np.inf), (clip.max, np.inf))
+    return [end if bound is None else known_array(bound, "a bound").item() for bound, end in given]
+
+
+@rule(example_codes, (4, 3), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_quantize(op: quant.Quantize, context: Context) -> Value:
+    """Q(x) of a float input -> the same with ties rounded away from zero, as TFLite's QUANTIZE"""
+    y = result_of(op, context)
+    require(not context.target.quantized, "an NPU leaves this step to its host")
+    require(dtype(op.x) == F32, "the values are not float32")
+    require(isinstance(op.x.owner, Block), "it is not an input")
+    steps = nn.Div(op.x, nn.constant(y.scale, F32)).out
+    whole = nn.Floor(nn.Add(nn.Abs(steps).out, nn.constant(_UNDER_HALF)).out).out
+    signed = nn.Mul(whole, nn.Sign(steps).out).out
+    return op.replacing(x=signed, scale=nn.constant(np.ones(extents(op.scale)), F32)).out
