@@ -15,6 +15,7 @@ from ..dialects.function import main_function
 from ..errors import Error, blaming, reporting_limits
 from ..formats.files import FileContent, as_path, reading
 from ..formats.ir import flatten_ir, read_ir, save_ir, unflatten_ir
+from ..formats.tflite import is_tflite
 from .cut import checked_names, drop_unused_inputs, select_outputs
 from .input_shapes import InputShapes, fix_input_shapes
 from .passes import new_context
@@ -90,9 +91,9 @@ class Graph:
 def load(
     source: Source, *, input_shapes: InputShapes | None = None, outputs: Iterable[str] | None = None
 ) -> Graph:
-    """A new graph from a `.onnx`, `.mlir` or `.pt2` file, or from a model in memory.
+    """A new graph from a `.onnx`, `.tflite`, `.mlir` or `.pt2` file, or from a model in memory.
 
-    That may be ONNX bytes, a `ModelProto`, a `torch.export` program or another graph.
+    That may be ONNX or TFLite bytes, a `ModelProto`, a `torch.export` program or another graph.
 
     `input_shapes` fixes dims that the model leaves open: by position, as in
     `{"x": (None, 3, 224, 224)}`, or in all inputs by the dim's name, as in `{"batch": 1}`.
@@ -136,6 +137,10 @@ def _open(source: Source, exposed: list[str]) -> Graph:
         return Graph(_read(Path(source), exposed))
     if isinstance(source, FileContent):
         return Graph(_import_file(BytesIO(source.content), source.path, exposed))
+    if isinstance(source, bytes | bytearray | memoryview) and is_tflite(source):
+        from ..formats.tflite.reader.importer import import_tflite
+
+        return Graph(import_tflite(bytes(source), exposed))
     from ..formats.onnx.importer import import_model
     from ..formats.pytorch import import_program, is_from_pytorch
 
@@ -150,17 +155,17 @@ def _read(path: Path, exposed: list[str]) -> ModuleOp:
         with blaming(str(path)):
             main_function(module)
         return module
-    with reading(path, None if _is_pt2(path) else "onnx") as stream:
+    with reading(path, None if path.suffix.lower() in (".pt2", ".tflite") else "onnx") as stream:
         return _import_file(stream, path, exposed)
 
 
 def _import_file(stream: IO[bytes], path: Path, exposed: list[str]) -> ModuleOp:
+    if path.suffix.lower() == ".tflite":
+        from ..formats.tflite.reader.importer import read_tflite
+
+        return read_tflite(stream, str(path), exposed)
     from ..formats.onnx.importer import read_onnx
     from ..formats.pytorch import read_pt2
 
-    read = read_pt2 if _is_pt2(path) else read_onnx
+    read = read_pt2 if path.suffix.lower() == ".pt2" else read_onnx
     return read(stream, str(path), exposed)
-
-
-def _is_pt2(path: Path) -> bool:
-    return path.suffix.lower() == ".pt2"

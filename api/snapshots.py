@@ -91,7 +91,7 @@ class _Fingerprint(NamedTuple):
 
 
 class _ModelFile:
-    """An ONNX or `.pt2` file, which is known by its bytes and imported only when needed."""
+    """An ONNX, TFLite or `.pt2` file, which is known by its bytes and imported only when needed."""
 
     def __init__(self, path: Path) -> None:
         self._path, self._home = path, path.absolute()

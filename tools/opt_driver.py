@@ -107,7 +107,7 @@ class _Opt(xDSLOptMain):
             stream, extension = super().get_input_stream()
         except OSError as error:
             raise Error(f"cannot read {self.get_input_name()}: {error.strerror}") from error
-        frontend = extension.lower() if extension.lower() in ("onnx", "pt2") else "mlir"
+        frontend = extension.lower() if extension.lower() in UNIVERSE.all_frontends else "mlir"
         if self.args.frontend:
             frontend = parse_spec(self.args.frontend).name
         if self.args.input_file is not None:

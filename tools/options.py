@@ -23,7 +23,9 @@ ENGINES = ("native", "numpy")
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx, .mlir or .pt2 file")
+    parser.add_argument(
+        "model", type=Path, metavar="MODEL", help="an .onnx, .tflite, .mlir or .pt2 file"
+    )
     add_narrowing(parser)
 
 

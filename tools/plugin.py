@@ -35,9 +35,23 @@ class Pt2Frontend(Frontend):
         return read_pt2(input, input_name)
 
 
+@dataclass(frozen=True)
+class TfliteFrontend(Frontend):
+    name = "tflite"
+
+    def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
+        from ..formats.tflite.reader.importer import read_tflite
+
+        return read_tflite(input, input_name)
+
+
 UNIVERSE = Universe(
     all_dialects=all_dialects(),
-    all_frontends={OnnxFrontend.name: lambda: OnnxFrontend, Pt2Frontend.name: lambda: Pt2Frontend},
+    all_frontends={
+        OnnxFrontend.name: lambda: OnnxFrontend,
+        Pt2Frontend.name: lambda: Pt2Frontend,
+        TfliteFrontend.name: lambda: TfliteFrontend,
+    },
     all_passes={cls.name: (lambda cls=cls: cls) for cls in built_in_passes()},
 )
 

@@ -8,7 +8,7 @@ HEAD_BYTES = 64
 """How much of a file tells its format."""
 
 _SIGNATURES = {
-    rb"....TFL3": "a TensorFlow Lite model",
+    rb"....TFL3": "a TensorFlow Lite model, whose name has to end in .tflite",
     rb"....ORTM": "a model in ONNX Runtime's own .ort format",
     rb"....ET\d\d": "an ExecuTorch program",
     rb"GGUF": "a GGUF file",

@@ -69,7 +69,6 @@ def test_external_data_without_a_length(tmp_path):
 @pytest.mark.parametrize(
     ("head", "name"),
     [
-        (b"\x1c\0\0\0TFL3", "TensorFlow Lite"),
         (b"\x14\0\0\0ORTM", r"\.ort format"),
         (b'\x40\0\0\0\0\0\0\0{"w":', "safetensors"),
         (b"PK\x03\x04", "ZIP"),
