@@ -23,7 +23,7 @@ def pack_weights(function: FuncOp) -> None:
 def _pack(op: loop.Product, position: int) -> None:
     old = op.operands[position]
     view = View.of(old)
-    interleaved = isinstance(op, loop.MatMul) and op.is_dot_product
+    interleaved = isinstance(op, loop.MatMul) and (op.is_dot_product or op.schedule.across)
     tile = _packed(view.move_axis(-2, -1) if interleaved else view)
     if tile is None:
         return

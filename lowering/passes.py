@@ -79,6 +79,7 @@ class Lowering(Pass):
     dot_run: int | None = None
     sme2: bool | None = None
     unsigned_dots: bool | None = None
+    dots_across: bool | None = None
 
     def configure(self, module: ModuleOp) -> None:
         context = context_of(module)

@@ -5,7 +5,7 @@ from math import prod
 
 from ..dialects import loop
 from ..dialects.loop import Axis, Schedule, View, merged
-from ..kernels.arrays import CACHE_LINE, I8, Ints
+from ..kernels.arrays import CACHE_LINE, Ints
 from ..kernels.extents import Extent, ceil_div, evaluate, symbols_of
 from ..targets.machine import Machine
 
@@ -147,8 +147,8 @@ def _sliding(
 
 
 def _takes_four_taps(op: loop.Accumulating, machine: Machine) -> bool:
-    factors = tuple(loop.layout_of(factor).dtype for factor in op.ins)
-    return machine.dot_codes is not None and factors == (machine.dot_codes, I8)
+    factors = [loop.layout_of(factor).dtype for factor in op.ins]
+    return len(factors) == 2 and machine.dots_in_lanes(factors[0], factors[1])
 
 
 def _reduce(

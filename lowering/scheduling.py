@@ -11,6 +11,7 @@ from ..dialects.loop.dependence import nested, owner_of
 from ..targets.machine import Machine
 from ..targets.routes import SME2
 from .register_blocks import loop_order, prefetch_distance, register_block, streaming_block
+from .small_blocks import small_block
 from .tile_sizes import rowwise_tile, tile_of
 
 Scheduled: TypeAlias = loop.TileOp | loop.Rowwise
@@ -45,13 +46,19 @@ def completed(op: Scheduled, given: Schedule, machine: Machine, *, tiled: bool) 
         schedule = replace(schedule, block=streaming_block(op), streaming=1)
         is_new = False
     if is_new and not machine.is_numpy:
-        chosen = register_block(op, schedule.order, machine)
+        choose = small_block if machine.dots_across else register_block
+        chosen = choose(op, schedule.order, machine)
         unroll = (given.unroll or chosen.unroll) if len(chosen.block) > 1 else given.unroll
         block = chosen.block if len(chosen.block) > 1 or not unroll else (1, *chosen.block)
-        schedule = replace(schedule, block=block, unroll=unroll)
+        schedule = replace(
+            schedule, block=block, unroll=unroll, across=given.across or chosen.across
+        )
     if needs_tile:
-        schedule = replace(schedule, tile=tile_of(op, schedule, machine))
-    if is_new and not machine.is_numpy and not given.prefetch:
+        is_whole_op = machine.dots_across and not machine.is_numpy  # It has no cache to fit.
+        schedule = replace(
+            schedule, tile=op.shape if is_whole_op else tile_of(op, schedule, machine)
+        )
+    if is_new and not (machine.is_numpy or machine.dots_across or given.prefetch):
         schedule = replace(schedule, prefetch=prefetch_distance(op, schedule, machine))
     return schedule
 

@@ -28,10 +28,12 @@ class Machine:
     """Whether it has the second version of Arm's matrix extension."""
     unsigned_dots: bool = False
     """Whether a dot product of bytes takes its activations as uint8, and not as int8."""
+    dots_across: bool = False
+    """Whether a dot product adds up a whole vector into a scalar, as a microcontroller's does."""
 
     def __post_init__(self) -> None:
         for name, allowed in (
-            ("vector_bytes", (8, 16, 32, 64, 128, 256)),
+            ("vector_bytes", (4, 8, 16, 32, 64, 128, 256)),
             ("dot_run", (1, 2, 4, 8)),
             ("engine", ENGINES),
         ):
@@ -51,7 +53,13 @@ class Machine:
     @property
     def dot_codes(self) -> DType | None:
         """The bytes that it multiplies by int8 weights without widening them, if any."""
+        if self.dots_across:
+            return I8
         return None if self.dot_run < 4 else U8 if self.unsigned_dots else I8
+
+    def dots_in_lanes(self, x: DType, w: DType) -> bool:
+        """Whether it adds four products of such factors into each lane."""
+        return self.dot_run >= 4 and (x, w) == (self.dot_codes, I8)
 
     def lanes(self, itemsize: int) -> int:
         return max(1, self.vector_bytes // itemsize)

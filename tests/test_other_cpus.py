@@ -29,6 +29,7 @@ CPUS = {
     "dotprod": (Cpu(ARM, "cortex-a76", frozenset({"neon", "dotprod"})), "sdot", "fmla"),
 }
 VNNI = Machine(64, 32, dot_run=4, unsigned_dots=True)
+SMALL = [Machine(*size, dot_run=1, dots_across=True) for size in ((16, 8), (4, 14))]
 
 
 def mixed_network(dtype):
@@ -97,7 +98,7 @@ def test_rounded_activations_multiply_as_bytes(name, instruction, bits, monkeypa
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8])
 @pytest.mark.parametrize(
-    "machine", [*(Machine(16, 32, dot_run=run) for run in (8, 4, 1)), Machine(64, 32), VNNI]
+    "machine", [*(Machine(16, 32, dot_run=run) for run in (8, 4, 1)), Machine(64, 32), VNNI, *SMALL]
 )
 def test_either_engine_runs_their_schedules(machine, dtype):
     model, feeds = mixed_network(dtype)

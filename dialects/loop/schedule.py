@@ -36,6 +36,8 @@ class Schedule:
     """How many bytes ahead the weights are fetched."""
     streaming: int = 0
     """1 to keep the sums in the ZA array of Arm's SME2, in its streaming mode."""
+    across: int = 0
+    """1 to let the vectors run along the last summed axis, and keep each sum in a scalar."""
 
     def given(self) -> dict[str, Any]:
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
@@ -53,6 +55,7 @@ class Schedule:
         check(0 <= self.unroll <= _MAX_UNROLL, f"unroll is at most {_MAX_UNROLL}")
         check(0 <= self.prefetch <= _MAX_PREFETCH, "prefetch is out of range")
         check(self.streaming in (0, 1), "streaming is 0 or 1")
+        check(self.across in (0, 1), "across is 0 or 1")
         is_tuned = self.unroll or self.prefetch
         check(not (self.streaming and is_tuned), "streaming takes neither unroll nor prefetch")
 

@@ -236,7 +236,7 @@ class Product(Accumulating):
 class MatMul(Product):
     """`out[*B, *M, n] = Σ a[*B, *M, *K] * b[*B, *K, n]`; the ranks tell B, M and K apart."""
 
-    obeys = (*Accumulating.obeys, "prefetch", "streaming")
+    obeys = (*Accumulating.obeys, "prefetch", "streaming", "across")
 
     a: Value
     b: Value
@@ -246,6 +246,17 @@ class MatMul(Product):
         """Whether the innermost axis is narrow integers that together fill 32 bits, or 8 bytes."""
         a, b = layout_of(self.a), layout_of(self.b)
         return a.shape[-1] in _RUNS.get((a.dtype, b.dtype), ())
+
+    @property
+    def has_short_runs(self) -> bool:
+        """Whether the innermost axis is a few narrow integers, which a vector can hold."""
+        a, b = layout_of(self.a), layout_of(self.b)
+        return a.dtype == b.dtype in (I8, I16) and a.shape[-1] in range(2, 17)
+
+    def check_results(self) -> None:
+        super().check_results()
+        can_cross = self.has_short_runs or not self.schedule.across
+        check(can_cross, "across takes int8 or int16, with 2 to 16 on the last summed axis")
 
     def input_labels(self, out: Ints) -> list[Ints]:
         inner = reductions(rank(self.a) - len(out) + 1)

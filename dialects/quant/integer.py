@@ -3,7 +3,8 @@
 from dataclasses import KW_ONLY
 
 from ...kernels.arrays import F32, I16, I32, I64, U8, DType, integer_range
-from ...kernels.scalar import Scalar, clamp, constant, lookup, round_even, select
+from ...kernels.fixed_point import rescaled
+from ...kernels.scalar import Scalar, clamp, lookup, round_even, select
 from .. import nn
 from ..definition import op
 from ..tensor_data import TensorData
@@ -55,11 +56,8 @@ class FixedRescale(nn.Elementwise):
         return self.to
 
     def formula(self, x: Scalar, multiplier: Scalar, shift: Scalar) -> Scalar:
-        value, shift = x.astype(I64) - self.input_zero_point, shift.astype(I64)
-        half = constant(1, I64) << shift - 1
-        if self.double_round:
-            half = select(shift > 31, select(value < 0, half - 2**30, half + 2**30), half)
-        steps = value * multiplier.astype(I64) + half >> shift
+        value = x.astype(I64) - self.input_zero_point
+        steps = rescaled(value, multiplier.astype(I64), shift.astype(I64), twice=self.double_round)
         return clamp(steps + self.zero_point, *integer_range(self.to))
 
 

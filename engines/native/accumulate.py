@@ -108,6 +108,7 @@ class Accumulators:
     def _finish_each(self, totals: Sequence[Register]) -> None:
         """Bytes are stored from two vectors at once, which fills a register."""
         narrow = self.tile.outs[0].dtype.itemsize < self.tile.accumulator.itemsize
+        narrow = narrow and not self.code.isa.dots_across  # Helium narrows as it stores.
         pending = list(zip(self.cells, totals, strict=True))
         while pending:
             (row, first, lanes), total = pending.pop(0)

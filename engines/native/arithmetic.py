@@ -88,6 +88,10 @@ def _on_integers(code: Code, primitive: str, args: list[Register], dtype: DType)
     if primitive == "abs":
         return code.intrinsic("abs", args[0], number(0, BOOL)) if signed else args[0]
     a, b = args
+    if primitive == "high_product":
+        return code.isa.high_product(code, a, b)
+    if primitive == "rounding_shift":
+        return code.isa.rounding_shift(code, a, b)
     if primitive in ("shl", "shr"):  # LLVM leaves shifts by the whole width undefined.
         last = all_lanes(8 * dtype.itemsize - 1)
         if primitive == "shr" and signed:

@@ -173,7 +173,7 @@ class Code:
                 lanes, lambda i: self.load(self.address(pointer, i * stride, dtype), dtype, 1, 0)
             )
         type = vector_of(stored_type(dtype), lanes if stride else 1)
-        value = self.builder.load(pointer, typ=type, align=1)
+        value = self.builder.load(pointer, typ=type, align=self.isa.alignment(dtype))
         return self.builder.icmp_unsigned("!=", value, type(None)) if dtype == BOOL else value
 
     def store(
@@ -188,13 +188,13 @@ class Code:
         value = self.splat(value, lanes)
         if dtype == BOOL:
             value = self.builder.zext(value, vector_of(BYTE, lanes))
-        self.builder.store(value, pointer, align=1)
+        self.builder.store(value, pointer, align=self.isa.alignment(dtype))
 
     def stack_array(self, dtype: DType, count: int) -> Register:
         with self.builder.goto_entry_block():
             self.builder.position_at_start(self.builder.block)
             array = self.builder.alloca(ir.ArrayType(stored_type(dtype), count))
-        array.type, array.align = POINTER, CACHE_LINE
+        array.type, array.align = POINTER, 8 if self.isa.cpu.is_bare_metal else CACHE_LINE
         return array
 
     def prefetch(self, pointer: Register, distance: Extent) -> None:

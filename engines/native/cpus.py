@@ -1,6 +1,7 @@
 """The CPUs that a model can be built for, by their LLVM names."""
 
 import re
+from dataclasses import replace
 
 from ...errors import Error
 from .host import Cpu, host_cpu
@@ -45,6 +46,18 @@ FEATURES = {
         ),
         **_each(_I8MM | {"sme", "sme2"}, "apple-m4 c1-pro c1-ultra"),
     },
+}
+_HELIUM = Cpu("thumbv8.1m.main-unknown-none-eabihf", "", frozenset({"mve"}))
+_SINGLE = frozenset({"fp64"})  # Some M7 have an FPU for float64, and many do not.
+MICROCONTROLLERS = {
+    cpu.name: cpu
+    for cpu in (
+        Cpu("thumbv7em-unknown-none-eabihf", "cortex-m4", frozenset()),
+        Cpu("thumbv7em-unknown-none-eabihf", "cortex-m7", frozenset(), _SINGLE),
+        Cpu("thumbv8m.main-unknown-none-eabihf", "cortex-m33", frozenset()),
+        replace(_HELIUM, name="cortex-m55"),
+        replace(_HELIUM, name="cortex-m85"),
+    )
 }
 _BASELINES = {"x86_64": "x86-64-v2", "aarch64": "generic"}
 _TRIPLE = re.compile(rf"({'|'.join(FEATURES)})(-unknown|-pc)?-linux-(gnu|musl)")

@@ -36,6 +36,10 @@ class Cpu:
     l2_bytes: int = Machine.l2_bytes
 
     @property
+    def is_bare_metal(self) -> bool:
+        return "-none-" in self.triple
+
+    @property
     def identity(self) -> str:
         return repr((self.triple, self.name, sorted(self.features), self.l1_bytes, self.l2_bytes))
 

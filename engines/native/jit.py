@@ -21,7 +21,8 @@ def _target_machine(cpu: Cpu) -> Any:
     switches = [f"-{name}" for name in cpu.missing] + [f"+{name}" for name in cpu.features]
     features = ",".join(sorted(switches, reverse=True))
     target = binding.Target.from_triple(cpu.triple)
-    return target.create_target_machine(cpu.name, features, opt=2, reloc="pic", codemodel="small")
+    reloc = "static" if cpu.is_bare_metal else "pic"
+    return target.create_target_machine(cpu.name, features, opt=2, reloc=reloc, codemodel="small")
 
 
 def compile_object(text: str, cpu: Cpu) -> bytes:

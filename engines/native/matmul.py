@@ -8,6 +8,7 @@ from ...kernels.extents import Extent, ceil_div, minimum
 from .accumulate import Accumulators, Prefetcher
 from .cursor import Cursor
 from .row_pairs import RowPairs
+from .runs import Runs
 
 _LONG_ROW = 20
 """From this many pixels on, a row splits into register blocks that are all nearly full."""
@@ -22,10 +23,11 @@ def emit_matmul(start: Cursor) -> None:
     rows = merged(axis for axis in leading if not b.stride(axis)) or [tile.unit_axis]
     # Short image rows are not blocked one by one: each pixel gets a pointer of its own.
     length = rows[-1].extent
-    is_short = isinstance(length, int) and length < _LONG_ROW and length % height
+    is_short = isinstance(length, int) and length < _LONG_ROW and length % height and not tile.run
     outer, blocked = ([], rows) if is_short else (rows[:-1], rows[-1:])
     blocks = ceil_div(prod(axis.extent for axis in rows), height)
     kind = RowPairs if tile.dot_of is not None and b.dtype == I64 else Accumulators
+    kind = Runs if tile.run else kind
     for matrix in start.nest(batch):
         for panel, count in matrix.output_blocks(columns, width):
             ahead = _prefetcher(panel, blocks)

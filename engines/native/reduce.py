@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from ...dialects.loop import Axis
-from ...kernels.arrays import I8
 from . import arithmetic
 from .accumulate import Accumulators, across_lanes, combine, start_value
 from .byte_taps import ByteTaps
@@ -14,8 +13,7 @@ from .elementwise import finish
 def emit_depthwise(start: Cursor) -> None:
     *outer, channels = start.tile.parallel
     x, w = start.tile.ins
-    codes = start.code.isa.machine().dot_codes
-    takes_bytes = codes is not None and (x.dtype, w.dtype) == (codes, I8)
+    takes_bytes = start.code.isa.machine().dots_in_lanes(x.dtype, w.dtype)
     _emit_sliding(start, outer, channels, ByteTaps if takes_bytes else Accumulators)
 
 

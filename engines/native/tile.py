@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from ...dialects import loop
 from ...dialects.loop import Axis, Schedule, View, merged
-from ...kernels.arrays import I32, I64, DType
-from ...kernels.extents import Extent, Extents, Symbolic
+from ...dialects.tensor_types import Value
+from ...kernels.arrays import I32, I64, Array, DType
+from ...kernels.extents import Extent, Extents, Symbolic, evaluate
 from ...kernels.scalar import Formula
 from .parameters import Parameters
+from .rescaling import in_32_bits
 
 
 class Operand(NamedTuple):
@@ -43,6 +45,8 @@ class Tile:
     signed: bool = False
     dot_of: DType | None = None
     """If set, each element of the factors, a word of 32 or 64 bits, holds several of this type."""
+    run: int = 0
+    """If set, each term of a sum is the dot product of this many neighbours of the factors."""
 
     @property
     def operands(self) -> tuple[Operand, ...]:
@@ -81,7 +85,7 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View], Extents]:
         extras=tuple(operands[first_extra:]),
         parallel=tuple(parallel[axis] for axis in order),
         reduction=tuple(reduction),
-        formula=op.formula,
+        formula=in_32_bits(op.formula, lambda: [*map(_known_values, op.arguments)]),
         schedule=replace(op.schedule, tile=(), order=(), prefetch=0),
         prefetch=op.schedule.prefetch,
         combiner=op.combiner if isinstance(op, loop.Reduce) else "add",
@@ -89,6 +93,8 @@ def describe_tile(op: loop.TileOp) -> tuple[Tile, list[View], Extents]:
     )
     if isinstance(op, loop.Compressed):
         tile = replace(tile, bits=op.bits, signed=op.signed)
+    elif op.schedule.across:
+        tile = _in_runs(tile)
     elif isinstance(op, loop.MatMul) and op.is_dot_product:
         tile = _in_words(tile)
     parameters = Parameters()
@@ -156,6 +162,20 @@ def _general_product(
         extras=operands(tile.extras),
         prefetch=number(tile.prefetch),
     )
+
+
+def _in_runs(tile: Tile) -> Tile:
+    """A matmul without its innermost axis, if that lies in one piece."""
+    *outer, inner = tile.reduction
+    if any(factor.stride(inner) != 1 for factor in tile.ins):
+        return tile
+    return replace(tile, reduction=tuple(outer), run=evaluate(inner.extent, {}))
+
+
+def _known_values(operand: Value | None) -> Array | None:
+    """All that a view of a constant may hold."""
+    source = None if operand is None else View.of(operand).buffer.owner
+    return source.value.data if isinstance(source, loop.Constant) else None
 
 
 def _in_words(tile: Tile) -> Tile:

@@ -190,6 +190,21 @@ def _bytes(op: npu.Product, channels: Extent, run: int, emitter: Emitter) -> tup
     return _converted([x], element, channels, halo, emitter), shift
 
 
+def longest_run(length: Extent, most: int) -> int:
+    return next(run for run in range(most, 0, -1) if length % run == 0)
+
+
+def _depth_for_runs(op: npu.Conv | npu.MatMul, depth: Extent, most: int) -> Extent:
+    """The least that parts a row of a patch into runs that are long enough, or into one."""
+    width = op.kernel_shape[-1] if isinstance(op, npu.Conv) and op.window.dilations[-1] == 1 else 1
+    for granule in range(1, most):
+        length = width * (padded := ceil_div(depth, granule) * granule)
+        run = longest_run(length, most)
+        if run == most or (most > 4 and (run == length or 2 * run >= most)):
+            return padded
+    return ceil_div(depth, most) * most
+
+
 def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
     if op.accumulator == I64:
@@ -203,8 +218,14 @@ def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
         run = 8
     run = 1 if groups != 1 and depth % run else run
     depth = ceil_div(depth, run) * run
+    if emitter.machine.dots_across:
+        run = emitter.machine.lanes(1 if bytewise else 2)
+        depth = exact_shape(w)[-2]
+        depth = _depth_for_runs(op, depth, run) if groups == 1 else depth
     if bytewise:
-        codes, shift = _bytes(op, depth * groups, run, emitter)
+        codes, shift = _bytes(
+            op, depth * groups, 1 if emitter.machine.dots_across else run, emitter
+        )
         rest = _less_zero_point(op, shift, I32, emitter)
         return Factors(codes, _weights(w, I8, depth, emitter), *rest, run)
     halo = Halo.needed_by(op) if isinstance(op, npu.Conv) else None

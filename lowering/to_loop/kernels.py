@@ -15,7 +15,7 @@ from ...targets.routes import SME2
 from ..register_blocks import typical
 from .channels import are_planes, fill_channels
 from .emitter import Emitter
-from .integers import Factors, dense_factors, depthwise_factors, is_narrow
+from .integers import Factors, dense_factors, depthwise_factors, is_narrow, longest_run
 from .movement import Lowerings
 from .placement import Halo
 from .streaming import fitting_route
@@ -63,6 +63,14 @@ def _patches(op: npu.Windowed, x: View) -> View:
     return replace(patches, shape=(*pixels, *patches.shape[len(pixels) :]))
 
 
+def _with_taps_joined(patches: View, w: View) -> tuple[View, View]:
+    """The pixels in a row of a patch and their channels as one axis, if they lie in one piece."""
+    length = prod(patches.shape[-2:])
+    a = patches.reshape((*patches.shape[:-2], length))
+    b = w.reshape((*w.shape[:-3], length, w.shape[-1]))
+    return (patches, w) if a is None or b is None or a.strides[-1] != 1 else (a, b)
+
+
 def grouped_matmul(
     emitter: Emitter,
     results: list[View],
@@ -81,6 +89,9 @@ def grouped_matmul(
             view.split(-1, groups, view.shape[-1] // groups).move_axis(-2, 0)
             for view in (a, b, *results)
         )
+    if run > 1 and emitter.machine.dots_across:
+        a, b = _with_taps_joined(a, b) if a.rank > results[0].rank else (a, b)
+        run = longest_run(a.shape[-1], run)
     if run > 1:
         a, b = a.split(-1, a.shape[-1] // run, run), b.split(-2, b.shape[-2] // run, run)
         if not isinstance(b.buffer.owner, loop.Constant):  # Constants are interleaved when packed.

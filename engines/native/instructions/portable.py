@@ -3,11 +3,11 @@
 from collections.abc import Set
 from typing import Any
 
-from ....kernels.arrays import I8, I32, U8, DType
+from ....kernels.arrays import I8, I32, I64, U8, DType
 from ....targets.machine import Machine
 from ..code import Code
 from ..host import Cpu
-from ..llvm import Register, ir, lanes_of, value_type
+from ..llvm import WORD, Register, ir, lanes_of, value_type
 from ..saturation import Saturation, saturate_by_adding
 
 
@@ -21,6 +21,7 @@ class InstructionSet:
     dot_run = 1
     sme2 = False
     unsigned_dots = False
+    dots_across = False
 
     def __init__(self, cpu: Cpu) -> None:
         self.cpu = cpu
@@ -29,10 +30,15 @@ class InstructionSet:
         vectors = self.vector_bytes, self.registers
         caches = self.cpu.l1_bytes, self.cpu.l2_bytes
         dot_run = self.dot_run if engine == "native" else 1
-        return Machine(*vectors, *caches, threads, dot_run, engine, self.sme2, self.unsigned_dots)
+        dots = self.unsigned_dots, self.dots_across
+        return Machine(*vectors, *caches, threads, dot_run, engine, self.sme2, *dots)
+
+    def alignment(self, dtype: DType) -> int:
+        """What the address of such an element is a multiple of."""
+        return 1
 
     def lanes(self, itemsize: int) -> int:
-        return self.vector_bytes // itemsize
+        return max(1, self.vector_bytes // itemsize)
 
     def call(self, code: Code, name: str, result: Any, *args: Register) -> Register:
         """An intrinsic of this CPU's own. All go through here, so that tests can emulate them."""
@@ -92,6 +98,27 @@ class InstructionSet:
             total = self.add_dot_product(code, total, left, right, I8)
         return total
 
+    def load_run(self, code: Code, pointer: Register, dtype: DType, length: int) -> Register:
+        """Neighbouring narrow integers, in the form that `add_run_product` takes."""
+        return code.load(pointer, dtype, length, 1)
+
+    def add_run_product(self, code: Code, total: Register, a: Register, b: Register) -> Register:
+        """The int32 `total` plus the dot product of two runs."""
+        builder, lanes = code.builder, lanes_of(a)
+        products = builder.mul(*(builder.sext(run, value_type(I32, lanes)) for run in (a, b)))
+        return builder.add(total, code.call(f"llvm.vector.reduce.add.v{lanes}i32", WORD, products))
+
+    def high_product(self, code: Code, x: Register, multiplier: Register) -> Register:
+        """`(x * multiplier + 2**30) >> 31` of int32, for a multiplier that is not negative."""
+        builder, wide = code.builder, value_type(I64, lanes_of(x))
+        product = builder.mul(builder.sext(x, wide), builder.sext(multiplier, wide))
+        return builder.trunc(builder.lshr(builder.add(product, wide(1 << 30)), wide(31)), x.type)
+
+    def rounding_shift(self, code: Code, x: Register, distance: Register) -> Register:
+        """`x` shifted right by 1 to 31 bits, halves going up."""
+        builder, one = code.builder, x.type(1)
+        return builder.ashr(builder.add(builder.ashr(x, builder.sub(distance, one)), one), one)
+
     def byte_products(self, code: Code, lanes: int, bits: int) -> "ByteProducts":
         return ByteProducts(code, lanes) if bits < 8 else CentredProducts(code, lanes)
 
@@ -108,6 +135,15 @@ class InstructionSet:
     def saturate(self, code: Code, x: Register, pattern: Saturation, dtype: DType) -> Register:
         """Float32 `x` as a byte of `dtype`: rounded, moved by the zero point and clamped."""
         return saturate_by_adding(code, x, pattern, dtype)
+
+
+def extremum_by_comparing(
+    code: Code, which: str, a: Register, b: Register, b_is_number: bool
+) -> Register:
+    """One comparison keeps a NaN in `a`; one in `b` takes another."""
+    builder = code.builder
+    best = builder.select(builder.fcmp_ordered("<" if which == "max" else ">", a, b), b, a)
+    return best if b_is_number else builder.select(builder.fcmp_unordered("uno", b, b), b, best)
 
 
 def unpacked(code: Code, element: DType, *words: Register) -> list[Register]:

@@ -10,7 +10,7 @@ from ..code import Code
 from ..host import Cpu
 from ..llvm import Register, ir, lanes_of, value_type
 from ..saturation import Saturation
-from .portable import ByteProducts, CentredProducts, InstructionSet, unpacked
+from .portable import ByteProducts, CentredProducts, InstructionSet, extremum_by_comparing, unpacked
 
 _FEATURES = {4: "sse2", 8: "avx2", 16: "avx512bw"}
 """What integer vectors of that many 32-bit lanes need."""
@@ -43,10 +43,7 @@ class X86(InstructionSet):
     def extremum(
         self, code: Code, which: str, a: Register, b: Register, b_is_number: bool
     ) -> Register:
-        """One instruction keeps a NaN in `a`; one in `b` takes two more."""
-        builder = code.builder
-        best = builder.select(builder.fcmp_ordered("<" if which == "max" else ">", a, b), b, a)
-        return best if b_is_number else builder.select(builder.fcmp_unordered("uno", b, b), b, best)
+        return extremum_by_comparing(code, which, a, b, b_is_number)
 
     def add_dot_product(
         self, code: Code, total: Register, a: Register, b: Register, element: DType

@@ -1,0 +1,43 @@
+"""Accumulators for a matmul whose vectors run along its sums, as a microcontroller's do."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from ...dialects.loop import Axis
+from ...kernels.extents import evaluate
+from .accumulate import Accumulators
+from .cursor import Cursor
+from .llvm import WORD, Register
+from .tile import Operand
+
+
+class Runs(Accumulators):
+    """Each sum is a scalar. One dot product adds a whole run of terms to it."""
+
+    def start_values(self) -> list[Register]:
+        return [WORD(0)] * (len(self.rows) * self.width)
+
+    def add_terms(
+        self, rows: Sequence[Cursor], written_out: Sequence[Axis], totals: list[Register]
+    ) -> None:
+        code, (a, b) = self.code, self.tile.ins
+        for taps in product(*(range(evaluate(axis.extent, {})) for axis in written_out)):
+            at = rows
+            for axis, tap in zip(written_out, taps, strict=True):
+                at = [row.moved(axis, tap) for row in at]
+            inputs = [self._run(row, a) for row in at]
+            for column in range(self.width):
+                weights = self._run(at[0].moved(self.columns, column), b)
+                for row, run in enumerate(inputs):
+                    cell = row * self.width + column
+                    totals[cell] = code.isa.add_run_product(code, totals[cell], run, weights)
+
+    def _run(self, at: Cursor, factor: Operand) -> Register:
+        length = self.tile.run
+        return self.code.isa.load_run(self.code, at.address(factor), factor.dtype, length)
+
+    def finish(self, totals: Sequence[Register]) -> None:
+        def vector(row: int, first: int, lanes: int) -> Register:
+            return self.code.per_lane(lanes, lambda lane: totals[row * self.width + first + lane])
+
+        super().finish([vector(*cell) for cell in self.cells])
