@@ -1,5 +1,6 @@
 """Which ops compute in integers, which tensors they round, and which of those share a scale."""
 
+from collections.abc import Iterable
 from typing import TypeAlias
 
 from xdsl.dialects.func import FuncOp
@@ -11,6 +12,7 @@ from ..dialects.quant.notes import FLOAT
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import F32
 from .layers import Product, layer_of
+from .repeats import counterparts
 
 Members: TypeAlias = tuple[Operation, ...]
 """A marked module, or an op that is in none."""
@@ -75,11 +77,17 @@ def _is_stored_float(value: Value) -> bool:
 
 def scale_groups(function: FuncOp) -> list[Group]:
     group_of: dict[Value, Group] = {}
-    for op in filter(in_integers, computed_ops(function)):
+
+    def merge(alike: Iterable[Value]) -> None:
+        merged = tuple(dict.fromkeys(member for x in alike for member in group_of[x]))
+        group_of.update(dict.fromkeys(merged, merged))
+
+    ops = computed_ops(function)
+    for op in filter(in_integers, ops):
         for value in roundable(op):
             group_of.setdefault(value, (value,))
         if shared := [x for x in scale_sources(op) if x in group_of]:
-            alike = (*shared, *stored_results(op))
-            merged = tuple(dict.fromkeys(member for x in alike for member in group_of[x]))
-            group_of |= dict.fromkeys(merged, merged)
+            merge((*shared, *stored_results(op)))
+    for tensors in counterparts(ops):
+        merge(x for x in tensors if x in group_of)
     return list(dict.fromkeys(group_of.values()))

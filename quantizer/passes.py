@@ -28,6 +28,7 @@ from .reduce_range import ReduceRange
 from .samples import DataPass
 from .trained import FindTrainedScales, OpenTrained
 from .tuning import FitLayers
+from .unroll import UnrollRecurrent
 from .weight_only import CompressWeights
 
 EQUALIZING_RULE = "quant-equalize-layers"
@@ -77,6 +78,7 @@ class QuantizeModel(Pipeline, DataPass):
             ComputeInFloat32(),
             OpenTrained(),
             OptimizeGraph(opset=self.opset, disable=(EQUALIZING_RULE,)),
+            UnrollRecurrent(self.opset, disable=(EQUALIZING_RULE,)),
             FindTrainedScales(),
             MarkBiasedProducts(),
             *([Equalize(self.data)] if self.equalize and narrow else []),
@@ -113,6 +115,7 @@ PASSES: list[type[Pass]] = [
     KeepFloat,
     ComputeInFloat32,
     OpenTrained,
+    UnrollRecurrent,
     FindTrainedScales,
     MarkBiasedProducts,
     Equalize,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -17,6 +18,7 @@ from ..dialects.function import main_function
 from ..dialects.modules import clear_marks
 from ..dialects.names import describe
 from ..dialects.quant.notes import BIAS, FLOAT, NOTES, WEIGHTS, erase_notes
+from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Tensor, Value
 from ..errors import Error, blaming
 from ..kernels.arrays import F32, F64, I8, I32, Array
@@ -30,6 +32,9 @@ from .rounding import LARGEST_BIAS
 
 ENTRY = "it only marks where a value enters a body"
 """The reason on an Identity that holds the notes of a body's input."""
+
+_Written: TypeAlias = dict[tuple[Value, TensorData, TensorData, int], Value]
+"""Dequantized constants, by the float weights of their layer, and their codes, scales and axis."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,10 @@ class InsertQdq(Pass):
             elif WEIGHTS.get(op) or BIAS.get(op):
                 raise Error(f"{describe(op)} is fitted, but is no layer that computes in integers")
         round_values(grids, lambda x: _through_grid(x, grids[x]))
+        written: _Written = {}
         for layer, input_scale, codes, scales in layers:
             with blaming(describe(layer.op)):
-                _write_layer(layer, input_scale, codes, scales)
+                _write_layer(layer, input_scale, codes, scales, written)
         _drop_entries(function)
         _drop_repeated_rounding(function)
         clear_marks(function)
@@ -137,8 +143,17 @@ def _through_grid(x: Value, grid: Grid) -> Value:
     return quant.Dequantize(codes, *parameters).out
 
 
-def _write_layer(layer: Layer, input_scale: float, codes: Array, scales: Array) -> None:
+def _write_layer(
+    layer: Layer, input_scale: float, codes: Array, scales: Array, written: _Written
+) -> None:
     op = layer.op
+
+    def stored(codes: Array, scales: Array, axis: int) -> Value:
+        key = op.operands[1], TensorData.of(codes), TensorData.of(scales), axis
+        if key not in written:
+            written[key] = _per_channel(codes, scales, axis)
+        return written[key]
+
     fitted = BIAS.get(op)
     if fitted and (layer.adjustable_bias is None or fitted.data.shape != scales.shape):
         raise Error(f"it cannot have the {BIAS.name} {fitted.type}")
@@ -147,13 +162,13 @@ def _write_layer(layer: Layer, input_scale: float, codes: Array, scales: Array) 
         _shift_constant(add, bias)
         bias = None
     with building(InsertPoint.before(op)):
-        operands = [layer.x, _per_channel(codes, scales, layer.axis), *op.operands[2:]]
+        operands = [layer.x, stored(codes, scales, layer.axis), *op.operands[2:]]
         if bias is not None:
             steps = scales * np.float32(input_scale)
             bias_codes = np.rint(bias / steps.astype(F64))
             if not (np.abs(bias_codes) <= LARGEST_BIAS).all():
                 raise Error("its bias is too large for the range of its input; run fit-layers")
-            operands[2:] = [_per_channel(bias_codes.astype(I32), steps, 0)]
+            operands[2:] = [stored(bias_codes.astype(I32), steps, 0)]
     op.operands = operands
 
 

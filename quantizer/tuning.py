@@ -32,6 +32,7 @@ from .layers import Layer, layer_of
 from .noise import decibels
 from .output_errors import note_errors
 from .qdq import rounding_bodies
+from .repeats import is_repeated
 from .rounding import LARGEST_BIAS, compensated_codes
 from .samples import DataPass, choose_samples
 
@@ -150,7 +151,7 @@ class Tuner:
             return self._evaluate(op, {**given, op.operands[1]: [weights] * len(exact)})[op.out]
         no_bias = [np.zeros_like(bias)] * (len(op.operands) - 2)
         results = [op.evaluate([x, weights, *no_bias])[0] for x in given[layer.x]]
-        if self.correct_bias:
+        if self.correct_bias and not is_repeated(op):
             fitted = slice(self.samples.fitted)
             bias = corrected_bias(layer, bias, results[fitted], exact[fitted])
         step = (scales * np.float32(input_scale)).astype(F64)
@@ -166,7 +167,8 @@ class Tuner:
         """Codes for its matrix, and a scale for each row that is no less than `finest`."""
         steps = layer.matrix / finest
         settled = layer.trained_scales is not None or isinstance(layer.op, nn.ConvTranspose)
-        if settled or not self.compensate_rounding:
+        # A step of a recurrence is not fitted to its own inputs, or each would need its own copy.
+        if settled or is_repeated(layer.op) or not self.compensate_rounding:
             return layer.nearest_codes(finest), finest
         groups, _, depth = steps.shape
         each = ceil(min(_ROWS, 1 + _ROW_ELEMENTS // (groups * depth)) / self.samples.fitted)

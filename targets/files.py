@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 _KEYS = (
     *("name", "description", "extends", "quantized", "rounding", "export", "portable"),
     *("float_types", "units", "lacks", "fuses", "hardware", "wide_accumulator", "arithmetic"),
+    "unrolled_steps",
 )
 _TYPES = [name for name in ELEMENT_TYPES.by_name if name != UNKNOWN.name]
 _FUSIBLE = (nn.Elementwise, nn.BatchNorm, nn.Identity, quant.Linear)
@@ -103,7 +104,11 @@ def _target(document: Setting, default_name: str) -> Target:
     wide_accumulator = base.wide_accumulator
     if "wide_accumulator" in given:
         wide_accumulator = given["wide_accumulator"].flag()
+    unrolled_steps = base.unrolled_steps
+    if "unrolled_steps" in given:
+        unrolled_steps = given["unrolled_steps"].integer()
     return Target(
+        unrolled_steps=unrolled_steps,
         wide_accumulator=wide_accumulator,
         hardware=hardware,
         rounding=rounding,

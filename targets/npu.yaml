@@ -3,6 +3,7 @@ name: npu
 description: A generic int8 accelerator. Its limits are typical of edge NPUs, and no product's own.
 quantized: true
 float_types: []
+unrolled_steps: 8  # Its models also go to CPUs, which run a recurrent layer best as a whole.
 
 units:
   conv:

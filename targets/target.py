@@ -56,6 +56,8 @@ class Target:
     """Whether products of int16 codes add up in 48 bits, rather than byte by byte in 32."""
     arithmetic: Arithmetic = "npuc"
     """Whose recipes turn a quantized op into integer steps."""
+    unrolled_steps: int = 256
+    """The longest sequence for which a recurrent layer is worth spelling out."""
 
     @property
     def keeps_codes(self) -> bool:

@@ -9,6 +9,7 @@ float_types: [float32, float64]
 units:
   core:
     ops: all
+lacks: [RNN, GRU, LSTM]
 
 fuses:
   conv: all

@@ -305,3 +305,22 @@ BEYOND_THE_U55 = {
     lookup: "has no nn.gather",
 }
 """Graphs that only the U85 takes, with the U55's reason."""
+
+
+def recurrent_network(kind, steps=9, hidden=16):
+    """A layer whose last step goes into a Gemm, as PyTorch exports it, and some feeds."""
+    g, rows = Builder(), {"GRU": 3, "LSTM": 4}[kind] * hidden
+    rng = np.random.default_rng(0)
+
+    def weights(*shape):
+        return rng.uniform(-0.4, 0.4, shape).astype(np.float32)
+
+    x = g.Transpose(g.input(2, steps, 8), perm=[1, 0, 2])
+    options = {"linear_before_reset": 1} if kind == "GRU" else {}
+    parameters = weights(1, rows, 8), weights(1, rows, hidden), weights(1, 2 * rows)
+    y = getattr(g, kind)(x, *parameters, hidden_size=hidden, **options)
+    y = g.Gather(g.Transpose(g.Squeeze(y, np.array([1])), perm=[1, 0, 2]), np.array(-1), axis=1)
+    model = g.model(g.Gemm(y, weights(hidden, 6), weights(6)))
+    model.graph.node[1].name = "layer"
+    (name,) = g.feeds
+    return model, [{name: x} for x in rng.normal(size=(17, 2, steps, 8)).astype(np.float32)]

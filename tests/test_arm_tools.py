@@ -7,7 +7,7 @@ import npuc
 import numpy as np
 import pytest
 import wide_cases
-from npu_cases import BEYOND_THE_U55, CASES, Quantized, model_of
+from npu_cases import BEYOND_THE_U55, CASES, Quantized, model_of, recurrent_network
 from npuc.api.build_npu import build_npu, partitioned
 from npuc.dialects.function import input_names, output_names, returned
 from npuc.dialects.tensor_types import dtype
@@ -120,3 +120,13 @@ def test_networks_are_one_exact_region_that_compiles(name, target, tmp_path):
     program.run(feeds)
     on_npu = sum(step.multiply_adds for step in program.plan if step.device == "npu")
     assert on_npu >= 0.99 * sum(step.multiply_adds for step in program.plan) > 0
+
+
+@for_each_target
+@pytest.mark.parametrize("kind", ["GRU", "LSTM"])
+def test_a_recurrent_network_is_one_exact_region_that_compiles(kind, target, tmp_path):
+    model, (*samples, feeds) = recurrent_network(kind)
+    npuc.quantize(model, samples, target=target).save(source := tmp_path / "quantized.onnx")
+    check_against_reference_model(source, feeds, target, tmp_path)
+    (report,) = arm_tools.vela_on_build(tmp_path, target)
+    assert {layer["Target"] for layer in report.layers} == {"NPU"}

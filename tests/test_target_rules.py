@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 from builder import Builder, assert_matches, reference
 from npuc.dialects import nn
+from npuc.dialects.function import main_function
 from npuc.dialects.modules import is_inner, module_of, scale_sources
+from npuc.rewrites.evaluate import evaluate_function
 from npuc.rewrites.example_targets import lacking, limited
 from npuc.rewrites.library import RULES
 from npuc.targets.files import load_target
@@ -91,6 +93,42 @@ def test_recurrent(kind, gates, options, direction):
         *operands, hidden_size=4, direction=direction, outputs=1 + states, **options
     )
     fitted(g, y, "decompose-recurrent", kind)
+
+
+@cases(
+    ("kind", "options"),
+    [
+        ("RNN", {"activations": ["Relu", "Softsign"], "clip": 0.7}),
+        ("RNN", {"activations": ["Elu", "Softplus"], "activation_alpha": [0.4]}),
+        ("GRU", {"linear_before_reset": 1, "layout": 1}),
+        ("GRU", {"activations": ["HardSigmoid", "Affine", "ScaledTanh", "LeakyRelu"]}),
+        ("LSTM", {"input_forget": 1, "clip": 0.9}),
+        ("LSTM", {"layout": 1}),
+    ],
+)
+@cases("from_rest", [False, True])
+def test_recurrent_options_at_any_batch(kind, options, from_rest):
+    """ONNX Runtime lacks layout 1, so the layer's own meaning is the reference."""
+    g, gates, states = Builder(), {"RNN": 1, "GRU": 3, "LSTM": 4}[kind], 1 + (kind == "LSTM")
+
+    def batched(length, width):
+        if options.get("layout"):
+            return g.input(5, length, width, declared=["N", length, width])
+        return g.input(length, 5, width, declared=[length, "N", width])
+
+    operands = [batched(3, 6), *(g.normal(2, gates * 4, n) for n in (6, 4)), g.normal(2, gates * 8)]
+    operands += ["", *("" if from_rest else batched(2, 4) for _ in range(states))]
+    operands += [g.normal(2, 12)] if kind == "LSTM" else []
+    y = getattr(g, kind)(
+        *operands, hidden_size=4, direction="bidirectional", outputs=1 + states, **options
+    )
+    model = g.unchecked_model(*y)
+    unrolled = npuc.optimize(model, target="npu").to_onnx()
+    assert kind not in {node.op_type for node in unrolled.graph.node}
+    layer = main_function(npuc.load(model).module)
+    expected = evaluate_function(layer, list(g.feeds.values()))
+    for ours, theirs in zip(reference(unrolled, g.feeds).values(), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
 
 
 @cases(

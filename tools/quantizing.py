@@ -1,5 +1,6 @@
 """Quantizing for `npuc quantize` and the flow, and the tables that both print."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypedDict
 
@@ -10,7 +11,7 @@ from ..dialects.nn.casts import bits
 from ..dialects.quant.notes import FITTED
 from ..dialects.tensor_types import dtype, static_shape
 from ..quantizer.data import CalibrationSource
-from ..quantizer.report import QuantizationReport
+from ..quantizer.report import LayerReport, QuantizationReport
 from ..quantizer.weight_only import compressed_weights
 from ..targets.files import TargetSource
 from .output import Row, Table
@@ -67,6 +68,14 @@ def weights_tables(graph: Graph) -> list[Table]:
     return [weights, *(table for table in errors if table.key != "layers")]
 
 
+def _noisiest_of_each(layers: list[LayerReport]) -> list[LayerReport]:
+    """Of the layers that would look the same, as the steps of an unrolled GRU do."""
+    alike = defaultdict[object, list[LayerReport]](list)
+    for position, layer in enumerate(layers):
+        alike[repr(layer | {"snr_db": None}) if layer["nodes"] else position].append(layer)
+    return [min(same, key=lambda layer: layer["snr_db"] or 0) for same in alike.values()]
+
+
 def _error_tables(report: QuantizationReport) -> list[Table]:
     layers: list[Row] = [
         {
@@ -77,7 +86,7 @@ def _error_tables(report: QuantizationReport) -> list[Table]:
             "nodes": tuple(layer["nodes"]),
             "reason": layer["reason"],
         }
-        for layer in report["layers"]
+        for layer in _noisiest_of_each(report["layers"])
     ]
     outputs: list[Row] = [
         {"output": name, "snr_db": db, "worst_sample_db": report["worst_sample_db"][name]}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,13 @@ from .partial_values import check_indices
 from .shapes import product, ranked, same_dim, same_dtype, same_shape
 
 _REVERSALS = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
+
+
+class NamedActivation(NamedTuple):
+    name: str
+    """A key of `ACTIVATIONS`."""
+    parameters: Sequence[float]
+    clip: float | None
 
 
 class Recurrent(NN):
@@ -64,17 +71,20 @@ class Recurrent(NN):
         return _REVERSALS[self.direction]
 
     def functions(self) -> list[list[Activation]]:
+        return [[activation(*named) for named in own] for own in self.named_functions()]
+
+    def named_functions(self) -> list[list[NamedActivation]]:
         """The activations of each direction. Each takes the next alpha and beta, if it has them."""
         count, directions = len(self.default_activations), len(self.reversals)
         names = self.activations or self.default_activations * directions
         check(len(names) in (count * directions, count * 2), f"{len(names)} activations do not fit")
         supplies = iter(self.activation_alpha or ()), iter(self.activation_beta or ())
-        functions: list[Activation] = []
+        functions: list[NamedActivation] = []
         for position, name in enumerate(map(str.lower, names)):
             check(name in ACTIVATIONS, f"unknown activation {names[position]!r}")
             parameters = list(map(next, supplies, ACTIVATIONS[name][1]))
             gated = position % count < 2  # An LSTM's third squashes the cell, which is not clipped.
-            functions.append(activation(name, parameters, self.clip if gated else None))
+            functions.append(NamedActivation(name, parameters, self.clip if gated else None))
         return [functions[start : start + count] for start in range(0, len(names), count)]
 
     def layer_types(self, *initial: Value | None) -> list[Tensor]:

@@ -16,6 +16,7 @@ from ...kernels.arrays import I8, I16, I32, I64, U8, Array, DType, Ints
 from .schema import DOUBLE_ROUND, SINGLE_ROUND, Field, Op, Operator, Tensor, Type
 
 _MAX_RANK = 6
+_FEW_ELEMENTS = 16
 _TYPES = {I8: Type.INT8, U8: Type.INT8, I16: Type.INT16, I32: Type.INT32}
 DTYPES = {Type.INT8: I8, Type.INT16: I16, Type.INT32: I32, Type.INT48: I64}
 
@@ -56,6 +57,7 @@ class Builder:
         self.origin = ""
         """The ONNX node that new operators are attributed to."""
         self._operators: list[Operator] = []
+        self._constants: dict[tuple[Type, Ints, bytes], Tensor] = {}
 
     def operators_for(self, results: Iterable[Tensor]) -> list[Operator]:
         """The operators that `results` depend on, in order."""
@@ -87,14 +89,14 @@ class Builder:
 
     def constant(self, array: Array) -> Tensor:
         tensor = Tensor(held_type(array.dtype), array.shape, held_array(array))
-        return self._append(Op.CONST, (), _checked(tensor))
+        return self._stored(_checked(tensor))
 
     def number(self, number: int, type: Type) -> Tensor:
         return self.numbers(np.array([number]), type)
 
     def numbers(self, array: Array, type: Type) -> Tensor:
         """Unlike `constant`, it can give the int48 that only an accumulator has."""
-        return self._append(Op.CONST, (), Tensor(type, array.shape, array.astype(DTYPES[type])))
+        return self._stored(Tensor(type, array.shape, array.astype(DTYPES[type])))
 
     def shape(self, numbers: Sequence[int]) -> Tensor:
         tensor = Tensor(Type.SHAPE, (len(numbers),), np.array(numbers, I64))
@@ -177,6 +179,14 @@ class Builder:
         if x.data is not None:
             return self.constant((x.data.astype(I64) - held(0, source)).astype(to))
         return self.rescale(x, held_type(to), zero_points=(held(0, source), held(0, to)))
+
+    def _stored(self, constant: Tensor) -> Tensor:
+        """Equal constants are stored once, unless they are too small to matter."""
+        assert constant.data is not None
+        key = constant.type, constant.shape, constant.data.tobytes()
+        if key not in self._constants or constant.data.size <= _FEW_ELEMENTS:
+            self._constants[key] = self._append(Op.CONST, (), constant)
+        return self._constants[key]
 
     def _append(self, op: Op, inputs: Sequence[Tensor], output: Tensor, *fields: Field) -> Tensor:
         self._operators.append(Operator(op, tuple(inputs), output, fields, self.origin))

@@ -1,18 +1,39 @@
 """Removing cuts and joins that undo each other."""
 
 from itertools import accumulate
+from math import prod
+
+import numpy as np
 
 from ...dialects.definition import Values
-from ...dialects.nn import NN, Concat, Relu, Slice, Split, ints
-from ...dialects.nn.extents import known_shape
+from ...dialects.nn import (
+    NN,
+    Concat,
+    Gather,
+    Relu,
+    Reshaping,
+    Slice,
+    Split,
+    Transpose,
+    constant,
+    constant_value,
+    ints,
+)
+from ...dialects.nn.extents import known_shape, reshape
 from ...dialects.nn.shapes import normalize_axis
 from ...dialects.tensor_types import Value, shape
+from ...errors import Error
+from ...kernels.arrays import I64
+from ..evaluate import evaluate
 from ..examples import rand
-from ..legality import runnable
+from ..legality import runnable, static_extents
 from ..matching import Miss, known_rank, producer, require
 from ..pieces import Cut, cut_out, cuts_of, piece_of, sliced
 from ..rule import Context, rule
-from ..viewing import known_extent
+from ..viewing import known_extent, view
+
+_MAX_TRACED = 1 << 18
+"""The most elements whose places are followed through views."""
 
 
 def _empty_input(x: Value) -> NN:
@@ -106,6 +127,42 @@ def remove_slice_of_concat(op: Slice | Split) -> list[Value]:
             inside = range(taken.start - start, taken.stop - start, taken.step)
             return [sliced(x, cuts if inside == range(size) else cuts | {axis: Cut.of(inside)})]
     raise Miss("the window does not lie inside one input")
+
+
+def _has_constant_parameters(op: NN) -> bool:
+    return all(constant_value(x) is not None for x in op.operands[1:])
+
+
+def _last_of_stack(x: Value) -> NN:
+    stack = reshape(Concat([x, Relu(x).out], 0).out, 2, 3, 4)
+    return Gather(Transpose(stack, perm=(1, 0, 2)).out, constant(-1, I64), axis=1)
+
+
+@rule(_last_of_stack, (3, 4), exactness="exact")
+def remove_pick_of_stack(op: Gather | Slice) -> Value:
+    """Gather or Slice(views of Concat(a, b)) -> a view of b, if it takes just that
+
+    So a network that reads only the last step of a sequence does not store the others.
+    """
+    require(_has_constant_parameters(op), "the pick is not constant")
+    stack = op.x
+    while isinstance(stack.owner, Reshaping | Transpose):
+        require(_has_constant_parameters(stack.owner), "a view's shape is not constant")
+        stack = stack.owner.x
+    concat = producer(stack, Concat)
+    dims = static_extents(stack, slice(None), "the stack")
+    require(prod(dims) <= _MAX_TRACED, "the stack is too large to trace")
+    axis = normalize_axis(concat.axis, len(dims))
+    ends = list(accumulate(known_extent(x, axis) for x in concat.inputs))
+    places = np.arange(prod(dims)).reshape(dims)
+    try:
+        (taken,) = evaluate([op.out], {stack: places})
+    except Error as error:  # It is a fault only if it runs.
+        raise Miss(str(error)) from error
+    for x, own in zip(concat.inputs, np.split(places, ends[:-1], axis), strict=True):
+        if np.array_equal(own.reshape(-1), taken.reshape(-1)):
+            return view(x, taken.shape)
+    raise Miss("it does not take exactly one input")
 
 
 def _one_piece_used(x: Value) -> Value:

@@ -31,11 +31,23 @@ func.func @long(%0: tensor<99x1x2xf32>) -> (tensor<99x1x1x2xf32>) {
 }
 
 // CHECK-LABEL: @clipped(
-// CHECK: nn.rnn
-// WHY: 'clipped' {{.*}}: the activations are not the usual ones
+// CHECK: nn.clip
+// CHECK-NEXT: nn.tanh
+// CHECK-NOT: nn.rnn
 func.func @clipped(%0: tensor<2x1x2xf32>) -> (tensor<2x1x1x2xf32>) {
   %1 = nn.constant <[[[0.5, 0.5], [0.5, 0.5]]] : tensor<1x2x2xf32>>
   %2 = nn.constant <[[[0.5, 0.5], [0.5, 0.5]]] : tensor<1x2x2xf32>>
   %3 = nn.rnn %0, %1, %2 clip = 1.0 : (tensor<2x1x2xf32>, tensor<1x2x2xf32>, tensor<1x2x2xf32>) -> tensor<2x1x1x2xf32> loc("clipped")
   func.return %3 : tensor<2x1x1x2xf32>
+}
+
+// CHECK-LABEL: @ragged(
+// CHECK: nn.rnn
+// WHY: 'ragged' {{.*}}: some sequences end early
+func.func @ragged(%0: tensor<2x2x2xf32>) -> (tensor<2x1x2x2xf32>) {
+  %1 = nn.constant <0.5 : tensor<1x2x2xf32>>
+  %2 = nn.constant <0.5 : tensor<1x4xf32>>
+  %3 = nn.constant <[2, 1] : tensor<2xi32>>
+  %4 = nn.rnn %0, %1, %1, %2, %3 : (tensor<2x2x2xf32>, tensor<1x2x2xf32>, tensor<1x2x2xf32>, tensor<1x4xf32>, tensor<2xi32>) -> tensor<2x1x2x2xf32> loc("ragged")
+  func.return %4 : tensor<2x1x2x2xf32>
 }
