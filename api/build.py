@@ -1,5 +1,6 @@
 """From a graph with static shapes to a folder of files to deploy."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -11,7 +12,9 @@ from ..dialects.function import (
     returned,
 )
 from ..dialects.loop import is_lowered
-from ..engines.native.c_files import write_c_files
+from ..dialects.quant.grid import Grid
+from ..dialects.tensor_types import Value
+from ..engines.native.c_files import Ports, write_c_files
 from ..engines.native.cpus import choose_cpu
 from ..engines.native.host import Cpu
 from ..engines.native.instructions import instruction_set
@@ -22,16 +25,24 @@ from ..errors import Error
 from ..formats.files import writing_folder
 from ..lowering.passes import Lower
 from ..lowering.tuned_schedules import set_winners
+from ..rewrites.native_io import NativeIo, edge_grids
+from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
-from ..rewrites.settings import set_machine
+from ..rewrites.settings import set_context, set_machine
 from .compiler import check_no_memory_goal, finish_lowering
 from .describe import declared_type
 from .graph import Graph
 
 
 def build(
-    graph: Graph, context: Context, folder: Path, triple: str | None = None, cpu: str | None = None
+    graph: Graph,
+    context: Context,
+    folder: Path,
+    triple: str | None = None,
+    cpu: str | None = None,
+    *,
+    io: str = "model",
 ) -> Standalone | None:
     """Write `folder` atomically, and return what was built for a CPU. `graph` is rewritten."""
     target = context.target
@@ -39,6 +50,8 @@ def build(
         raise Error(f"target {target.name} is no processor; `npuc optimize` writes models for it")
     if not target.quantized and target.export not in ("none", "tosa"):
         raise Error(f"emitter {target.export} is for NPU regions, which need `quantized: true`")
+    if io == "native":
+        _make_io_native(graph.module, context)
     if not target.quantized:
         chosen = choose_cpu(triple, cpu, "aarch64" if target.name == "cpu-arm" else None)
         with writing_folder(folder) as draft:
@@ -54,19 +67,34 @@ def build(
     return None
 
 
+def _make_io_native(module: ModuleOp, context: Context) -> None:
+    if is_lowered(main_function(module)):
+        raise Error("`loop` IR runs as written; run the pass `native-io` before `lower`")
+    set_context(module, context)
+    run_passes(module, [OptimizeGraph(), NativeIo()])
+
+
 def _build_cpu(module: ModuleOp, context: Context, cpu: Cpu, folder: Path) -> Standalone:
     machine = instruction_set(cpu).machine()
+    input_grids, output_grids = dict[str, Grid](), dict[str, Grid]()
     if is_lowered(main_function(module)):
         check_no_memory_goal(context)
         finish_lowering(module, machine)
     else:
         module = static_graph(module, context)
+        input_grids, output_grids = edge_grids(main_function(module))
         set_machine(module, machine)
         set_winners(module, store.decode(store.read(cpu, machine.threads)))
         run_passes(module, [Lower()])
     function = main_function(module)
     built = build_standalone(function, cpu)
-    inputs = zip(input_names(function), map(declared_type, function.args), strict=True)
-    outputs = zip(output_names(function), map(declared_type, returned(function)), strict=True)
-    write_c_files(folder, built, list(inputs), list(outputs))
+    inputs = _ports(input_names(function), function.args, input_grids)
+    outputs = _ports(output_names(function), returned(function), output_grids)
+    write_c_files(folder, built, inputs, outputs)
     return built
+
+
+def _ports(names: Sequence[str], values: Sequence[Value], grids: Mapping[str, Grid]) -> Ports:
+    return [
+        (name, declared_type(x), grids.get(name)) for name, x in zip(names, values, strict=True)
+    ]

@@ -14,6 +14,7 @@ from xdsl.rewriter import Rewriter
 from ..dialects import nn
 from ..dialects.function import main_function, output_names, returned
 from ..dialects.modules import members_of
+from ..dialects.quant.grid import Grid
 from ..dialects.quant.notes import BIAS, WEIGHTS, erase_notes
 from ..dialects.tensor_types import Tensor, Value, to_attribute
 from ..errors import Error
@@ -24,7 +25,7 @@ from .calibrate import RANGES, choice, widen
 from .equalize import undo_equalization
 from .float_ops import integer_target
 from .goal import Goal, Shortfall, check_budget
-from .grid import Grid, grids_of
+from .grid import grids_of
 from .integer_ops import Group, in_integers, integer_modules, scale_groups
 from .labels import open_labelled
 from .metrics import Metric, Scorer

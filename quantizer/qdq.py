@@ -17,6 +17,7 @@ from ..dialects.definition import recording
 from ..dialects.function import main_function
 from ..dialects.modules import clear_marks
 from ..dialects.names import describe
+from ..dialects.quant.grid import Grid
 from ..dialects.quant.notes import BIAS, FLOAT, NOTES, WEIGHTS, erase_notes
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Tensor, Value
@@ -25,7 +26,7 @@ from ..kernels.arrays import F32, F64, I8, I32, Array
 from ..rewrites.evaluate import evaluate_function
 from ..rewrites.pipeline import Pass
 from .bodies import Body, evaluate_bodies, has_ranges, quantized_bodies
-from .grid import Grid, grids_of
+from .grid import grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded
 from .layers import Layer, layer_of
 from .rounding import LARGEST_BIAS
@@ -137,7 +138,7 @@ def _on_one_grid(*ops: quant.Linear) -> bool:
 
 
 def _through_grid(x: Value, grid: Grid) -> Value:
-    parameters = nn.constant(grid.scale, F32), nn.constant(grid.zero_point, grid.code_type)
+    parameters = grid.parameters()
     known = nn.constant_value(x)
     codes = quant.Quantize(x, *parameters).out if known is None else nn.constant(grid.codes(known))
     return quant.Dequantize(codes, *parameters).out

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from ..dialects.modules import scale_sources
+from ..dialects.quant.grid import Grid
 from ..dialects.quant.notes import CodedRange
 from ..dialects.tensor_types import Value
-from .grid import Grid
 from .integer_ops import Group
 from .ranges import Histogram, min_max
 

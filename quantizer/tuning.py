@@ -17,6 +17,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects import nn
 from ..dialects.function import main_function, returned
 from ..dialects.nn.dataflow import pick, run_in_order
+from ..dialects.quant.grid import Grid
 from ..dialects.quant.notes import BIAS, SNR, WEIGHTS, FittedWeights
 from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value
@@ -26,7 +27,7 @@ from ..rewrites.evaluate import evaluate_function, evaluate_op
 from .bias_correction import corrected_bias
 from .data import Calibration
 from .equalize import undo_equalization
-from .grid import Grid, grids_of
+from .grid import grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded, stored_results
 from .layers import Layer, layer_of
 from .noise import decibels

@@ -14,6 +14,7 @@ from ..extensions import added
 from ..targets.files import load_target
 from .library import MARKING_RULES, RULES
 from .marking import apply_marks
+from .native_io import NativeIo
 from .optimizer import apply_alone, optimize_graph
 from .pipeline import Pass
 from .refine import refine_types
@@ -111,5 +112,6 @@ PASSES: list[type[Pass]] = [
     OptimizeGraph,
     MarkModules,
     RefineTypes,
+    NativeIo,
     *map(rule_pass, RULES.values()),
 ]

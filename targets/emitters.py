@@ -9,6 +9,9 @@ from xdsl.ir import Operation
 from ..dialects.tensor_types import Value
 from .target import Target
 
+FORMATS = ("tosa",)
+"""Those that npuc writes itself."""
+
 
 @dataclass(frozen=True)
 class Region:

@@ -15,7 +15,7 @@ from ..extensions import Plugin, active_plugins, added, added_classes
 from ..kernels.arrays import DType, dtype_named
 from ..yaml_reader import Setting, parse_yaml, read_text, read_yaml, suggestion
 from . import SHIPPED
-from .emitters import Emitter
+from .emitters import FORMATS, Emitter
 from .hardware import read_hardware
 from .limits import LAYOUT_MEASURES, MEASURES, Limit
 from .target import Arithmetic, OpKinds, Producer, Rounding, Target, Unit
@@ -96,7 +96,9 @@ def _target(document: Setting, default_name: str) -> Target:
         arithmetic = given["arithmetic"].choice("arithmetic", recipes)
     export = base.export
     if "export" in given:
-        formats = {name: name for name in ("none", "tosa", *(each.name for each in added(Emitter)))}
+        formats = {
+            name: name for name in ("none", *FORMATS, *(each.name for each in added(Emitter)))
+        }
         export = given["export"].choice("format", formats)
     hardware = base.hardware
     if "hardware" in given:

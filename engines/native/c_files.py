@@ -6,11 +6,13 @@ from pathlib import Path
 from string import Template, ascii_letters, digits
 from typing import TypeAlias
 
+from ...dialects.quant.grid import Grid
 from ...dialects.tensor import Tensor
 from .standalone import Standalone
 
-Ports: TypeAlias = Sequence[tuple[str, Tensor]]
-"""The names and types of a model's inputs, or of its outputs."""
+Port: TypeAlias = tuple[str, Tensor, Grid | None]
+"""The name and type of an input or an output, and what its codes stand for."""
+Ports: TypeAlias = Sequence[Port]
 
 _PLAIN = frozenset(f"{ascii_letters}{digits} _-.,:;/'()[]".encode())
 
@@ -38,10 +40,11 @@ def _rows(entries: Iterable[str]) -> str:
     return "".join(f"\n    {entry}," for entry in entries)
 
 
-def _port(port: tuple[str, Tensor]) -> str:
-    name, type = port
+def _port(port: Port) -> str:
+    name, type, grid = port
     size = prod(type.static_shape or ()) * type.dtype.itemsize
-    return f"{{{_literal(name)}, {_literal(str(type))}, {size}}}"
+    codes = f"{grid.scale:.8e}f, {grid.zero_point}" if grid else "0, 0"
+    return f"{{{_literal(name)}, {_literal(str(type))}, {size}, {codes}}}"
 
 
 def _literal(text: str) -> str:

@@ -15,6 +15,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--target", default="cpu", help="what to build for (default: cpu)")
     parser.add_argument(
+        "--io",
+        choices=("model", "native"),
+        default="model",
+        help="native: inputs and outputs are integer codes, and images channels-last",
+    )
+    parser.add_argument(
         "--triple", help="x86_64-linux-gnu or aarch64-linux-gnu (default: this machine's)"
     )
     parser.add_argument(
@@ -39,7 +45,8 @@ def execute(args: Namespace) -> None:
         optimize_for=args.optimize_for,
         arena_bytes=args.arena_bytes,
     )
-    built = build(options.load_model(args), context, args.output, args.triple, args.cpu)
+    graph = options.load_model(args)
+    built = build(graph, context, args.output, args.triple, args.cpu, io=args.io)
     log(f"wrote {args.output}")
     files = [{"file": f.name, "bytes": f.stat().st_size} for f in sorted(args.output.iterdir())]
     tables = [Table("files", "Files", files, {"bytes": ","})]

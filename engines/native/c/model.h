@@ -19,14 +19,17 @@ struct model_tensor {
     const char *name;
     const char *type;
     size_t bytes;
+    /* A code stands for (code - zero_point) * scale. The scale is 0 if the tensor holds no codes. */
+    float scale;
+    int zero_point;
 };
 
 static const struct model_tensor model_inputs[] = {$inputs
-    {NULL, NULL, 0},
+    {NULL, NULL, 0, 0, 0},
 };
 
 static const struct model_tensor model_outputs[] = {$outputs
-    {NULL, NULL, 0},
+    {NULL, NULL, 0, 0, 0},
 };
 
 /* What each status of model_run means. */
