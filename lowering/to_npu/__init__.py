@@ -41,8 +41,7 @@ _INTEGER_ONLY = (accumulators, integer_arithmetic, integer_resize, activation_ta
 TFLITE_RULES = [
     codes.quant_drop_around_movement,
     codes.quant_concat_rescale,
-    fitting.quant_convtranspose_to_conv,
-    *tflite.RULES,
+    *(one for one in tflite.RULES if one is not tflite.LAST_RULE),
 ]
 """They match whole ops from codes to codes, so they run before other rules take those apart."""
 QUANTIZED_RULES = [
@@ -71,9 +70,11 @@ LOWERING_RULES = [*tflite.RULES, *QUANTIZED_RULES, *KERNEL_RULES, *EPILOGUE_RULE
 def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]:
     """This comes first: the other rules would spell Quantize and Dequantize out."""
     original = model_ops(module)
-    stages = [TFLITE_RULES] if context.target.arithmetic == "tflite" else []
+    stages = [QUANTIZED_RULES]
+    if context.target.arithmetic == "tflite":
+        stages = [TFLITE_RULES, [*QUANTIZED_RULES, tflite.LAST_RULE]]
     applied = Counter[str]()
-    for stage in (*stages, QUANTIZED_RULES):
+    for stage in stages:
         rules = [*added_rules("lowering"), *stage]
         applied += apply_rules(module, rules, context, explain=False).applied
     if context.target.quantized:

@@ -59,7 +59,7 @@ def _upsampling(x: Value) -> nn.NN:
 @rule(_upsampling, (1, 3, 2, 2), stage="lowering", target="npu")
 def quant_convtranspose_to_conv(op: nn.ConvTranspose, context: Context) -> Value:
     """ConvTranspose(DQ(x), DQ(w)) -> Conv(DQ(x) with zeros between its cells, DQ(w flipped))"""
-    require(context.target.keeps_codes, "the target computes in float too")
+    require(context.target.quantized, "the target computes in float too")
     producer(op.x, quant.Dequantize)
     w = producer(op.w, quant.Dequantize)
     along_filters = not w.block_size and w.axis % len(extents(op.w)) == 1

@@ -19,11 +19,9 @@ def _rectified(x: Value) -> nn.NN:
 
 
 @rule(_rectified, (3, 4), exactness="exact", allows_refused=True)
-def quant_absorb_clamp(op: quant.Quantize, context: Context) -> Value:
+def quant_absorb_clamp(op: quant.Quantize) -> Value:
     """Quantize(Relu(x) or Clip(x)) -> Quantize(x), if it saturates at the bounds anyway"""
     clamp = producer(op.x, (nn.Relu, nn.Clip), only_use=True)
-    if context.target.arithmetic == "tflite" and isinstance(clamp.x.owner, quant.Dequantize):
-        raise Miss("TFLite's RELU rescales in its own way")
     grid = grid_of(op)
     require((grid.scale > 0).all(), "a scale is negative")
     bounds = [0, np.inf]

@@ -11,11 +11,22 @@ from ....rewrites.evaluate import evaluate
 from ....rewrites.matching import require
 from ....rewrites.rule import Context, rule
 from ..codes import rounded, table
-from .fractions import ONE, doubled, exp_of_negative, inverse, shifted_down, significand, times
-from .operands import Codes, codes_of, example_codes, int32, result_of, running, single
+from .fractions import (
+    ONE,
+    doubled,
+    exp_of_negative,
+    inverse,
+    inverse_root,
+    shifted_down,
+    significand,
+    times,
+)
+from .operands import Codes, codes_of, example_codes, int32, result_of, running
 
 _WHOLE_BITS = 4
 """Of the argument of a sigmoid or tanh."""
+_ROOT_BITS = 20
+"""An inverse root has so many after the point."""
 
 _Recipe = Callable[[Array, float, Codes], Array]
 """From centred codes and their scale to the centred codes of a result."""
@@ -63,9 +74,9 @@ def _hard_swish(steps: Array, scale: float, y: Codes) -> Array:
     """It computes in int16, where the gate runs from -1 to 1 as the value does from -3 to 3."""
     limits = integer_range(I16)
     fine, fine_scale = steps * 128, scale / 128
-    multiplier, exponent = _short_significand(single(fine_scale / y.scale))
+    multiplier, exponent = _short_significand(fine_scale / y.scale)
     require(-31 <= exponent <= 0, "the scales lie too far apart")
-    slope, slope_exponent = _short_significand(single(fine_scale / (3 / 2**15)))
+    slope, slope_exponent = _short_significand(fine_scale / (3 / 2**15))
     require(abs(slope_exponent) < 31, "the scale is extreme")
     if slope_exponent > 0:
         gate = times((fine << slope_exponent - 1).clip(*limits), slope, 15)
@@ -76,10 +87,20 @@ def _hard_swish(steps: Array, scale: float, y: Codes) -> Array:
     return shifted_down(np.sign(gated) * (np.abs(gated) >> 15), -exponent)
 
 
+def _inverse_root(steps: Array, scale: float, y: Codes) -> Array:
+    """Zero gives the largest code. So do the negative values, on which TFLite stops."""
+    multiplier, exponent = significand(1 / (scale**0.5 * y.scale))
+    require(-11 <= exponent <= _ROOT_BITS, "the scales are extreme")
+    roots, shifts = np.transpose([inverse_root(int(step)) for step in steps])
+    whole = times(1 << _ROOT_BITS - shifts, roots)
+    return np.where(steps > 0, shifted_down(times(whole, multiplier), _ROOT_BITS - exponent), 2**8)
+
+
 _RECIPES: dict[type[nn.Elementwise], _Recipe] = {
     nn.Sigmoid: _sigmoid,
     nn.Tanh: _tanh,
     nn.HardSwish: _hard_swish,
+    nn.Reciprocal: _inverse_root,
 }
 
 
@@ -89,12 +110,14 @@ def _activated(x: Value) -> Value:
 
 @rule(_activated, (4, 3), exactness="approximate", stage="lowering", target="tflite")
 def quant_tflite_table(op: quant.Quantize, context: Context) -> Value:
-    """Q(Sigmoid, Tanh or HardSwish(DQ(x))) -> a table of TFLite's fixed-point results"""
+    """Q(Sigmoid, Tanh, HardSwish or 1 / Sqrt(DQ(x))) -> a table of TFLite's fixed-point results"""
     y = result_of(op, context)
-    activation = running(op.x, tuple(_RECIPES), context)
-    x = codes_of(activation.operands[0])
+    chain = [running(op.x, tuple(_RECIPES), context)]
+    if isinstance(chain[0], nn.Reciprocal):
+        chain.append(running(chain[0].x, nn.Sqrt, context))
+    x = codes_of(chain[-1].operands[0])
     require(I16 not in (x.type, y.type), "the codes are not 8-bit")
     steps = np.arange(256, dtype=U8).view(x.type).astype(I64) - x.zero
-    entries = _RECIPES[type(activation)](steps, x.scale, y) + y.zero
+    entries = _RECIPES[type(chain[0])](steps, x.scale, y) + y.zero
     entries = entries.clip(*integer_range(y.type)).astype(y.type)
-    return table(x.value, entries, [activation], context)
+    return table(x.value, entries, chain, context)

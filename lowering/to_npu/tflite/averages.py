@@ -116,7 +116,7 @@ def quant_tflite_resize(op: quant.Quantize, context: Context) -> Value:
     require(resize.mode == "linear" and not resize.antialias, "it is not plainly linear")
     require(mode in ("half_pixel", "asymmetric", "align_corners"), f"TFLite has no {mode}")
     require(resize.keep_aspect_ratio_policy == "stretch", "it keeps the aspect ratio")
-    require(x.is_like(y) and x.type.itemsize == 1, "it does not keep 8-bit codes as they are")
+    require(x.is_like(y) and x.type == I8, "it does not keep int8 codes as they are")
     axes = [axis for axis in range(len(old)) if old[axis] != new[axis]]
     require(len(axes) in (1, 2), "it does not interpolate along one or two axes")
 

@@ -1,17 +1,16 @@
 """Arithmetic between codes, and changes of scale."""
 
 import numpy as np
-from xdsl.ir import Block
 
 from ....dialects import nn, quant
 from ....dialects.tensor_types import Value, dtype, extents
-from ....kernels.arrays import F32, I8, I16, I32, integer_range
-from ....rewrites.matching import known_array, producer, require
+from ....kernels.arrays import F32, I16, I32, integer_range
+from ....rewrites.matching import known_array, require
 from ....rewrites.rule import Context, rule
 from ..codes import rounded
 from ..fixed_point import fixed, round_away
 from ..post_ops import beginning
-from .operands import Codes, codes_of, example_codes, int32, result_of, running, single
+from .operands import Codes, codes_of, example_codes, first_step, int32, result_of, running
 
 _UNDER_HALF = np.nextafter(F32.type(0.5), F32.type(0))
 
@@ -65,20 +64,12 @@ def _aligned(
     largest = max(a.scale, b.scale)
 
     def addend(x: Codes) -> Value:
-        centred = _first_step(add, x)
-        if x.scale == largest:  # Halving it loses nothing.
+        centred = first_step(add, x)
+        if x.scale == largest and headroom > 1:  # Halving it loses nothing.
             return nn.Mul(centred, int32(headroom // 2)).out
         return fixed(nn.Mul(centred, int32(headroom)).out, x.scale / (2 * largest), I32, context)
 
     return add.with_operands([addend(a), addend(b)]).out, 2 * largest / headroom
-
-
-def _first_step(op: nn.NN, x: Codes) -> Value:
-    """The centred codes, with which `op` begins."""
-    centred = x.centred()
-    if nn.constant_value(x.value) is None:
-        beginning([type(op)], centred if x.zero == 0 else producer(centred, nn.Add).a)
-    return centred
 
 
 def _product(a: Value, b: Value) -> Value:
@@ -92,7 +83,7 @@ def quant_tflite_mul(op: quant.Quantize, context: Context) -> Value:
     mul = running(op.x, nn.Mul, context)
     a, b = codes_of(mul.a), codes_of(mul.b)
     require(a.type != I16 or b.type != I16 or a.zero == b.zero == 0, "it might overflow int32")
-    product = nn.Mul(_first_step(mul, a), _first_step(mul, b)).out
+    product = nn.Mul(first_step(mul, a), first_step(mul, b)).out
     return y.rescaling(product, a.scale * b.scale / y.scale, context)
 
 
@@ -113,8 +104,9 @@ def quant_tflite_squared_difference(op: quant.Quantize, context: Context) -> Val
     require(is_two if isinstance(square, nn.Pow) else other is base, "it is no square")
     sub = running(base, nn.Sub, context)
     a, b = codes_of(sub.a), codes_of(sub.b)
-    require(a.type == b.type == I8, "the codes are not int8")
-    difference, step = _aligned(sub, a, b, 2**7, context)
+    is_wide = I16 in (a.type, b.type)
+    require(not is_wide or a.zero == b.zero == 0, "it might overflow int32")
+    difference, step = _aligned(sub, a, b, 1 if is_wide else 2**7, context)
     return y.rescaling(nn.Mul(difference, difference).out, step * step / y.scale, context)
 
 
@@ -128,19 +120,32 @@ def quant_tflite_slopes(op: quant.Quantize, context: Context) -> Value:
     y = result_of(op, context)
     bent = running(op.x, (nn.LeakyRelu, nn.PRelu), context)
     x = codes_of(bent.x)
-    centred = _first_step(bent, x)
+    centred = first_step(bent, x)
     above, below = (side([centred, int32(0)]).out for side in (nn.Max, nn.Min))
     if isinstance(bent, nn.PRelu):
         slope = codes_of(bent.slope)
         require(I16 not in (x.type, slope.type) or slope.type != x.type, "it might overflow int32")
         below = nn.Mul(below, slope.centred()).out
-        gains = x.scale / y.scale, x.scale * slope.scale / y.scale
+        steepness = slope.scale
     else:
         below = nn.Neg(below).out if bent.alpha < 0 else below
-        lower = single(x.scale * single(abs(bent.alpha)))
-        gains = single(x.scale / y.scale), single(lower / y.scale)
-    total = nn.Add(fixed(above, gains[0], I32, context), fixed(below, gains[1], I32, context)).out
-    return y.rescaling(total, 1, context)
+        steepness = abs(float(F32.type(bent.alpha)))
+    above = fixed(above, x.scale / y.scale, I32, context)
+    below = fixed(below, x.scale * steepness / y.scale, I32, context)
+    return y.rescaling(nn.Add(above, below).out, 1, context)
+
+
+def _magnitude(x: Value) -> Value:
+    return example_codes(nn.Abs(rounded(x)).out, 0.03)
+
+
+@rule(_magnitude, (4, 3), exactness="approximate", stage="lowering", target="tflite")
+def quant_tflite_abs(op: quant.Quantize, context: Context) -> Value:
+    """Q(Abs(DQ(x))) -> the same in int32, rescaled, as TFLite's ABS"""
+    y = result_of(op, context)
+    magnitude = running(op.x, nn.Abs, context)
+    x = codes_of(magnitude.x)
+    return y.rescaling(nn.Abs(first_step(magnitude, x)).out, x.scale / y.scale, context)
 
 
 def _clamped(x: Value) -> Value:
@@ -157,8 +162,6 @@ def quant_tflite_clamp(op: quant.Quantize, context: Context) -> Value:
         steps = round_away(bounds / F32.type(y.scale))
     low, high = (steps + y.zero).clip(*integer_range(y.type))
     codes = op.replacing(x=clamp.x).out
-    if isinstance(clamp.x.owner, quant.Dequantize) and not (x := codes_of(clamp.x)).is_like(y):
-        codes = fixed(x.value, single(x.scale / y.scale), y.type, context, (x.zero, y.zero))
     if (low, high) == integer_range(y.type):
         return codes
     clipped = nn.Clip(codes, nn.constant(low, y.type), nn.constant(high, y.type)).out
@@ -172,11 +175,13 @@ def _bounds(clip: nn.Clip) -> list[float]:
 
 @rule(example_codes, (4, 3), exactness="approximate", stage="lowering", target="tflite")
 def quant_tflite_quantize(op: quant.Quantize, context: Context) -> Value:
-    """Q(x) of a float input -> the same with ties rounded away from zero, as TFLite's QUANTIZE"""
+    """Q(x) of floats -> the same with ties rounded away from zero, as TFLite's QUANTIZE"""
     y = result_of(op, context)
     require(not context.target.quantized, "an NPU leaves this step to its host")
     require(dtype(op.x) == F32, "the values are not float32")
-    require(isinstance(op.x.owner, Block), "it is not an input")
+    if y.scale == 1 and isinstance(mul := op.x.owner, nn.Mul):
+        is_whole = all(isinstance(x.owner, nn.Floor | nn.Sign) for x in mul.operands)
+        require(not is_whole, "it has no ties")
     steps = nn.Div(op.x, nn.constant(y.scale, F32)).out
     whole = nn.Floor(nn.Add(nn.Abs(steps).out, nn.constant(_UNDER_HALF)).out).out
     signed = nn.Mul(whole, nn.Sign(steps).out).out

@@ -58,6 +58,20 @@ def exp_of_negative(x: Array, whole_bits: int) -> Array:
     return np.where(x == 0, ONE, result)
 
 
+def inverse_root(x: int) -> tuple[int, int]:
+    """`1 / sqrt(x)` as a Q0 and the shift down that follows it, for a whole `x` below 2**27."""
+    if x <= 1:
+        return ONE, 0
+    pairs = (31 - x.bit_length()) // 2 - 1
+    half = shifted_down(np.array(x << 2 * pairs >> 1), 1)
+    guess = np.array(_fraction(1, 3))
+    for _ in range(5):
+        cube = times(times(guess, guess), guess) << 6
+        guess = times(guess, _fraction(1.5, 3)) - times(half, cube) << 3
+    root = int(times(guess, _fraction(0.5**0.5)))
+    return root << max(pairs - 11, 0), max(11 - pairs, 0)
+
+
 def product(x: Value, positive: Value) -> Value:
     """`times`, at run time."""
     return quant.FixedRescale(x, positive, nn.constant(31, I8), to=I32, double_round=True).out

@@ -12,6 +12,7 @@ from ....rewrites.matching import producer, require
 from ....rewrites.rule import Context
 from ....targets.routes import require_integer_kernel
 from ..fixed_point import fixed, parameters
+from ..post_ops import beginning
 from ..support import supported
 
 _Op = TypeVar("_Op", bound=nn.NN)
@@ -67,13 +68,16 @@ def running(value: Value, kind: type[_Op] | tuple[type[_Op], ...], context: Cont
     return op
 
 
+def first_step(op: nn.NN, x: Codes) -> Value:
+    """The centred codes, with which `op` begins."""
+    centred = x.centred()
+    if nn.constant_value(x.value) is None:
+        beginning([type(op)], centred if x.zero == 0 else producer(centred, nn.Add).a)
+    return centred
+
+
 def example_codes(x: Value, scale: float = 0.05, zero: int = 3) -> Value:
     return quant.Quantize(x, nn.constant(scale), nn.constant(zero, I8)).out
-
-
-def single(x: float) -> float:
-    """`x` rounded to float32, as the result of each float operation is in C."""
-    return float(F32.type(x))
 
 
 def int32(value: Array | int) -> Value:

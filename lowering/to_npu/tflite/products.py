@@ -1,16 +1,19 @@
 """Convolutions and matrix products."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ....dialects import nn, npu, quant
 from ....dialects.tensor_types import Value, dtype, exact_shape
-from ....kernels.arrays import F32, F64, I8, I16, I32, I64, U8, Array
+from ....kernels.arrays import I8, I16, I32, I64, Array
 from ....rewrites.matching import Miss, producer, require
 from ....rewrites.rule import Context, rule
 from ....targets.routes import conv_route, matmul_route
 from ..codes import rounded
+from ..fitting import quant_convtranspose_to_conv
 from ..fixed_point import multiplier_and_shift, real_constant
 from ..images import conv_kernel
 from ..quantized import Factor, factor_of, longest_sum
@@ -37,9 +40,24 @@ def quant_tflite_conv(op: quant.Quantize, context: Context) -> Value:
     weights = w.centred()
     route = supported(conv_route, conv, weights, context.target, context.disabled)
     _require_room(x, weights, axis=0)
-    step = _step(x, w, in_float32=x.type == U8)
-    epilogue = _epilogue(x, step, conv.bias, y, context)
+    epilogue = _epilogue(x, _step(x, w), conv.bias, y, context)
     return conv_kernel(conv, x.value, weights, route, epilogue, _zero_point(x))
+
+
+def _spread(x: Value) -> Value:
+    return example_codes(nn.ConvTranspose(rounded(x), _weights(3, 2, 3, 3), strides=(2, 2)).out)
+
+
+@rule(_spread, (1, 3, 2, 2), stage="lowering", target="tflite")
+def quant_tflite_transposed_conv(op: quant.Quantize, context: Context) -> Value:
+    """Q(ConvTranspose(DQ(x), DQ(w))) -> Q(a Conv of x with zeros between its cells)"""
+    result_of(op, context)
+    conv = producer(op.x, nn.ConvTranspose, only_use=True)
+    codes_of(conv.x)
+    lacking = replace(context.target.without(nn.ConvTranspose), quantized=True)
+    real = quant_convtranspose_to_conv.rewrite(conv, replace(context, target=lacking))
+    assert isinstance(real, SSAValue)
+    return op.replacing(x=real).out
 
 
 def _multiplied(x: Value) -> Value:
@@ -63,13 +81,16 @@ def quant_tflite_matmul(op: quant.Quantize, context: Context) -> Value:
         bias = bias or gemm.c
     x = codes_of(product.a)
     last = len(exact_shape(product.b)) - 1
-    w = factor_of(product.b, "the weights", 0 if gemm and gemm.transB else last)
+    axis = 0 if gemm and gemm.transB else last
+    w = factor_of(product.b, "the weights", axis, wide=x.type == I16)
     a = transposed(x.value, (1, 0)) if gemm and gemm.transA else x.value
     b = transposed(w.centred(), (1, 0)) if gemm and gemm.transB else w.centred()
     route = supported(matmul_route, product, context.disabled)
+    if x.type == I16 and dtype(b) != I8:  # No kernel adds up their products in 64 bits.
+        require(w.zero_point is None and not context.target.quantized, "both factors are wide")
+        a, b = nn.cast(a, I64), nn.cast(b, I64)
     _require_room(x, b, axis=last)
-    step = _step(x, w, in_float32=producer(product.b, quant.Dequantize).is_per_tensor)
-    epilogue = _epilogue(x, step, bias, y, context)
+    epilogue = _epilogue(x, _step(x, w), bias, y, context)
     return npu.MatMul(a, b, _zero_point(x), route=route, **epilogue.finish()).out
 
 
@@ -80,7 +101,7 @@ def _zero_point(x: Codes) -> Value | None:
 def _require_room(x: Codes, weights: Value, axis: int) -> None:
     """The accumulator must hold the sum for each channel along `axis`."""
     if x.type == I16:
-        require(x.zero == 0 and dtype(weights) == I8, "16-bit codes need zero points of 0")
+        require(x.zero == 0 and dtype(weights) != I16, "16-bit codes need zero points of 0")
         return
     known = constant_result(weights)
     if known is None:
@@ -92,12 +113,11 @@ def _require_room(x: Codes, weights: Value, axis: int) -> None:
     require(largest * 255 < 2**31, "the sum might overflow int32")
 
 
-def _step(x: Codes, w: Factor, *, in_float32: bool) -> Array:
+def _step(x: Codes, w: Factor) -> Array:
     """What one unit of the sum stands for."""
     if w.scale is None:
         raise Miss("the weights have no scale")
     step = x.scale * real_constant(w.scale)
-    step = step.astype(F32).astype(F64) if in_float32 else step
     require((step > 0).all(), "a scale is not positive")
     return step
 

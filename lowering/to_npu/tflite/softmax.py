@@ -1,5 +1,8 @@
 """Softmax."""
 
+from math import isclose
+from typing import NamedTuple
+
 import numpy as np
 
 from ....dialects import nn, npu, quant
@@ -9,14 +12,25 @@ from ....kernels.arrays import I8, I16, I32, I64, U8, Array, DType, integer_rang
 from ....rewrites.matching import Miss, require
 from ....rewrites.rule import Context, rule
 from ..codes import rounded
-from ..fixed_point import real_constant
+from ..fixed_point import fixed, real_constant
 from ..support import follows_from_constants
 from .fractions import ONE, doubled, exp_of_negative, inverse, product, significand, times
-from .operands import Codes, codes_of, example_codes, int32, result_of, running
+from .operands import Codes, codes_of, example_codes, int32, plus, result_of, running
+from .wide_tables import interpolated
 
 _EXPONENT_BITS = 5
 _SUM_BITS = 12
 """How many bits lie before the point."""
+_WIDE_REACH = 10
+"""For int16 codes, how far below the peak the table for `exp` goes."""
+
+
+class _Probabilities(NamedTuple):
+    """They are `shares * gain / 2**bits`."""
+
+    shares: Value
+    gain: Value
+    bits: int
 
 
 def _softmax(x: Value) -> Value:
@@ -33,24 +47,45 @@ def quant_tflite_softmax(op: quant.Quantize, context: Context) -> Value:
     cells = exact_shape(op.x)[axis]
     if not isinstance(cells, int) or cells >= 2**_SUM_BITS:
         raise Miss("the sum of a row might overflow int32")
-    require(x.type != I16, "the codes are not 8-bit")
-
     peak = _reduced(x.value, axis, "max")
-    distance = nn.cast(nn.Sub(nn.cast(peak, I32), nn.cast(x.value, I32)).out, U8)
-    powers = quant.Table(distance, TensorData.of(_powers(x.scale * beta))).out
-    terms = product(powers, int32(2 ** (31 - _SUM_BITS)))
-    total = _reduced(terms, axis, "add")
-    gain = _normalizing_gain(total, cells)
-    shares = product(powers, doubled(inverse(nn.Mul(total, gain).out)))
+    below = nn.Sub(nn.cast(x.value, I32), nn.cast(peak, I32)).out
+    if x.type == I16:
+        shares, gain, bits = _wide_shares(below, x.scale * beta, axis, cells, context)
+        own_bits, own_zero = 15, 0
+    else:
+        shares, gain, bits = _shares(below, x.scale * beta, axis, cells)
+        own_bits, own_zero = 8 * y.type.itemsize, integer_range(y.type)[0]
 
-    def probabilities(bits: int, to: DType, zero: int) -> Value:
-        shift = nn.constant(31 + _SUM_BITS - 1 - bits, I8)
+    def probabilities(kept: int, to: DType, zero: int) -> Value:
+        shift = nn.constant(bits - kept, I8)
         return quant.FixedRescale(shares, gain, shift, to=to, zero_point=zero).out
 
-    bits = 8 * y.type.itemsize
-    if (y.scale, y.zero) == (2.0**-bits, integer_range(y.type)[0]):
-        return probabilities(bits, y.type, y.zero)
+    if y.zero == own_zero and isclose(y.scale, 2.0**-own_bits, rel_tol=1e-3):
+        return probabilities(own_bits, y.type, y.zero)
     return y.rescaling(probabilities(30, I32, 0), 2.0**-30 / y.scale, context)
+
+
+def _shares(below: Value, scale: float, axis: int, cells: int) -> _Probabilities:
+    distance = nn.cast(nn.Neg(below).out, U8)
+    powers = quant.Table(distance, TensorData.of(_powers(scale))).out
+    total = _reduced(product(powers, int32(2 ** (31 - _SUM_BITS))), axis, "add")
+    gain = _normalizing_gain(total, 31 - _SUM_BITS, cells)
+    shares = product(powers, doubled(inverse(nn.Mul(total, gain).out)))
+    return _Probabilities(shares, gain, 30 + _SUM_BITS)
+
+
+def _wide_shares(
+    below: Value, scale: float, axis: int, cells: int, context: Context
+) -> _Probabilities:
+    index = fixed(below, scale / (_WIDE_REACH / 65535), I16, context, (0, 2**15 - 1))
+    powers = interpolated(index, np.exp, -_WIDE_REACH, 0)
+    total = _reduced(powers, axis, "add")
+    gain = _normalizing_gain(total, 14, 2 * cells)
+    # From 1 to 2, the normalized sum covers all of int16.
+    steps = quant.FixedRescale(total, gain, nn.constant(14, I8), to=I32).out
+    index = fixed(plus(steps, -3 * 2**15), 1, I16, context)
+    shares = nn.Mul(powers, interpolated(index, lambda x: 1 / (1 + x), 0, 1)).out
+    return _Probabilities(shares, gain, 45)
 
 
 def _logits(real: Value) -> tuple[Codes, float]:
@@ -80,10 +115,9 @@ def _powers(scale: float) -> Array:
     return (exp_of_negative(exponents, _EXPONENT_BITS) * near).astype(I32)
 
 
-def _normalizing_gain(total: Value, cells: int) -> Value:
-    """The power of two that brings a sum of 1 to `cells` between a half and 1 as Q0."""
-    gain = int32(2 ** (_SUM_BITS - 1))
-    for bits in range(1, cells.bit_length()):
-        is_less = nn.Less(total, int32(2 ** (31 - _SUM_BITS + bits))).out
-        gain = nn.Where(is_less, gain, int32(2 ** (_SUM_BITS - 1 - bits))).out
+def _normalizing_gain(total: Value, fraction_bits: int, most: int) -> Value:
+    """The power of two that brings a sum of 1 to `most` between a half and 1 as Q0."""
+    gain = int32(2 ** (30 - fraction_bits))
+    for bits in range(fraction_bits + 1, fraction_bits + most.bit_length()):
+        gain = nn.Where(nn.Less(total, int32(2**bits)).out, gain, int32(2 ** (30 - bits))).out
     return gain
