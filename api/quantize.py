@@ -168,8 +168,11 @@ def _run(
 def _report(module: ModuleOp, pipeline: QuantizeModel, scorer: Scorer | None) -> QuantizationReport:
     function = main_function(module)
     target = context_of(module).target
-    use = npu_use(function, target, arguments(function, next(iter(pipeline.calibration(function)))))
-    use.warn_if_poor(target)
+    use = None
+    if target.quantized:
+        sample = next(iter(pipeline.calibration(function)))
+        use = npu_use(function, target, arguments(function, sample))
+        use.warn_if_poor(target)
     scores = scorer.scores(function) if scorer else []
     goal = Goal(pipeline.goal_db, pipeline.max_drop)
     goal.warn_if_hollow(scores)

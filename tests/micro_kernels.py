@@ -1,5 +1,7 @@
 """One small .tflite model for each of TFLite Micro's integer kernels, with random scales."""
 
+from itertools import pairwise
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -156,11 +158,10 @@ class Kernels:
     def mul(self):
         return self.binary("MUL", "Mul", **self.fused())
 
-    def div(self):
-        scale, _ = self.grid()
-        divisors = self.draw((50, 50), self.codes) | 1
-        inputs = [self.input((50, 50), self.grid()), self.input((50, 50), (scale, 0), divisors)]
-        return self.add_operator("DIV", inputs, (50, 50), self.grid(), "Div")
+    def maximum(self):
+        grid = self.grid()
+        inputs = [self.input((20, 20), grid), self.input((20,), grid)]
+        return self.add_operator("MAXIMUM", inputs, (20, 20), grid)
 
     def squared_difference(self):
         return self.binary("SQUARED_DIFFERENCE", None, 30)
@@ -256,3 +257,15 @@ class Kernels:
         inputs = [self.input((1, 7, 5, 8), grid), self.constant(np.int32(size))]
         shape, table = (1, *size, 8), "ResizeBilinear"
         return self.add_operator("RESIZE_BILINEAR", inputs, shape, grid, table, **options)
+
+    def residual_block(self):
+        """Two convolutions, an Add of their input, and a pool."""
+        shape, window = (1, 8, 8, 8), {"strideH": 1, "strideW": 1}
+        grids = [self.grid() for _ in range(4)]
+        x = y = self.input(shape, grids[0])
+        for before, after in pairwise(grids[:3]):
+            inputs = [y, *self.weights((8, 3, 3, 8), 0, before)]
+            y = self.add_operator("CONV_2D", inputs, shape, after, "Conv2D", **window)
+        y = self.add_operator("ADD", [x, y], shape, grids[3], "Add", fusedActivationFunction=1)
+        window |= {"filterHeight": 8, "filterWidth": 8, "padding": 1}
+        return self.add_operator("AVERAGE_POOL_2D", [y], (1, 1, 1, 8), grids[3], "Pool2D", **window)

@@ -72,7 +72,7 @@ def select_quantized_kernels(module: ModuleOp, context: Context) -> Counter[str]
     original = model_ops(module)
     stages = [QUANTIZED_RULES]
     if context.target.arithmetic == "tflite":
-        stages = [TFLITE_RULES, [*QUANTIZED_RULES, tflite.LAST_RULE]]
+        stages = [TFLITE_RULES, [*TFLITE_RULES, *QUANTIZED_RULES, tflite.LAST_RULE]]
     applied = Counter[str]()
     for stage in stages:
         rules = [*added_rules("lowering"), *stage]

@@ -110,6 +110,20 @@ def quant_tflite_squared_difference(op: quant.Quantize, context: Context) -> Val
     return y.rescaling(nn.Mul(difference, difference).out, step * step / y.scale, context)
 
 
+def _larger(a: Value, b: Value) -> Value:
+    return example_codes(nn.Max([rounded(a), rounded(b)]).out)
+
+
+@rule(_larger, (4, 3), (4, 3), exactness="exact", stage="lowering", target="tflite")
+def quant_tflite_extremum(op: quant.Quantize, context: Context) -> Value:
+    """Q(Max(DQ(a), DQ(b))) -> Max(a, b), where all have one scale and zero point; Min likewise"""
+    y = result_of(op, context)
+    extremum = running(op.x, (nn.Max, nn.Min), context)
+    operands = [codes_of(x) for x in extremum.operands]
+    require(all(x.is_like(y) for x in operands), "it changes the scale or the zero point")
+    return beginning([type(extremum)], extremum.with_operands([x.value for x in operands]).out)
+
+
 def _leaky(x: Value) -> Value:
     return example_codes(nn.LeakyRelu(rounded(x), alpha=0.2).out, 0.03)
 
