@@ -53,6 +53,8 @@ def parse_literal(parser: AttrParser) -> Literal:
 
 def literal_of(attr: Attribute) -> Literal:
     """The value of one of MLIR's builtin attributes."""
+    if isinstance(attr, FloatAttr):  # First, since `isa` is slow and notes hold many floats.
+        return attr.value.data
     if isinstance(attr, ExtentsAttr):
         return attr.data
     if isa(attr, ArrayAttr):
@@ -63,8 +65,6 @@ def literal_of(attr: Attribute) -> Literal:
         return attr.get_values()
     if isa(attr, IntegerAttr):
         return bool(attr.value.data) if attr.type == i1 else attr.value.data
-    if isa(attr, FloatAttr):
-        return attr.value.data
     if isinstance(attr, StringAttr):
         return unescape(attr.data)
     raise Error(f"{attr} has the wrong type here")

@@ -8,17 +8,9 @@ from dataclasses import dataclass, fields
 from math import isfinite
 from typing import Any, Generic, TypeVar, cast, get_args, get_origin
 
-from xdsl.dialects.builtin import (
-    ArrayAttr,
-    DictionaryAttr,
-    Float64Type,
-    FloatAttr,
-    ModuleOp,
-    UnitAttr,
-)
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, OpResult
-from xdsl.utils.hints import isa
 
 from ...errors import Error, blaming
 from ...kernels.arrays import I8, I16, Array, DType, Ints
@@ -245,8 +237,6 @@ def _encoded(content: Any, kind: Any) -> Attribute:
 
 
 def _decoded(attr: Attribute, kind: Any) -> Any:
-    if CODECS.get(kind) is CODECS[float] and isa(attr, FloatAttr[Float64Type]):
-        return attr.value.data  # The codec's own check is slow.
     if kind in CODECS:
         if not CODECS[kind].accepts(attr):
             raise Error(f"it cannot hold {attr}")
