@@ -1,6 +1,7 @@
 """From a quantized graph to a file for each NPU region, and a manifest. See docs/npu.md."""
 
 import json
+from contextlib import nullcontext
 from pathlib import Path
 
 from xdsl.dialects.func import FuncOp
@@ -18,7 +19,8 @@ from ..rewrites.rule import Context
 from ..targets.emitters import Emitter, Region
 from ..targets.target import Target
 from .graph import Graph
-from .manifest import Json, Manifest
+from .manifest import CONSTANTS, Json, Manifest
+from .scales import Scales
 
 MANIFEST = "manifest.json"
 _TOSA = Emitter("tosa", ".tosa", lambda r: export_tosa(r.ops, r.inputs, r.outputs))
@@ -33,7 +35,8 @@ def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
             "build for a target with `export: tosa`, such as ethos-u55 or ethos-u85, "
             "or give that tool chain the ONNX model from `npuc quantize`"
         )
-    function = partitioned(graph, target)
+    scales = Scales()
+    function = partitioned(graph, target, scales)
     found, manifest = regions(function), Manifest(function, target, emitter.suffix)
     if not found:
         raise Error(
@@ -45,15 +48,18 @@ def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
         code = emitter.emit(Region(region.ops, inputs, outputs, target))
         with writing(folder / manifest.file_of(region)) as file:
             file.write(code.encode() if isinstance(code, str) else code)
-    content = manifest.content(found)
+    content = manifest.content(found, scales)
+    with writing(folder / CONSTANTS) as file:
+        file.write(manifest.data)
     with writing(folder / MANIFEST) as file:
         file.write(json.dumps(content, indent=2).encode() + b"\n")
     return content
 
 
-def partitioned(graph: Graph, target: Target) -> FuncOp:
+def partitioned(graph: Graph, target: Target, scales: Scales | None = None) -> FuncOp:
     """The graph as `npuc.compile` would run it, with a device for each op."""
     context = Context(target=target)
     module = static_graph(graph.module, context)
-    run_passes(module, [LowerToNpu()])
+    with scales.following(main_function(module)) if scales else nullcontext():
+        run_passes(module, [LowerToNpu()])
     return main_function(module)

@@ -1,26 +1,31 @@
 """What an application must know to run the regions of a build. docs/npu.md gives the format."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from math import isfinite
+from typing import TypeAlias, cast
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import BlockArgument
 
 from ..dialects import nn, npu
 from ..dialects.function import input_names, output_names, returned
 from ..dialects.names import node_names, nodes_of
+from ..dialects.tensor_data import TensorData
 from ..dialects.tensor_types import Value, dtype, extents
 from ..kernels.arrays import Array, is_float
 from ..lowering.partition import NpuRegion, region_number
 from ..targets.routes import refusal
 from ..targets.target import Target
+from .scales import Scales
 
 FORMAT_VERSION = 1
+CONSTANTS = "constants.bin"
+
+_ALIGNMENT = 16
+_PLACEMENT = ("route", "winograd", "device", "reason")
+"""Fields of a kernel that say how npuc would run it, not what it computes."""
 
 Json: TypeAlias = dict[str, object]
-_Parameters: TypeAlias = tuple[Array, Array | None]
-"""A scale and a zero point."""
 
 
 class Manifest:
@@ -28,6 +33,10 @@ class Manifest:
         self._function, self._target, self._suffix = function, target, suffix
         self._names: dict[Value, str] = {}
         self.named(function.args)
+        self._constants: dict[TensorData, str] = {}
+        self._stored: dict[str, Json] = {}
+        self.data = bytearray()
+        """What goes into the file of constants. `content` fills it."""
 
     def named(self, values: Iterable[Value]) -> dict[str, Value]:
         """A tensor has one name in the whole build, whatever the model's names are like."""
@@ -36,13 +45,16 @@ class Manifest:
     def file_of(self, region: NpuRegion) -> str:
         return f"region{region_number(region.ops[0])}{self._suffix}"
 
-    def content(self, regions: Sequence[NpuRegion]) -> Json:
+    def content(self, regions: Sequence[NpuRegion], scales: Scales) -> Json:
         function, starts = self._function, {region.ops[0]: region for region in regions}
         steps: list[Json] = []
         for op in function.body.ops:
             if op in starts:
                 steps.append(self._region(starts[op]))
-            elif isinstance(op, nn.NN) and region_number(op) is None and op.operands:
+            elif isinstance(op, nn.Constant):
+                for name in self._list({op.out}.intersection(returned(function))):
+                    self._store(name, op.value.data)
+            elif isinstance(op, nn.NN) and region_number(op) is None:
                 steps.append(self._cpu_step(op))
         return {
             "version": FORMAT_VERSION,
@@ -52,8 +64,19 @@ class Manifest:
                 zip(output_names(function), self._list(returned(function)), strict=True)
             ),
             "steps": steps,
-            "tensors": {name: _tensor(value) for value, name in self._names.items()},
+            "tensors": {name: self._tensor(value, scales) for value, name in self._names.items()},
+            "constants": self._stored,
         }
+
+    def _tensor(self, value: Value, scales: Scales) -> Json:
+        entry: Json = {"dtype": dtype(value).name, "shape": list(extents(value))}
+        if len(extents(value)) == 4 and _is_channels_last(value):
+            entry["layout"] = "NHWC"
+        as_written = _comes_of_floats(value) or value in returned(self._function)
+        if parameters := scales.of(value, as_written=as_written):
+            entry["scale"] = _compact(parameters.scale).astype(float).tolist()
+            entry["zero_point"] = _compact(parameters.zero_point).astype(int).tolist()
+        return entry
 
     def _list(self, values: Iterable[Value]) -> list[str]:
         return [name for value in values for name in self.named([value])]
@@ -78,18 +101,82 @@ class Manifest:
         }
         if isinstance(op, nn.Transpose):
             step["perm"] = list(op.order(len(extents(op.x))))
+        step |= self._fields(op, {})
+        if isinstance(op, npu.Kernel):
+            step["epilogue"] = self._epilogue(op)
         return step
 
+    def _epilogue(self, kernel: npu.Kernel) -> Json:
+        block, extras = kernel.epilogue.block, [self._name(x, {}) for x in kernel.extras]
+        arguments = extras if kernel.accumulator is None else ["core", *extras]
+        local = dict[Value, str](zip(block.args, arguments, strict=True))
+        steps: list[Json] = []
+        for op in block.ops:
+            if isinstance(op, nn.Elementwise):
+                local[op.out] = f"e{len(steps)}"
+                result = {"output": local[op.out], "dtype": dtype(op.out).name}
+                steps.append({"op": op.name, **self._fields(op, local), **result})
+        return {
+            "core": _plain(kernel.accumulator),
+            "steps": steps,
+            "result": self._name(kernel.yielded, local),
+        }
 
-def _tensor(value: Value) -> Json:
-    entry: Json = {"dtype": dtype(value).name, "shape": list(extents(value))}
-    if len(extents(value)) == 4 and _is_channels_last(value):
-        entry["layout"] = "NHWC"
-    if dtype(value).kind in "iu" and (found := _as_quantized(value) or _as_dequantized(value)):
-        scale, zero = found
-        entry["scale"] = _compact(scale).tolist()
-        entry["zero_point"] = 0 if zero is None else _compact(zero).astype(int).tolist()
-    return entry
+    def _fields(self, op: nn.NN, local: Mapping[Value, str]) -> Json:
+        """Every operand and attribute by its name, those that are left at their defaults too."""
+        operands: Json = {}
+        for field in op.operand_fields:
+            given = getattr(op, field.name)
+            if field.is_variadic:
+                operands[field.name] = [self._name(x, local) for x in given]
+            else:
+                operands[field.name] = None if given is None else self._name(given, local)
+        attributes: Json = {}
+        for field in op.property_fields:
+            if isinstance(given := getattr(op, field.name), TensorData):
+                attributes[field.name] = self._constant(given)
+            elif not (isinstance(op, npu.Kernel) and field.name in _PLACEMENT):
+                attributes[field.name] = _plain(given)
+        return {"operands": operands, "attributes": attributes}
+
+    def _name(self, value: Value, local: Mapping[Value, str]) -> str:
+        if isinstance(value.owner, nn.Constant):
+            return self._constant(value.owner.value)
+        return local.get(value) or self._names[value]
+
+    def _constant(self, content: TensorData) -> str:
+        if content not in self._constants:
+            self._constants[content] = name = f"c{len(self._constants)}"
+            self._store(name, content.data)
+        return self._constants[content]
+
+    def _store(self, name: str, array: Array) -> None:
+        self.data += bytes(-len(self.data) % _ALIGNMENT)
+        entry: Json = {
+            "dtype": array.dtype.name,
+            "shape": list(array.shape),
+            "file": CONSTANTS,
+            "offset": len(self.data),
+        }
+        if array.size == 1:
+            entry["value"] = _plain(array.item())
+        self._stored[name] = entry
+        self.data += array.astype(array.dtype.newbyteorder("<")).tobytes()
+
+
+def _comes_of_floats(value: Value) -> bool:
+    while isinstance(op := value.owner, nn.Reshaping | nn.Transpose):
+        value = op.x
+    return isinstance(op, nn.NN) and any(is_float(dtype(x)) for x in op.operands)
+
+
+def _plain(content: object) -> object:
+    """As JSON can hold it, which has no infinity and no NaN."""
+    if isinstance(content, tuple):
+        return list(map(_plain, cast(tuple[object, ...], content)))
+    if isinstance(content, np.dtype):
+        return content.name
+    return str(content) if isinstance(content, float) and not isfinite(content) else content
 
 
 def _is_channels_last(value: Value) -> bool:
@@ -104,79 +191,6 @@ def _is_channels_last(value: Value) -> bool:
                 found += [v for v in images - seen if nn.constant_value(v) is None]
                 seen |= images
     return False
-
-
-# Lowering spells Quantize and Dequantize out inside epilogues. These read the parameters back.
-
-
-def _as_quantized(value: Value) -> _Parameters | None:
-    """From the `Cast(Clip(Round(x / scale) + zero_point))` that made `value`."""
-    zero = None
-    while True:
-        match op := value.owner:
-            case npu.Kernel() if end := op.epilogue.block.last_op:
-                value = end.operands[0]
-            case nn.Reshaping() | nn.Transpose() | nn.Cast() | nn.Clip() | nn.Round():
-                value = op.x
-            case nn.Add() if is_float(dtype(value)) and zero is None:
-                value, zero = op.a, _number(op.b)
-                if zero is None:
-                    return None
-            case nn.Div() if is_float(dtype(value)) and (scale := _number(op.b)) is not None:
-                return scale, zero
-            case _:
-                return None
-
-
-def _as_dequantized(value: Value, zero: Array | None = None) -> _Parameters | None:
-    """From a `(Cast(value) - zero_point) * scale` that reads `value`. Both have its shape."""
-    for use in value.uses:
-        op, found = use.operation, None
-        if isinstance(op, npu.Kernel) and value in op.extras:
-            element = op.epilogue.block.args[list(op.extras).index(value) - len(op.extras)]
-            found = _as_dequantized(element)
-            if found and any(p is not None and p.ndim for p in found):
-                found = _each(found, lambda p: np.broadcast_to(p, extents(value)))
-        elif isinstance(op, nn.Reshaping | nn.Transpose) and (after := _as_dequantized(op.out)):
-            found = _each(after, lambda p, view=op: _undone(view, p))
-        elif isinstance(op, nn.Cast) and is_float(op.to):
-            found = _as_dequantized(op.out)
-        elif isinstance(op, nn.Sub | nn.Mul) and is_float(dtype(value)):
-            constant = _constant(op.b)
-            if constant is not None:
-                is_scale = isinstance(op, nn.Mul)
-                found = (constant, zero) if is_scale else _as_dequantized(op.out, constant)
-        if found:
-            return found
-    return None
-
-
-def _each(parameters: _Parameters, change: Callable[[Array], Array]) -> _Parameters:
-    scale, zero = parameters
-    return change(scale), None if zero is None else change(zero)
-
-
-def _undone(view: nn.Reshaping | nn.Transpose, array: Array) -> Array:
-    if not array.ndim:
-        return array
-    if isinstance(view, nn.Transpose):
-        return array.transpose(np.argsort(view.order(array.ndim)))
-    return array.reshape(extents(view.x))
-
-
-def _constant(value: Value) -> Array | None:
-    """Inside an epilogue, the constant may be one of the kernel's extras."""
-    if isinstance(value, BlockArgument) and isinstance(
-        kernel := value.block.parent_op(), npu.Kernel
-    ):
-        extras = dict(zip(value.block.args[::-1], kernel.extras[::-1], strict=False))
-        return nn.constant_value(extras.get(value))
-    return nn.constant_value(value)
-
-
-def _number(value: Value) -> Array | None:
-    array = nn.constant_value(value)
-    return array.reshape(()) if array is not None and array.size == 1 else None
 
 
 def _compact(array: Array) -> Array:

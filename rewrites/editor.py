@@ -9,6 +9,7 @@ from ..dialects.definition import discard
 from ..dialects.nn import Constant
 from ..dialects.tensor_types import type_of
 from .application import Application, is_dead, propose
+from .following import show_rewrite
 from .matching import Miss, guards_passed
 from .ordering import Insertion, Ordering, values_read
 from .origins import Origins
@@ -80,6 +81,7 @@ class Editor:
         built = [op for op in insertion.ops if op.parent is None]
         self._ordering.place(insertion)
         discard([op for op in application.built if op.parent is None])
+        show_rewrite(built, replacements)
 
         users: list[Operation] = []
         better_informed: list[Operation] = []
