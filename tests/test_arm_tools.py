@@ -1,11 +1,13 @@
 """Arm's tools judge the TOSA files. `make test-models` runs these."""
 
+import os
 from itertools import product
 
 import arm_tools
 import npuc
 import numpy as np
 import pytest
+import tosa_bindings
 import wide_cases
 from npu_cases import BEYOND_THE_U55, CASES, Quantized, model_of, recurrent_network
 from npuc.api.build_npu import build_npu, partitioned
@@ -130,3 +132,9 @@ def test_a_recurrent_network_is_one_exact_region_that_compiles(kind, target, tmp
     check_against_reference_model(source, feeds, target, tmp_path)
     (report,) = arm_tools.vela_on_build(tmp_path, target)
     assert {layer["Target"] for layer in report.layers} == {"NPU"}
+
+
+def test_the_tosa_bindings_are_those_of_the_schema():
+    schema = tosa_bindings.schema_of(os.environ["NPUC_ARM_TOOLS"])
+    is_current = tosa_bindings.generate(schema) == tosa_bindings.BINDINGS.read_text("utf-8")
+    assert is_current, f"run `python tests/tosa_bindings.py {schema}`"

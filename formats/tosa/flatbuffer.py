@@ -8,7 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...kernels.arrays import Array
-from .schema import VERSION, Field, Op, Operator, Tensor, Type
+from .bindings import ATTRIBUTES, FILE_IDENTIFIER, TABLES
+from .schema import VERSION, Field, Operator, Tensor, Type
+
+_SCALAR_WRITERS = {
+    "bool": "PrependBoolSlot",
+    "ubyte": "PrependUint8Slot",
+    "int32": "PrependInt32Slot",
+    "uint32": "PrependUint32Slot",
+}
 
 
 class _Offset(NamedTuple):
@@ -29,16 +37,19 @@ def serialize(
     buffer = _Buffer(names)
     main = buffer.string("main")
     block = buffer.table(
-        main,
-        buffer.vector([buffer.operator(operator) for operator in operators]),
-        buffer.vector([buffer.tensor(tensor) for tensor in names if tensor.type != Type.SHAPE]),
-        buffer.names(list(inputs.values())),
-        buffer.names(list(outputs.values())),
-        buffer.vector([buffer.shape(tensor) for tensor in names if tensor.type == Type.SHAPE]),
+        "TosaBasicBlock",
+        name=main,
+        operators=buffer.vector([buffer.operator(operator) for operator in operators]),
+        tensors=buffer.vector([buffer.tensor(x) for x in names if x.type != Type.SHAPE]),
+        inputs=buffer.names(list(inputs.values())),
+        outputs=buffer.names(list(outputs.values())),
+        shapes=buffer.vector([buffer.shape(x) for x in names if x.type == Type.SHAPE]),
     )
-    region = buffer.table(main, buffer.vector([block]))
-    is_draft = False
-    return buffer.finish(buffer.table(buffer.table(*VERSION, is_draft), buffer.vector([region])))
+    region = buffer.table("TosaRegion", name=main, blocks=buffer.vector([block]))
+    major, minor, patch = VERSION
+    version = buffer.table("Version", _major=major, _minor=minor, _patch=patch, _draft=False)
+    graph = buffer.table("TosaGraph", version=version, regions=buffer.vector([region]))
+    return buffer.finish(graph)
 
 
 class _Buffer:
@@ -48,19 +59,27 @@ class _Buffer:
         self._names = {tensor: self.string(name) for tensor, name in names.items()}
 
     def operator(self, operator: Operator) -> _Offset:
-        attribute = self.table(*operator.attribute)
-        inputs, outputs = self.names(operator.inputs), self.names([operator.output])
-        return self.table(int(operator.op), operator.op, attribute, inputs, outputs)
+        tag, kind = ATTRIBUTES[operator.op]
+        return self.table(
+            "TosaOperator",
+            op=operator.op,
+            attribute_type=tag,
+            attribute=self.table(kind, **operator.fields),
+            inputs=self.names(operator.inputs),
+            outputs=self.names([operator.output]),
+        )
 
     def tensor(self, tensor: Tensor) -> _Offset:
         data = b"" if tensor.data is None else _little_endian(tensor.data)
         if tensor.type == Type.INT48:  # It is held as int64.
             data = np.frombuffer(data, np.uint8).reshape(-1, 8)[:, :6].tobytes()
-        return self.table(self._names[tensor], tensor.shape, int(tensor.type), data)
+        name = self._names[tensor]
+        return self.table("TosaTensor", name=name, shape=tensor.shape, type=tensor.type, data=data)
 
     def shape(self, tensor: Tensor) -> _Offset:
         assert tensor.data is not None
-        return self.table(self._names[tensor], tensor.data.size, _little_endian(tensor.data))
+        data = _little_endian(tensor.data)
+        return self.table("TosaShape", name=self._names[tensor], rank=tensor.data.size, data=data)
 
     def names(self, tensors: Sequence[Tensor]) -> _Offset:
         return self.vector([self._names[tensor] for tensor in tensors])
@@ -74,21 +93,20 @@ class _Buffer:
             self._builder.PrependUOffsetTRelative(item.position)
         return _Offset(self._builder.EndVector())
 
-    def table(self, *fields: Field | _Offset) -> _Offset:
-        """An `Op` among the fields is the one-byte tag of a union; other numbers take 32 bits."""
-        builder, placed = self._builder, [self._placed(field) for field in fields]
-        builder.StartObject(len(placed))
-        for slot, field in enumerate(placed):
+    def table(self, kind: str, /, **fields: Field | _Offset) -> _Offset:
+        builder, layout = self._builder, TABLES.get(kind, {})
+        placed = {name: self._placed(field) for name, field in fields.items()}
+        builder.StartObject(len(layout))
+        for name, field in placed.items():
+            slot = list(layout).index(name)
             if isinstance(field, _Offset):
                 builder.PrependUOffsetTRelativeSlot(slot, field.position, 0)
-            elif isinstance(field, bool | Op):
-                builder.PrependUint8Slot(slot, int(field), 0)
             else:
-                builder.PrependInt32Slot(slot, int(field), 0)
+                getattr(builder, _SCALAR_WRITERS[layout[name]])(slot, int(field), 0)
         return _Offset(builder.EndObject())
 
     def finish(self, root: _Offset) -> bytes:
-        self._builder.Finish(root.position, b"TOSA")
+        self._builder.Finish(root.position, FILE_IDENTIFIER)
         return bytes(self._builder.Output())
 
     def _placed(self, field: Field | _Offset) -> int | _Offset:

@@ -19,7 +19,7 @@ def list_tosa(
         operands = ", ".join(names[x] for x in operator.inputs)
         if (data := operator.output.data) is not None:
             operands = str(data.tolist()) if data.size <= _MAX_SHOWN else "..."
-        fields = ", ".join(map(_field, operator.attribute))
+        fields = ", ".join(f"{name}={_field(field)}" for name, field in operator.fields.items())
         call = f"{operator.op.name}({operands})" + (f" {{{fields}}}" if fields else "")
         lines.append(f"{result} = {call} : {_type(operator.output)}  # {operator.origin!a}")
     lines += [f"output {name}" for name in outputs]
