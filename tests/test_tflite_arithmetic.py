@@ -2,26 +2,36 @@
 
 import npuc
 import numpy as np
+import onnx.parser
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from micro_kernels import Kernels
 
 runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
 
-UINT8 = [
+COMMON = [
     *("conv", "depthwise", "transpose_conv", "add", "sub", "mul", "maximum", "requantize", "relu"),
     *("leaky_relu", "average_pool", "max_pool", "mean", "sum", "softmax"),
 ]
-INT16 = [
-    *UINT8,
+SIGNED = [
     *("fully_connected", "batch_matmul", "squared_difference", "prelu", "abs", "logistic", "tanh"),
 ]
-INT8 = [*INT16, "hard_swish", "rsqrt", "resize"]
-EXACT = [
-    (codes, name)
-    for codes, names in {"int8": INT8, "int16": INT16, "uint8": UINT8}.items()
-    for name in names
-]
+
+
+def cases(**names_by_codes):
+    return [(codes, name) for codes, names in names_by_codes.items() for name in names]
+
+
+EXACT = cases(
+    int8=[*COMMON, *SIGNED, "hard_swish", "rsqrt", "resize"],
+    int16=[*COMMON, *SIGNED],
+    uint8=[*COMMON, "hard_swish"],
+)
+NEAR = cases(
+    int8=["elu", "log_softmax", "l2_normalization"],
+    int16=["rsqrt"],
+    uint8=["fully_connected", "logistic", "tanh", "resize"],
+)
 
 
 def expected(kernels, file):
@@ -64,9 +74,9 @@ def test_a_kernel_is_exact_and_uses_no_floats(check, codes, name):
         assert not any("float" in step.precision or step.reason for step in plan)
 
 
-@pytest.mark.parametrize("name", ["elu", "log_softmax", "l2_normalization"])
-def test_the_others_miss_by_at_most_one_code(check, name):
-    kernels = Kernels("int8", 0)
+@pytest.mark.parametrize(("codes", "name"), NEAR)
+def test_the_others_miss_by_at_most_one_code(check, codes, name):
+    kernels = Kernels(codes, 0)
     check(kernels, getattr(kernels, name)(), codes_apart=1)
 
 
@@ -100,3 +110,22 @@ def test_neutron_has_the_same_arithmetic(check, name):
     kernels = Kernels("int8", 0)
     plan = check(kernels, getattr(kernels, name)(), target="neutron")
     assert any(step.device == "npu" for step in plan)
+
+
+def test_the_quantizer_rounds_where_tflite_does(caplog):
+    """Only a clamp shares the rounding of the op before it."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 19]>
+        g(float[1, 1, 4, 4] x) => (float[1, 1, 4, 4] y) <float[1, 1, 1, 1] w = {0.7}> {
+            a = Conv(x, w)  b = HardSwish(a)  c = Add(b, x)  y = Relu(c)
+        }
+    """)
+    samples = [{"x": np.linspace(-3, 3, 16, dtype=np.float32).reshape(1, 1, 4, 4)}]
+    nodes = npuc.quantize(model, samples, target="tflite").to_onnx().graph.node
+    rounded = {node.input[0] for node in nodes if node.op_type == "QuantizeLinear"}
+    assert [node.op_type for node in nodes if node.output[0] in rounded] == [
+        "Conv",
+        "HardSwish",
+        "Relu",
+    ]
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]

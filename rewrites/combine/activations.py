@@ -23,6 +23,8 @@ def _require_fused(unit: Producer, activation: nn.Elementwise, context: Context)
     require_quantized(activation, context)
     fused = context.target.fuses(unit, type(activation))
     require(fused, f"the target does not fuse {activation.name} into its {unit} unit")
+    if context.target.arithmetic == "tflite":
+        require(isinstance(activation, nn.Relu | nn.Clip), "TFLite rounds before all but a clamp")
     require(all(map(is_constant, activation.operands[1:])), "a bound or slope is not a constant")
 
 

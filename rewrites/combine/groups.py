@@ -16,7 +16,7 @@ from ..rule import Context, Replacement
 
 
 def require_quantized(op: nn.NN, context: Context) -> None:
-    require(context.target.quantized, "the target computes in floats")
+    require(context.target.keeps_codes, "the target computes in floats")
     require_float(op.out)
 
 

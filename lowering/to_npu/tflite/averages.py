@@ -9,7 +9,7 @@ from ....dialects import nn, npu, quant
 from ....dialects.tensor_types import Value, exact_shape
 from ....kernels.arrays import I8, I32, I64, Array, DType
 from ....rewrites.legality import static_extents
-from ....rewrites.matching import require
+from ....rewrites.matching import producer, require
 from ....rewrites.rule import Context, rule
 from ..codes import rounded
 from ..fixed_point import multiplier_and_shift_of
@@ -29,11 +29,10 @@ def _pooled(x: Value) -> Value:
 @rule(_pooled, (1, 3, 4, 4), exactness="approximate", stage="lowering", target="tflite")
 def quant_tflite_pool(op: quant.Quantize, context: Context) -> Value:
     """Q(AveragePool(DQ(x))) -> the rounded mean of the codes, as TFLite's AVERAGE_POOL_2D"""
-    y = result_of(op, context)
+    result_of(op, context)
     pool = running(op.x, nn.AveragePool, context)
     x = codes_of(pool.x)
     spatial = static_extents(pool.x, slice(2, None), "the image")
-    require(x.is_like(y), "it changes the scale or the zero point")
     cells = pool.divisors(spatial)
     inside = pool.replacing(count_include_pad=False).divisors(spatial)
     require(cells.min() > 0, "a window is all padding")
@@ -47,7 +46,12 @@ def quant_tflite_pool(op: quant.Quantize, context: Context) -> Value:
         **fields,
     ).out
     total = plus(total, _by_pixel(cells - inside) * x.zero)
-    return channels_first(_divided(total, _by_pixel(cells), y.type))
+    return _requantized(op, pool.x, channels_first(_divided(total, _by_pixel(cells), x.type)))
+
+
+def _requantized(op: quant.Quantize, real: Value, codes: Value) -> Value:
+    """`op` of `codes`, which keep the scale and zero point of `real`."""
+    return op.replacing(x=producer(real, quant.Dequantize).replacing(x=codes).out).out
 
 
 def _by_pixel(counts: Array) -> Array:
@@ -108,7 +112,7 @@ def _enlarged(x: Value) -> Value:
 @rule(_enlarged, (1, 2, 3, 4), exactness="approximate", stage="lowering", target="tflite")
 def quant_tflite_resize(op: quant.Quantize, context: Context) -> Value:
     """Q(Resize(DQ(x))), linear -> a weighted sum of four gathers, as TFLite's RESIZE_BILINEAR"""
-    y = result_of(op, context)
+    result_of(op, context)
     resize = running(op.x, nn.Resize, context)
     x = codes_of(resize.x)
     old, new = exact_shape(resize.x), exact_shape(resize.out)
@@ -116,7 +120,7 @@ def quant_tflite_resize(op: quant.Quantize, context: Context) -> Value:
     require(resize.mode == "linear" and not resize.antialias, "it is not plainly linear")
     require(mode in ("half_pixel", "asymmetric", "align_corners"), f"TFLite has no {mode}")
     require(resize.keep_aspect_ratio_policy == "stretch", "it keeps the aspect ratio")
-    require(x.is_like(y) and x.type == I8, "it does not keep int8 codes as they are")
+    require(x.type == I8, "the codes are not int8")
     axes = [axis for axis in range(len(old)) if old[axis] != new[axis]]
     require(len(axes) in (1, 2), "it does not interpolate along one or two axes")
 
@@ -139,7 +143,8 @@ def quant_tflite_resize(op: quant.Quantize, context: Context) -> Value:
     total = reduce(lambda a, b: nn.Add(a, b).out, terms)
     # This multiplier leaves the sum as it is, and the second rounding takes ties away from zero.
     shift = nn.constant(30 + (_ONE_CELL ** len(axes)).bit_length(), I8)
-    return quant.FixedRescale(total, int32(2**31 - 1), shift, to=y.type, double_round=True).out
+    codes = quant.FixedRescale(total, int32(2**31 - 1), shift, to=I8, double_round=True).out
+    return _requantized(op, resize.x, codes)
 
 
 def _resized(resize: nn.Resize, axis: int) -> tuple[int, int]:
