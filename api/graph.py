@@ -102,7 +102,7 @@ def load(
     that they do not need are left out.
     """
     names = _names(outputs)
-    graph = _open(source, names)
+    graph = _open(source, names, input_shapes)
     narrow(graph.module, input_shapes, names)
     return graph
 
@@ -129,18 +129,19 @@ def _names(outputs: Iterable[str] | None) -> list[str]:
         return [] if outputs is None else checked_names(outputs)
 
 
-def _open(source: Source, exposed: list[str]) -> Graph:
+def _open(source: Source, exposed: list[str], shapes: InputShapes | None = None) -> Graph:
+    """Only TFLite needs `shapes` this early: its inputs have extents even where they may vary."""
     load_installed()
     if isinstance(source, Graph):
         return Graph(source.module.clone(), dict(source.applied), source.opset)
     if isinstance(source, str | PathLike):
-        return Graph(_read(Path(source), exposed))
+        return Graph(_read(Path(source), exposed, shapes))
     if isinstance(source, FileContent):
-        return Graph(_import_file(BytesIO(source.content), source.path, exposed))
+        return Graph(_import_file(BytesIO(source.content), source.path, exposed, shapes))
     if isinstance(source, bytes | bytearray | memoryview) and is_tflite(source):
         from ..formats.tflite.reader.importer import import_tflite
 
-        return Graph(import_tflite(bytes(source), exposed))
+        return Graph(import_tflite(bytes(source), exposed, shapes))
     from ..formats.onnx.importer import import_model
     from ..formats.pytorch import import_program, is_from_pytorch
 
@@ -149,21 +150,23 @@ def _open(source: Source, exposed: list[str]) -> Graph:
     return Graph(import_model(source, exposed))
 
 
-def _read(path: Path, exposed: list[str]) -> ModuleOp:
+def _read(path: Path, exposed: list[str], shapes: InputShapes | None) -> ModuleOp:
     if path.suffix.lower() == ".mlir":
         module = read_ir(path, new_context())
         with blaming(str(path)):
             main_function(module)
         return module
     with reading(path, None if path.suffix.lower() in (".pt2", ".tflite") else "onnx") as stream:
-        return _import_file(stream, path, exposed)
+        return _import_file(stream, path, exposed, shapes)
 
 
-def _import_file(stream: IO[bytes], path: Path, exposed: list[str]) -> ModuleOp:
+def _import_file(
+    stream: IO[bytes], path: Path, exposed: list[str], shapes: InputShapes | None
+) -> ModuleOp:
     if path.suffix.lower() == ".tflite":
         from ..formats.tflite.reader.importer import read_tflite
 
-        return read_tflite(stream, str(path), exposed)
+        return read_tflite(stream, str(path), exposed, shapes)
     from ..formats.onnx.importer import read_onnx
     from ..formats.pytorch import read_pt2
 

@@ -7,6 +7,7 @@ import api_page
 import dialect_pages
 import pass_table
 import rule_table
+import tflite_table
 from conformance import operator_table
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -15,6 +16,7 @@ PAGES = {
     "operators.md": operator_table.render,
     "passes.md": pass_table.render,
     "rules.md": rule_table.render,
+    "tflite-files.md": tflite_table.render,
     **{
         f"dialects/{dialect}.md": partial(dialect_pages.render, dialect)
         for dialect in dialect_pages.INTRODUCTIONS

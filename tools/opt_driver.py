@@ -119,6 +119,11 @@ class _Opt(xDSLOptMain):
     def parse_chunk(
         self, chunk: IO[bytes], file_extension: str, start_offset: int = 0
     ) -> ModuleOp | None:
+        if file_extension == "tflite":  # It is cut and resized as it is read.
+            from ..formats.tflite.reader.importer import read_tflite
+
+            outputs: list[str] = self.args.output_tensor or []
+            return read_tflite(chunk, self.get_input_name(), outputs, given_shapes(self.args))
         if file_extension != "mlir":
             return super().parse_chunk(chunk, file_extension, start_offset)
         try:

@@ -8,7 +8,7 @@ from ....dialects.tensor_types import Value, dtype
 from ....errors import Error
 from ....kernels.arrays import F32, is_float, is_integer
 from .contents import FileTensor, Grid
-from .grids import dequantized, quantized
+from .grids import dequantized, grid_of, quantized
 from .node import Node, activation, reads
 from .parser import enum_name
 
@@ -71,7 +71,18 @@ def arithmetic(node: Node) -> Value:
 def add_n(node: Node) -> Value:
     node.follow_images(*range(len(node.inputs)))
     others = map(node.real, range(1, len(node.inputs)))
-    return reduce(lambda total, term: nn.Add(total, term).out, others, node.real(0))
+    return as_micro_sums(node, reduce(lambda a, b: nn.Add(a, b).out, others, node.real(0)))
+
+
+def as_micro_sums(node: Node, total: Value) -> Value:
+    """ADD_N and CUMSUM of codes start from the code 0, and not from the value 0.
+
+    That is TFLite Micro's way, and no other runtime has these kernels.
+    """
+    grid = grid_of(node.tensor(0))
+    if grid is None or not grid.zero_points.any():
+        return total
+    return nn.Sub(total, nn.constant_like(total, grid.scales[0] * grid.zero_points[0])).out
 
 
 @reads("SQUARED_DIFFERENCE")
@@ -115,7 +126,7 @@ def _opposes(rest: Value, divisor: Value) -> Value:
     return nn.Less(signs, nn.constant_like(signs, 0)).out
 
 
-@reads("RELU", "RELU6")
+@reads("RELU", "RELU6", "RELU_N1_TO_1")
 def rectifier(node: Node) -> Value:
     node.follow_images(0)
     return activation(node.real(0), node.kind)

@@ -5,13 +5,24 @@ import numpy as np
 from ....dialects import nn, quant
 from ....dialects.tensor_types import Value, dtype
 from ....errors import Error
-from ....kernels.arrays import F32, DType, Ints, integer_range, is_integer
+from ....kernels.arrays import F32, DType, Ints, integer_range, is_float, is_integer
 from .contents import FileTensor, Grid
 
 
 def grid_of(tensor: FileTensor) -> Grid | None:
     """The kernels take a wider integer for a plain number, even if it has a scale."""
     return tensor.grid if is_integer(tensor.dtype) and tensor.dtype.itemsize <= 2 else None
+
+
+def as_real(stored: Value, tensor: FileTensor) -> Value:
+    grid = grid_of(tensor)
+    return stored if grid is None else dequantized(stored, grid)
+
+
+def as_stored(x: Value, tensor: FileTensor) -> Value:
+    """Codes pass as they are."""
+    grid = grid_of(tensor)
+    return x if grid is None or not is_float(dtype(x)) else quantized(x, grid, tensor.dtype)
 
 
 def dequantized(codes: Value, grid: Grid) -> Value:

@@ -13,7 +13,7 @@ from ....errors import Error
 from ....kernels.arrays import Ints, is_integer
 from ....limits import check_shape
 from .contents import ABSENT, FileTensor, Operator
-from .grids import dequantized, grid_of, transposed
+from .grids import as_real, dequantized, grid_of, transposed
 from .parser import enum_name
 
 if TYPE_CHECKING:
@@ -111,8 +111,7 @@ class Node:
         return TO_NHWC[axis] if self.images else axis
 
     def real(self, position: int) -> Value:
-        grid = grid_of(self.tensor(position))
-        return self.stored(position) if grid is None else dequantized(self.stored(position), grid)
+        return as_real(self.stored(position), self.tensor(position))
 
     def moved(self, position: int) -> Value:
         """An input whose codes the kernel does not rescale, so they mean what the output's do."""

@@ -46,7 +46,7 @@ def enum_name(enum: str, value: int) -> str:
 
 @cache
 def _enum_names(enum: str) -> dict[int, str]:
-    members: dict[str, Any] = dict(vars(getattr(_schema, enum)))
+    members: dict[str, Any] = getattr(_schema, enum).__dict__
     return {value: name for name, value in members.items() if not name.startswith("_")}
 
 

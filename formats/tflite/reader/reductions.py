@@ -6,6 +6,7 @@ from ....dialects import nn
 from ....dialects.tensor_types import Value
 from ....errors import Error
 from ....kernels.arrays import BOOL, I32, I64
+from .elementwise import as_micro_sums
 from .node import Node, reads
 
 _LEAST_NORM = 1e-6
@@ -49,7 +50,8 @@ def cumsum(node: Node) -> Value:
     axis = nn.constant(node.integer(1), I64)
     exclusive = bool(node.option("exclusive"))
     reverse = bool(node.option("reverse"))
-    return nn.CumSum(node.real(0), axis, exclusive=exclusive, reverse=reverse).out
+    sums = nn.CumSum(node.real(0), axis, exclusive=exclusive, reverse=reverse).out
+    return as_micro_sums(node, sums)
 
 
 @reads("SOFTMAX", options="Softmax")

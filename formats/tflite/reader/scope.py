@@ -4,33 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from math import prod
+from typing import NamedTuple
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ....dialects import nn
 from ....dialects.definition import record, recording
 from ....dialects.names import node_names, set_origin
 from ....dialects.tensor_types import Value, dtype, static_shape
 from ....errors import Error, blaming
-from ....kernels.arrays import Array, is_float, is_integer
-from ....limits import MAX_RANK
+from ....kernels.arrays import Array, is_integer
+from ....limits import MAX_NESTING, MAX_RANK
 from .contents import FileTensor, Operator, Subgraph
-from .grids import grid_of, quantized
+from .grids import as_stored
 from .node import READERS, TO_NHWC, Node
 from .state import State
+
+
+class Reading(NamedTuple):
+    subgraphs: Sequence[Subgraph]
+    is_resized: bool
+    """Whether the shapes that the file gives for results no longer hold."""
+    depth: int = 0
 
 
 class Scope:
     """Knows the value of each tensor so far. Its ops go to the `recording` that is open."""
 
-    def __init__(
-        self, subgraphs: Sequence[Subgraph], index: int, state: State | None, *, is_resized: bool
-    ) -> None:
-        self.subgraphs = subgraphs
-        self.graph = subgraphs[index]
-        self.is_resized = is_resized
-        """Whether the shapes that the file gives for results no longer hold."""
-        self.variables: dict[int, str] = {}
+    def __init__(self, reading: Reading, index: int, state: State | None) -> None:
+        self.graph = reading.subgraphs[index]
+        self._reading = reading
+        self.variables: dict[FileTensor, str] = {}
         """The name of the variable that each handle stands for."""
         self._state = state
         self._values: dict[int, Value] = {}
@@ -40,6 +44,11 @@ class Scope:
         if self._state is None:
             raise Error("state inside a branch or a loop is not supported")
         return self._state
+
+    def inner(self, index: int, state: State | None) -> Scope:
+        if (depth := self._reading.depth) == MAX_NESTING:
+            raise Error(f"subgraphs nest over {MAX_NESTING} deep")
+        return Scope(self._reading._replace(depth=depth + 1), index, state)
 
     def define(self, index: int, value: Value) -> None:
         tensor = self.graph.tensors[index]
@@ -78,7 +87,7 @@ class Scope:
         node.check_all_read()
         for op in ops:
             record(op)
-        if operator.kind == "VAR_HANDLE":  # Its result is a name, which `variables` now has.
+        if node.outputs and all(tensor in self.variables for tensor in node.outputs):
             return {}
         results = [built] if isinstance(built, SSAValue) else built
         if len(results) != len(node.outputs):
@@ -86,7 +95,7 @@ class Scope:
         known = _shape_arithmetic(ops)
         names: dict[Value, str] = {}
         for index, tensor, result in zip(operator.outputs, node.outputs, results, strict=True):
-            value = nn.constant(known[result]) if result in known else _as_stored(result, tensor)
+            value = nn.constant(known[result]) if result in known else as_stored(result, tensor)
             if node.images:
                 value = nn.Transpose(value, TO_NHWC).out
             self._check_size(value, tensor)
@@ -97,17 +106,23 @@ class Scope:
     def _check_size(self, value: Value, tensor: FileTensor) -> None:
         """LiteRT infers shapes and TFLite Micro trusts the file, so the two have to agree."""
         inferred = static_shape(value)
-        if inferred is None or self.is_resized or tensor.open_axes or not tensor.shape:
+        if inferred is None or self._reading.is_resized or tensor.open_axes or not tensor.shape:
             return
         if prod(inferred) != prod(tensor.shape):
             raise Error(f"its result is declared {list(tensor.shape)}, but is {list(inferred)}")
 
 
-def _as_stored(result: Value, tensor: FileTensor) -> Value:
-    grid = grid_of(tensor)
-    if grid is None or not is_float(dtype(result)):
-        return result
-    return quantized(result, grid, tensor.dtype)
+def erase_unused(block: Block) -> None:
+    """Such as a weight in the file's own layout."""
+    for op in reversed(list(block.ops)[:-1]):
+        if not any(result.first_use for result in op.results):
+            block.erase_op(op)
+
+
+def region_of(block: Block, ops: Sequence[Operation]) -> Region:
+    block.add_ops(ops)
+    erase_unused(block)
+    return Region(block)
 
 
 def _name(op: Operation, node: str, names: dict[Value, str]) -> None:

@@ -12,6 +12,7 @@ from ....kernels.arrays import I64, is_float, is_integer
 from ....limits import MAX_RANK
 from .node import Node, rank_of, reads, reshaped
 
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 _END = 2**63 - 1
 """Beyond the last cell of any axis. Its negative is before the first."""
 
@@ -113,9 +114,6 @@ def strided_slice(node: Node) -> Value:
     return _with_unit_axes(x, axes, ellipsis, new_axis, shrunk)
 
 
-_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
-
-
 def _bound(node: Node, position: int, entry: int) -> Value:
     return nn.Gather(_indices(node, position), nn.ints([entry])).out
 
@@ -194,7 +192,7 @@ def dynamic_update_slice(node: Node) -> Value:
     start = nn.Min([_indices(node, 2), nn.constant(room, I64)]).out
     cells = nn.Max([start, nn.constant(0, I64)]).out
     for axis, extent in enumerate(extents(update)):
-        steps = nn.Range(*(nn.constant(bound, I64) for bound in (0, extent, 1))).out
+        steps = nn.Range(nn.dim(0), nn.dim(extent), nn.dim(1)).out
         column = reshaped(steps, [extent, *[1] * (rank - axis)])
         unit = nn.constant(np.eye(rank, dtype=I64)[axis])
         cells = nn.Add(cells, nn.Mul(column, unit).out).out

@@ -1,5 +1,9 @@
 """What a model keeps between calls. Each part becomes an input with a default, and an output."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
+from typing import Self
+
 import numpy as np
 from xdsl.ir import Block
 
@@ -19,8 +23,16 @@ class State:
         """What each part holds before the first call, in the order of their inputs."""
         self._values: dict[str, Value] = {}
         self._initial: dict[str, Array] = {}
-        self.is_initializing = False
-        """While the subgraph that runs only once is read."""
+        self._is_initializing = False
+
+    @contextmanager
+    def initializing(self) -> Generator[Self]:
+        """What is written in this block is written before the first call."""
+        if self._values or self._is_initializing:
+            raise Error("state is initialized after its first use")
+        self._is_initializing = True
+        yield self
+        self._is_initializing = False
 
     def read_tensor(self, tensor: FileTensor) -> Value:
         """A variable tensor starts at its zero point if it is int8, and otherwise at 0."""
@@ -29,7 +41,7 @@ class State:
         return self.read(tensor.name, Tensor(tensor.dtype, tensor.shape), start)
 
     def read(self, name: str, type: Tensor, start: int = 0) -> Value:
-        if self.is_initializing:
+        if self._is_initializing:
             raise Error("reading state while it is initialized is not supported")
         if name not in self._values:
             initial = self._initial[name] if name in self._initial else _filled(type, start)
@@ -39,7 +51,7 @@ class State:
         return self._values[name]
 
     def write(self, name: str, value: Value) -> None:
-        if self.is_initializing:
+        if self._is_initializing:
             if (initial := nn.constant_value(value)) is None:
                 raise Error(f"the first value of {name!r} must be a constant")
             self._initial[name] = initial
