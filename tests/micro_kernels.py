@@ -144,7 +144,7 @@ class Kernels:
 
     def binary(self, kind, table, reach=6.0, **options):
         shape = (1, 16, 16, 24)
-        other = self.pick(shape, (24,))
+        other = self.pick(shape, (24,), (1,), ())
         b = self.pick(self.input, lambda s, grid: self.constant(self.draw(s, self.codes), grid))
         inputs = [self.input(shape, self.grid()), b(other, self.grid())]
         return self.add_operator(kind, inputs, shape, self.grid(reach), table, **options)
