@@ -1,6 +1,7 @@
 """What runs where and why, and what it costs: the facts that `npuc report` shows."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.func import FuncOp
@@ -13,9 +14,10 @@ from ..dialects.names import node_names
 from ..dialects.tensor_types import Tensor, Value, dtype, extents, type_of
 from ..engines.static_graph import static_graph
 from ..errors import Error
-from ..lowering.cost_model.cycles import Estimate, estimate_cycles
-from ..lowering.cost_model.sizes import activations, elements, layers_of, live_bytes, multiply_adds
-from ..lowering.partition import region_number
+from ..lowering.cost_model.multiply_adds import multiply_adds
+from ..lowering.cost_model.npu_costs import Cost, npu_costs
+from ..lowering.cost_model.sizes import activations, elements, layers_of, live_bytes, total_bytes
+from ..lowering.partition import region_number, regions
 from ..lowering.passes import LowerToNpu
 from ..rewrites.optimizer import optimize_graph
 from ..rewrites.pipeline import run_passes
@@ -24,6 +26,9 @@ from ..rewrites.rule import Context
 from ..targets.routes import refusal
 from ..targets.target import Target
 from .graph import Graph
+from .layer_errors import Errors, errors_of
+from .layer_names import CONVERSIONS, layer_name
+from .vela import Compiled, Vela
 
 _NEAR_MISS = 3
 """A rule that passed fewer guards saw little more than its root op."""
@@ -44,8 +49,8 @@ class Layer:
     """One op of the lowered graph. Layers are numbered from 0, in the order in which they run."""
 
     op: str
-    window: str
-    """Such as "3x3/2" for a kernel and its stride; empty without one."""
+    name: str
+    """What it does, such as "conv 3x3/2"."""
     route: str | None
     precision: str
     region: int | None
@@ -57,8 +62,14 @@ class Layer:
     sources: tuple[int, ...]
     result: Tensor
     multiply_adds: int
+    elements: int
+    """How many it reads and writes, without its constants."""
     live_bytes: int
-    estimate: Estimate | None
+    flash_bytes: int | None
+    """None where Vela gives only its region's."""
+    cost: Cost | None
+    snr_db: float | None
+    """Of its result against the float model's, where that is known."""
 
     @property
     def device(self) -> str:
@@ -66,7 +77,7 @@ class Layer:
 
     @property
     def cycles(self) -> int:
-        return self.estimate.cycles if self.estimate else 0
+        return self.cost.cycles if self.cost else 0
 
 
 @dataclass(frozen=True)
@@ -78,12 +89,28 @@ class MissedFusion:
 
 
 @dataclass(frozen=True)
+class Footprint:
+    """The memory that the model needs on the device, in bytes."""
+
+    flash: int
+    ram: int
+    external_ram: int | None = None
+    """Where activations lie both in SRAM and outside it, and the share of each is known."""
+    stack: int | None = None
+    source: str | None = None
+    """The compiler that gave the figures. None if they are estimates."""
+
+
+@dataclass(frozen=True)
 class Survey:
     target: Target
     inputs: list[Port]
     outputs: list[Port]
     layers: list[Layer]
     missed_fusions: list[MissedFusion]
+    footprint: Footprint
+    compiled: list[Compiled]
+    """By region, if Vela was asked. The layers then have its cycles."""
 
     @property
     def cycles(self) -> int:
@@ -91,11 +118,14 @@ class Survey:
         return sum(layer.cycles for layer in self.layers)
 
 
-def survey(graph: Graph, context: Context) -> Survey:
+def survey(
+    graph: Graph, context: Context, errors: Errors | None = None, vela: Vela | None = None
+) -> Survey:
     """Lower `graph` as a build does, and describe the result. `graph` is rewritten in place."""
     if is_lowered(model := main_function(graph.module)):
         raise Error("it is lowered to loops already; give the model that it came from")
     op_types = _op_types(model)
+    errors = errors or errors_of(graph)
     module = static_graph(graph.module, context)
     # The rules have done all that they can, so this run only collects their reasons.
     missed = _near_misses(optimize_graph(module, context))
@@ -111,8 +141,28 @@ def survey(graph: Graph, context: Context) -> Survey:
         Port(name, type_of(value), _numbered([value.owner], numbers))
         for name, value in zip(output_names(function), returned(function), strict=True)
     ]
-    layers = _layers(function, context.target, op_types, numbers)
-    return Survey(context.target, inputs, outputs, layers, missed + _lone_epilogues(function))
+    target = context.target
+    compiled = [vela.compile(region) for region in regions(function)] if vela else []
+    costs = {op: cost for region in compiled for op, cost in region.costs.items()}
+    if target.hardware and not vela:
+        costs = npu_costs(function, target.hardware)
+    layers = _layers(function, op_types, numbers, costs, errors)
+    footprint = _footprint(layers, compiled, str(vela) if compiled else None)
+    missed += _lone_epilogues(function)
+    return Survey(target, inputs, outputs, layers, missed, footprint, compiled)
+
+
+def _footprint(
+    layers: Sequence[Layer], compiled: Sequence[Compiled], source: str | None
+) -> Footprint:
+    flash = sum(part.flash_bytes or 0 for part in (*layers, *compiled))
+    if not compiled:
+        return Footprint(flash, max((layer.live_bytes for layer in layers), default=0))
+    on_cpu = max((layer.live_bytes for layer in layers if layer.region is None), default=0)
+    sram = max(region.sram_bytes for region in compiled)
+    if external := max(region.external_bytes for region in compiled):
+        return Footprint(flash, sram, external_ram=max(external, on_cpu), source=source)
+    return Footprint(flash, max(sram, on_cpu), source=source)
 
 
 def _numbered(ops: Iterable[object], numbers: dict[object, int]) -> tuple[int, ...]:
@@ -127,17 +177,31 @@ def _op_types(model: FuncOp) -> dict[str, str]:
 
 
 def _layers(
-    function: FuncOp, target: Target, op_types: dict[str, str], numbers: dict[object, int]
+    function: FuncOp,
+    op_types: dict[str, str],
+    numbers: dict[object, int],
+    costs: dict[Operation, Cost],
+    errors: Errors,
 ) -> list[Layer]:
-    estimates = estimate_cycles(function, target.hardware) if target.hardware else {}
+    ops = layers_of(function)
     places = {name: place for place, name in enumerate(op_types)}
+    kernels = [op for op in ops if isinstance(op, npu.Kernel)]
+    shares = Counter(name for op in kernels for name in node_names(op))
+    last_homes = {name: op for op in (*ops, *kernels) for name in node_names(op)}
+    first_readers = {x: op for op in reversed(ops) if op not in costs for x in op.operands}
 
     def layer(op: nn.NN, live: int) -> Layer:
         nodes = sorted(node_names(op), key=lambda name: places.get(name, len(places)))
+        real = [name for name in nodes if op_types.get(name) not in (None, *CONVERSIONS)]
+        own = [op_types[name] for name in real if shares[name] <= 1]
+        shared = [op_types[name] for name in real if shares[name] > 1]
+        finished = [errors[name] for name in nodes if name in errors and last_homes[name] is op]
+        constants = {x for x in op.operands if nn.constant_value(x) is not None}
+        stored = total_bytes(x for x in constants if first_readers.get(x) is op)
         kernel = op if isinstance(op, npu.Kernel) else None
         return Layer(
             op=op.name,
-            window=_window(op) if isinstance(op, npu.Windowed) else "",
+            name=layer_name(op, own, shared),
             route=kernel.route if kernel else None,
             precision=(kernel.precision if kernel else dtype((*op.operands, *op.results)[0])).name,
             region=region_number(op),
@@ -145,17 +209,15 @@ def _layers(
             nodes={name: op_types.get(name, "") for name in nodes},
             sources=_numbered((value.owner for value in op.operands), numbers),
             result=type_of(op.results[0]),
-            multiply_adds=multiply_adds(op),
-            live_bytes=live,
-            estimate=estimates.get(op),
+            multiply_adds=multiply_adds(op) or 0,
+            elements=sum(map(elements, [*activations(op), *op.results])),
+            live_bytes=max(live, costs[op].live_bytes if op in costs else 0),
+            flash_bytes=costs[op].flash_bytes if op in costs else stored,
+            cost=costs.get(op),
+            snr_db=finished[-1] if finished else None,
         )
 
-    return list(map(layer, layers_of(function), live_bytes(function)))
-
-
-def _window(op: npu.Windowed) -> str:
-    kernel, stride = "x".join(map(str, op.kernel_shape)), max(op.strides)
-    return kernel if stride == 1 else f"{kernel}/{stride}"
+    return list(map(layer, ops, live_bytes(function)))
 
 
 def _near_misses(report: Report) -> list[MissedFusion]:

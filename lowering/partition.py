@@ -80,10 +80,10 @@ def regions(function: FuncOp) -> list[NpuRegion]:
     for op in function.body.ops:
         if (number := region_number(op)) is not None:
             members[number].append(op)
-    return [_region(ops) for _, ops in sorted(members.items())]
+    return [region_of(ops) for _, ops in sorted(members.items())]
 
 
-def _region(ops: list[Operation]) -> NpuRegion:
+def region_of(ops: list[Operation]) -> NpuRegion:
     inside = set(ops)
     read = dict.fromkeys(v for op in ops for v in op.operands if nn.constant_value(v) is None)
     made = (value for op in ops for value in op.results)

@@ -11,10 +11,11 @@ from xdsl.dialects.func import FuncOp
 from ..dialects import nn
 from ..dialects.function import main_function
 from ..dialects.names import nodes_of
-from ..dialects.tensor_types import UNKNOWN, Tensor, dtype, static_shape
+from ..dialects.tensor_types import UNKNOWN, Tensor, dtype
 from ..errors import Error
 from ..kernels.arrays import Array
-from ..lowering.cost_model.sizes import layers_of, multiply_adds
+from ..lowering.cost_model.multiply_adds import multiply_adds
+from ..lowering.cost_model.sizes import layers_of
 from ..lowering.partition import region_number, regions
 from ..lowering.passes import LowerToNpu
 from ..rewrites.pipeline import run_passes
@@ -86,10 +87,7 @@ def npu_use(calibrated: FuncOp, target: Target, sample: Sequence[Array]) -> NpuU
 
 
 def _use_of(function: FuncOp) -> NpuUse:
-    macs = {
-        op: multiply_adds(op) if None not in map(static_shape, (*op.operands, *op.results)) else 0
-        for op in layers_of(function)
-    }
+    macs = {op: multiply_adds(op) or 0 for op in layers_of(function)}
     on_npu = [op for op in macs if region_number(op) is not None]
     ops = list(macs)
     between = set(ops[ops.index(on_npu[0]) : ops.index(on_npu[-1])] if on_npu else ())

@@ -86,6 +86,9 @@ fuses:  # The output stage is a clamp or a table. The 32- and 64-MAC parts run a
 
 # The 128-MAC part in Vela's default system, Ethos_U55_High_End_Embedded: weights in flash.
 hardware:
+  vela_family: ethos-u55
+  vela_system: Ethos_U55_High_End_Embedded
+  vela_memory_mode: Shared_Sram
   clock_mhz: 500
   macs_per_cycle: 128
   channel_block: 8
@@ -94,6 +97,20 @@ hardware:
   external_bytes_per_cycle: 1
   compresses_weights: true
   outputs_per_cycle: 2  # This and the rest are read off Vela's estimates for single layers.
-  reduced_per_cycle: 0.8
+  weights_per_cycle: 8
+  channel_cycles: 10
+  table_cycles: 150
+  command_bytes: 160
+  tap_block: 4
   shallow_tap_block: 4
-  layer_cycles: 1000
+  depth_block: 32
+  widest_dilation: 2
+  multiplies_tensors: false
+  layer_cycles: 250
+  reduced_per_cycle: 1.8
+  transposed_per_cycle: 2.5
+  add_steps: 3
+  multiply_steps: 1.5
+  wide_steps: 2.5
+  table_steps: 2
+  rescales_operands: false

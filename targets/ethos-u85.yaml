@@ -31,6 +31,9 @@ units:
 
 # The 256-MAC part in Vela's default system, Ethos_U85_SYS_DRAM_Mid: DRAM behind a cache of SRAM.
 hardware:
+  vela_family: ethos-u85
+  vela_system: Ethos_U85_SYS_DRAM_Mid
+  vela_memory_mode: Dedicated_Sram_384KB
   clock_mhz: 1000
   macs_per_cycle: 256
   sram_kib: 384
@@ -38,5 +41,21 @@ hardware:
   spills: true
   outputs_per_cycle: 4  # This and the rest are read off Vela's estimates for single layers.
   external_bytes_per_cycle: 3.4  # The peak is 12.
-  tap_block: 4
+  external_writes_per_cycle: 10
+  weights_per_cycle: 16
+  channel_cycles: 24
+  command_bytes: 240
+  lane_block: 16
+  depth_block: 0
+  table_cycles: 50
+  shallow_channels: 32
+  multiplies_tensors: true
+  layer_cycles: 150
+  reduced_per_cycle: 4.5
+  transposed_per_cycle: 1.6
+  add_steps: 1
+  multiply_steps: 1
+  wide_steps: 2
+  table_steps: 1
+  rescales_operands: true
   chains_elementwise: true

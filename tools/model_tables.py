@@ -10,11 +10,13 @@ from ..api.compiled import TensorInfo
 from ..api.describe import description_of
 from ..api.graph import Graph
 from ..dialects import nn
+from ..dialects.function import main_function
 from ..dialects.names import describe
 from ..formats.onnx.reference import operator_of
 from ..formats.onnx.restore import own_opset
 from ..formats.onnx.runnable import unrunnable
 from ..formats.onnx.structure import nested_nodes
+from ..lowering.cost_model.multiply_adds import multiply_adds
 from .optimizer_tables import count_parameters, measure
 from .output import Row, Table
 
@@ -34,6 +36,7 @@ def model_tables(graph: Graph, file: Path, *, is_cut: bool) -> list[Table]:
     size = measure(graph, file) | {"nodes": counts.total()}
     if is_cut:
         size["parameters"] = count_parameters(graph)
+    size["macs"] = multiply_adds(*main_function(graph.module).body.ops)
     versions = [{"domain": domain or "ai.onnx", "version": v} for domain, v in opsets.items() if v]
     refused: list[Row] = [
         {"op": operator, "nodes": len(alike), "first": describe(alike[0]), "reason": reason}

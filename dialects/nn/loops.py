@@ -39,7 +39,7 @@ class Loop(ControlFlow):
             if value is not None:
                 type = type_of(value)
                 check(type.dtype in (dtype, UNKNOWN), f"expected {dtype.name}, got {type}")
-        trips = self._known_trips()
+        trips = self.known_trips
         stacks = [_stacked_type(value, trips, 0) for value in results[1 + count :]]
         return _carried_types(self.initial, results[1:]) + stacks
 
@@ -54,7 +54,8 @@ class Loop(ControlFlow):
 
         return holds(self.condition) and holds(yielded(self.body)[0])
 
-    def _known_trips(self) -> int | None:
+    @property
+    def known_trips(self) -> int | None:
         limit = constant_value(self.trip_count)
         if limit is None or not self.is_unconditional:
             return None

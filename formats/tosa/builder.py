@@ -8,6 +8,7 @@ from math import prod
 
 import numpy as np
 from numpy.typing import ArrayLike
+from xdsl.ir import Operation
 
 from ...dialects import nn
 from ...dialects.tensor_types import Value, dtype, extents
@@ -54,8 +55,8 @@ def held_array(array: Array) -> Array:
 class Builder:
     def __init__(self) -> None:
         self.tensors: dict[Value, Tensor] = {}
-        self.origin = ""
-        """The ONNX node that new operators are attributed to."""
+        self.origin: Operation | None = None
+        """The op that new operators are attributed to."""
         self._operators: list[Operator] = []
         self._constants: dict[tuple[Type, Ints, bytes], Tensor] = {}
 

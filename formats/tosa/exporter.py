@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from xdsl.ir import Operation
 
 from ...dialects import nn, npu
-from ...dialects.names import describe, node_names
+from ...dialects.names import describe
 from ...dialects.tensor_types import Value, dtype, extents
 from ...errors import blaming
 from ...kernels.arrays import U8
@@ -62,7 +62,7 @@ def inexpressible(op: Operation) -> str | None:
 
 
 def _write(builder: Builder, op: Operation) -> None:
-    builder.origin = next(iter(node_names(op)), op.name)
+    builder.origin = op
     if isinstance(op, npu.Kernel):
         results = [write_kernel(builder, op)]
     elif isinstance(op, nn.Elementwise):

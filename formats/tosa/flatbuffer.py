@@ -32,7 +32,7 @@ def serialize(
     names = {tensor: name for name, tensor in (*inputs.items(), *outputs.items())}
     for index, operator in enumerate(operators):
         # Vela reports each layer under the name of its result.
-        stem = re.sub(r"[^\w./-]", "_", operator.origin, flags=re.ASCII)
+        stem = re.sub(r"[^\w./-]", "_", operator.node, flags=re.ASCII)
         names.setdefault(operator.output, f"{stem}:{index}")
     buffer = _Buffer(names)
     main = buffer.string("main")

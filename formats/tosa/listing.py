@@ -21,7 +21,7 @@ def list_tosa(
             operands = str(data.tolist()) if data.size <= _MAX_SHOWN else "..."
         fields = ", ".join(f"{name}={_field(field)}" for name, field in operator.fields.items())
         call = f"{operator.op.name}({operands})" + (f" {{{fields}}}" if fields else "")
-        lines.append(f"{result} = {call} : {_type(operator.output)}  # {operator.origin!a}")
+        lines.append(f"{result} = {call} : {_type(operator.output)}  # {operator.node!a}")
     lines += [f"output {name}" for name in outputs]
     return "".join(f"  {line}\n" for line in lines)
 

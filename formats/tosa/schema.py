@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from xdsl.ir import Operation
+
+from ...dialects.names import node_names
 from ...kernels.arrays import Array, Ints
 from . import bindings
 
@@ -36,8 +39,13 @@ class Operator:
     output: Tensor
     attribute: tuple[Field, ...]
     """The fields of the op's attribute table, in the schema's order."""
-    origin: str
-    """The ONNX node that it stands for."""
+    origin: Operation | None
+    """The op that it was written for."""
+
+    @property
+    def node(self) -> str:
+        """The ONNX node that it stands for."""
+        return next(iter(node_names(self.origin)), self.origin.name) if self.origin else ""
 
     @property
     def fields(self) -> dict[str, Field]:

@@ -1,129 +1,288 @@
-"""Estimated cycles of the layers on an NPU. docs/report.md gives the method and its errors.
+"""The cycles of one job. docs/report.md gives the method and its errors.
 
-The parts of an NPU work side by side, so a layer takes as long as the busiest part needs.
+The parts of an NPU work side by side, so a job takes as long as the busiest part needs.
 """
 
+from collections.abc import Callable
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 
-from ...dialects import nn, npu, quant
-from ...dialects.tensor_types import Value, dtype, extents
-from ...kernels.arrays import U8
+from ...formats.tosa.schema import Op, Operator, Tensor
+from ...kernels.arrays import U8, Array, Ints
 from ...kernels.extents import ceil_div
 from ...targets.hardware import Hardware
-from ..partition import region_number
-from .sizes import activations, elements, layers_of, live_bytes, multiply_adds, total_bytes
+from .jobs import ARITHMETIC, CONVOLUTIONS, Job, is_by_channel, is_wide
+from .memory import ITEM_BYTES, Place, tensor_bytes
 
-_IN_PLACE = (nn.Reshaping, nn.Split, nn.Slice, nn.Concat)
-"""The layers around these read and write the data where it belongs."""
+MAC_ARRAY, OUTPUT_STAGE, REDUCTION = "MAC array", "output stage", "reduction"
+SRAM, EXTERNAL = "SRAM", "external memory"
+
 _CHANNEL_BYTES = 10
 """The bias, multiplier and shift that come with the weights of each output channel."""
-_BINARY_COST = 3
-"""An op on two tensors rescales each of them, and then the result."""
-_TABLE_COST = 2
-"""An output that is looked up in a table takes this many times as long."""
-_PASS_CHANNELS = 64
-"""A product reads a spilled input again for each group of this many output channels."""
-_POOL_TAPS = 2
-"""How many taps a pool combines in the time of one output."""
+_CODING_OVERHEAD = 1.07
+"""Of compressed weights over their entropy."""
+_BRICK = 16
+"""Tensors are stored, and elementwise work is done, in groups of this many channels."""
+_PIXEL_BLOCK = 2
+"""The MAC array computes this many neighbours in a row at once."""
+_BLOCK_OUTPUTS = 2048
+"""How many accumulators there are. A job fills them block by block."""
+_BLOCK_SIDE = 10
+"""About how many rows and columns of outputs a block has."""
+_POINTWISE_DEPTH = 48
+"""The channels of a block of a 1x1 convolution. Larger windows favour wide blocks, of one brick."""
+_BURST_BYTES = 128
+"""The external memory takes as long for any shorter run of bytes."""
+_POOL_PASSES = 4
+"""A pool's tap takes this many times as long as a depthwise one's, and it has at least as many."""
+_GATHER_CYCLES = 3
+"""For each byte."""
 
 
 class Estimate(NamedTuple):
     cycles: int
-    bound: str | None
-    """The part of the hardware that takes longest; None if there is nothing to do."""
+    bound: str
+    """The part of the hardware that takes longest."""
 
 
-def estimate_cycles(function: FuncOp, hardware: Hardware) -> dict[Operation, Estimate]:
-    """For each layer of a partitioned function that runs on the NPU."""
-    return {
-        op: _estimate(op, hardware, hardware.spills and live > hardware.sram_bytes)
-        for op, live in zip(layers_of(function), live_bytes(function), strict=True)
-        if region_number(op) is not None
-    }
+class _Window(NamedTuple):
+    kernel: Ints
+    strides: Ints = (1, 1)
+    dilations: Ints = (1, 1)
+
+    @property
+    def taps(self) -> int:
+        return prod(self.kernel)
 
 
-def _estimate(op: nn.NN, hardware: Hardware, spilled: bool) -> Estimate:
-    if isinstance(op, _IN_PLACE):
-        return Estimate(0, None)
-    traffic = total_bytes([*activations(op), *op.results])
-    external = _weight_bytes(op, hardware) + (traffic + _reread_bytes(op) if spilled else 0)
-    reduced = elements(op.x) if isinstance(op, npu.Reduce) else 0
-    busy = {
-        "MAC array": _padded_multiply_adds(op, hardware) / hardware.macs_per_cycle,
-        "output stage": _output_work(op) / hardware.outputs_per_cycle,
-        "reduction": reduced / hardware.reduced_per_cycle,
-        "SRAM": 0 if spilled else traffic / hardware.sram_bytes_per_cycle,
-        "external memory": external / hardware.external_bytes_per_cycle,
-    }
+def job_cycles(job: Job, hardware: Hardware, place: Callable[[Tensor], Place]) -> Estimate:
+    busy = _computing(job, hardware)
+    if busy[MAC_ARRAY]:
+        # The parts overlap in all blocks but one, which waits for the other part or for commands.
+        lesser, greater = sorted((busy[MAC_ARRAY], busy[OUTPUT_STAGE]))
+        lead_in = max(lesser, greater / 4) * min(_BLOCK_OUTPUTS / prod(job.output.shape), 1)
+        busy[max(busy, key=busy.__getitem__)] += hardware.layer_cycles + lead_in
+    inside = [x for x in (*job.inputs, job.output) if x.data is None and place(x) is Place.SRAM]
+    busy[SRAM] = sum(_touched_bytes(job, x) for x in inside) / hardware.sram_bytes_per_cycle
+    busy[EXTERNAL] = _external_cycles(job, hardware, place)
     bound = max(busy, key=busy.__getitem__)
-    afterwards = _binary_work(op, hardware) / hardware.outputs_per_cycle
-    return Estimate(round(hardware.layer_cycles + busy[bound] + afterwards), bound)
+    loading = len(job.applies(Op.TABLE)) * hardware.table_cycles
+    return Estimate(round(_pieces(job, hardware) * busy[bound] + loading), bound)
 
 
-def _padded_multiply_adds(op: nn.NN, hardware: Hardware) -> int:
-    """With those that are lost where a layer does not fill the MAC array."""
-    if not isinstance(op, npu.Product):
-        return multiply_adds(op)
-    *positions, features = extents(op.out)
-    if isinstance(op, npu.MatMul):
-        taps, depth = 1, extents(op.a)[-1]
-    else:
-        taps, depth = prod(op.kernel_shape), extents(op.w)[-2] if isinstance(op, npu.Conv) else 1
+def weight_bytes(convolution: Operator, hardware: Hardware) -> int:
+    """With the bias and scale of each channel."""
+    weights = convolution.inputs[1].data
+    assert weights is not None
+    return stored_bytes(weights, hardware) + _CHANNEL_BYTES * convolution.output.shape[-1]
+
+
+def stored_bytes(weights: Array, hardware: Hardware) -> int:
+    """Compressed weights take about as many bits as their entropy."""
+    if not hardware.compresses_weights:
+        return weights.nbytes
+    counts = np.bincount(np.ascontiguousarray(weights).view(U8).ravel())
+    counts = counts[counts > 0]
+    bits = float(counts @ np.log2(weights.nbytes / counts))
+    return round(bits / 8 * _CODING_OVERHEAD)
+
+
+def _computing(job: Job, hardware: Hardware) -> dict[str, float]:
+    """The cycles of each part that computes."""
+    head, x = job.head, job.inputs[0]
+    busy: dict[str, float] = {MAC_ARRAY: 0, REDUCTION: 0}
+    busy[OUTPUT_STAGE] = _output_steps(job, hardware) / hardware.outputs_per_cycle
+    match head.op:
+        case Op.CONV2D | Op.DEPTHWISE_CONV2D:
+            busy[MAC_ARRAY] = _convolution(head, hardware)
+        case Op.MATMUL if hardware.multiplies_tensors:
+            sums = _pixels(head.output.shape) * _whole(head.output.shape[-1], _BRICK)
+            busy[MAC_ARRAY] = sums * _whole(x.shape[-1], _BRICK) / hardware.macs_per_cycle
+        case Op.MATMUL:  # Each column takes a multiplication and a sum.
+            batch, rows, columns = head.output.shape
+            products = rows * (x.shape[-1] + _POOL_PASSES)
+            multiplying = products * hardware.multiply_steps / hardware.outputs_per_cycle
+            busy[OUTPUT_STAGE] = batch * columns * (multiplying + hardware.layer_cycles / 4)
+        case Op.REDUCE_SUM:
+            busy[REDUCTION] = prod(x.shape) / hardware.reduced_per_cycle + hardware.layer_cycles
+        case Op.REDUCE_MAX | Op.REDUCE_MIN | Op.ARGMAX:
+            axis = _number(head, "axis")
+            rows = (prod(x.shape[:axis]), 1, prod(x.shape[axis + 1 :]))
+            busy[MAC_ARRAY] = _pool(rows, x.shape[axis], x, hardware)
+        case Op.MAX_POOL2D:
+            busy[MAC_ARRAY] = _pool(head.output.shape, _window(head).taps, x, hardware)
+        case Op.GATHER:
+            busy[MAC_ARRAY] = _GATHER_CYCLES * tensor_bytes(head.output)
+        case Op.TRANSPOSE if hardware.transposed_per_cycle:
+            busy[MAC_ARRAY] = tensor_bytes(x) / hardware.transposed_per_cycle
+        case _ if _is_arithmetic(head, hardware):
+            pass
+        case _:  # It goes through the array as a pool of one tap.
+            shape = x.shape if head.op == Op.CONCAT else head.output.shape
+            busy[MAC_ARRAY] = _pool(shape, 1, x, hardware)
+    return busy
+
+
+def _is_arithmetic(head: Operator, hardware: Hardware) -> bool:
+    """Whether the output stage does it alone."""
+    return head.op in ARITHMETIC or (head.op == Op.RESCALE and not hardware.rescales_operands)
+
+
+def _convolution(head: Operator, hardware: Hardware) -> float:
+    """With the multiply-adds that are lost where it does not fill the array."""
+    x, shape, taps = head.inputs[0], head.output.shape, _window(head).taps
     block = hardware.channel_block
-    if taps > 1:
-        taps = _whole(taps, hardware.tap_block if depth > block else hardware.shallow_tap_block)
-    passes = dtype(op.operands[0]).itemsize  # The array takes a 16-bit code byte by byte.
-    return passes * prod(positions) * taps * _whole(depth, block) * _whole(features, block)
+    if head.op == Op.DEPTHWISE_CONV2D:  # Each output channel uses one input lane.
+        lanes = hardware.lane_block or block
+        weights = _whole(taps, hardware.shallow_tap_block) * _whole(shape[-1], lanes)
+        slots, decoded = weights * block, weights * lanes
+    else:
+        slots = decoded = _products(taps, x.shape[-1], hardware) * _whole(shape[-1], block)
+    passes = ITEM_BYTES[x.type]  # The array takes a 16-bit code byte by byte.
+    multiplying = passes * _pixels(shape) * slots / hardware.macs_per_cycle
+    return max(multiplying, hardware.weights_per_cycle and decoded / hardware.weights_per_cycle)
+
+
+def _products(taps: int, depth: int, hardware: Hardware) -> int:
+    """For one output. The array is filled with several taps, or with more channels of one."""
+    block = hardware.channel_block
+    channels = block if depth <= block else _whole(depth, hardware.lane_block or block)
+    if depth <= (hardware.shallow_channels or block):
+        return _whole(taps, hardware.shallow_tap_block) * channels
+    by_taps = _whole(taps, hardware.tap_block) * channels
+    if not hardware.depth_block:
+        return by_taps if taps > 1 else channels
+    return min(by_taps, taps * _whole(depth, hardware.depth_block))
+
+
+def _pool(shape: Ints, taps: int, x: Tensor, hardware: Hardware) -> float:
+    lanes = _whole(_depth(shape), hardware.lane_block or hardware.channel_block)
+    slots = max(taps, _POOL_PASSES) * _POOL_PASSES * hardware.channel_block
+    return _pixels(shape) * lanes * slots * ITEM_BYTES[x.type] / hardware.macs_per_cycle
+
+
+def _output_steps(job: Job, hardware: Hardware) -> float:
+    head, x = job.head, job.inputs[0]
+    chained = job.applies(*ARITHMETIC)
+    if head.op == Op.RESCALE and not hardware.rescales_operands:
+        # It is a multiplication, after an addition that widens narrow codes.
+        steps = hardware.wide_steps + (0 if is_wide(x) else hardware.add_steps)
+    elif not chained and head.op not in CONVOLUTIONS:
+        return 0  # The MAC array is always slower.
+    elif not chained:
+        steps = hardware.table_steps if job.applies(Op.TABLE) else 1
+        lanes = _whole(_depth(job.output.shape), hardware.channel_block)
+        return steps * prod(job.output.shape[:-1]) * lanes
+    elif len(chained) > 1 or is_wide(x):
+        steps = hardware.wide_steps * len(chained)
+    else:
+        steps = hardware.multiply_steps if head.op == Op.MUL else hardware.add_steps
+    return steps * _in_bricks(job.output.shape)
+
+
+def _external_cycles(job: Job, hardware: Hardware, place: Callable[[Tensor], Place]) -> float:
+    """Weights, scales, inputs and outputs each have a channel of their own."""
+    head, speed = job.head, hardware.external_bytes_per_cycle
+    outside = [x for x in job.inputs if x.data is None and place(x) is not Place.SRAM]
+    read = sum(_fetched_bytes(job, x, place(x)) for x in outside)
+    if not hardware.rescales_operands:
+        constants = [x for x in job.inputs if x.data is not None]
+        if head.op == Op.RESCALE and is_by_channel(head):
+            constants.append(head.inputs[1])
+        read += sum(_broadcast_bytes(x, job.output.shape) for x in constants)
+    written = 0 if place(job.output) is Place.SRAM else _touched_bytes(job, job.output)
+    channels = [read / speed, written / (hardware.external_writes_per_cycle or speed)]
+    if head.op in CONVOLUTIONS:
+        blocks = ceil_div(_pixels(head.output.shape) * _block_depth(head), _BLOCK_OUTPUTS)
+        channels.append(blocks * _depth(head.output.shape) * hardware.channel_cycles)
+        channels.append(weight_bytes(head, hardware) / speed)
+    return max(channels)
+
+
+def _broadcast_bytes(constant: Tensor, shape: Ints) -> int:
+    """A constant operand is fetched again for every element, a block's depth at a time."""
+    if prod(constant.shape) == 1:
+        return _BURST_BYTES // 2
+    pixels = min(prod(shape[:-2]), 4) * prod(shape[-2:-1])
+    run = _whole(ceil_div(_BLOCK_OUTPUTS // 2, pixels), _BRICK) * ITEM_BYTES[constant.type]
+    return _in_bricks(shape) * ITEM_BYTES[constant.type] * max(_BURST_BYTES // run, 1)
+
+
+def _fetched_bytes(job: Job, x: Tensor, place: Place) -> int:
+    """With the rest of each burst, the rims of blocks, and again for each block of channels."""
+    head, fetched, run = job.head, float(_touched_bytes(job, x)), _whole(_depth(x.shape), _BRICK)
+    if head.op in (*CONVOLUTIONS, Op.MAX_POOL2D):
+        kernel, strides, _ = _window(head)
+        for taps, stride, extent in zip(kernel, strides, head.output.shape[1:3], strict=True):
+            rim = max(taps - stride, 0) if extent > 1 else 0
+            fetched *= 1 + rim / (stride * min(extent, _BLOCK_SIDE))
+        if head.op == Op.CONV2D:
+            fetched *= ceil_div(_depth(head.output.shape), _POINTWISE_DEPTH)
+        else:
+            run = _BRICK
+    if place is Place.EDGE:
+        unpadded = prod(x.shape) / _in_bricks(x.shape)
+        fetched *= unpadded * max(_BURST_BYTES / (run * ITEM_BYTES[x.type]), 1)
+    return round(fetched)
+
+
+def _touched_bytes(job: Job, x: Tensor) -> int:
+    """A job that copies or slices touches no more than it moves."""
+    shape = x.shape
+    if job.head.op in (Op.SLICE, Op.CONCAT):
+        shape = min(job.inputs[0].shape, job.output.shape, key=prod)
+    elif job.head.op in ARITHMETIC and prod(shape) > 1:
+        shape = job.output.shape
+    return _in_bricks(shape) * ITEM_BYTES[x.type]
+
+
+def _pieces(job: Job, hardware: Hardware) -> int:
+    """A wider dilation takes a convolution for each offset. Vela counts each of them whole."""
+    if job.head.op not in CONVOLUTIONS or not hardware.widest_dilation:
+        return 1
+    return prod(d for d in _window(job.head).dilations if d > hardware.widest_dilation)
+
+
+def _block_depth(head: Operator) -> int:
+    is_pointwise = head.op == Op.CONV2D and _window(head).taps == 1
+    return min(_depth(head.output.shape), _POINTWISE_DEPTH if is_pointwise else _BRICK)
+
+
+def _window(head: Operator) -> _Window:
+    if head.op == Op.MAX_POOL2D:
+        return _Window(_numbers(head, "kernel"), _numbers(head, "stride"))
+    weights = head.inputs[1].shape
+    kernel = weights[:2] if head.op == Op.DEPTHWISE_CONV2D else weights[1:3]
+    return _Window(kernel, _numbers(head, "stride"), _numbers(head, "dilation"))
+
+
+def _number(operator: Operator, name: str) -> int:
+    field = operator.fields[name]
+    assert isinstance(field, int)
+    return field
+
+
+def _numbers(operator: Operator, name: str) -> Ints:
+    field = operator.fields[name]
+    assert isinstance(field, tuple)
+    return field
+
+
+def _depth(shape: Ints) -> int:
+    return prod(shape[-1:])
+
+
+def _pixels(shape: Ints) -> int:
+    return prod(shape[:-2]) * _whole(prod(shape[-2:-1]), _PIXEL_BLOCK)
+
+
+def _in_bricks(shape: Ints) -> int:
+    """How many elements, with the padding. A tensor of one channel is reshaped to need none."""
+    depth = _depth(shape)
+    return prod(shape[:-1]) * (_whole(depth, _BRICK) if depth > 1 else 1)
 
 
 def _whole(count: int, block: int) -> int:
     return ceil_div(count, block) * block
-
-
-def _output_work(op: nn.NN) -> float:
-    """In units of one output."""
-    outputs = sum(map(elements, op.results))
-    if isinstance(op, npu.Pool):
-        return outputs * max(prod(op.kernel_shape) / _POOL_TAPS, 1)
-    steps = op.epilogue.ops if isinstance(op, npu.Kernel) else [op]
-    return outputs * (_TABLE_COST if any(isinstance(s, quant.Table) for s in steps) else 1)
-
-
-def _binary_work(op: nn.NN, hardware: Hardware) -> int:
-    """The passes that follow the kernel's own: one for each further tensor in its epilogue."""
-    if not isinstance(op, npu.Kernel) or hardware.chains_elementwise:
-        return 0
-    tensors = sum(nn.constant_value(extra) is None for extra in op.extras)
-    if isinstance(op, npu.Elementwise):  # Its own pass is counted already.
-        return max((tensors - 1) * _BINARY_COST - 1, 0) * elements(op.out)
-    return tensors * _BINARY_COST * elements(op.out)
-
-
-def _reread_bytes(op: nn.NN) -> int:
-    if not isinstance(op, npu.Conv | npu.MatMul):
-        return 0
-    further_passes = (extents(op.out)[-1] - 1) // _PASS_CHANNELS
-    return further_passes * total_bytes(op.operands[:1])
-
-
-def _weight_bytes(op: nn.NN, hardware: Hardware) -> float:
-    if not isinstance(op, npu.Product):
-        return total_bytes(value for value in op.operands if nn.constant_value(value) is not None)
-    weights = op.b if isinstance(op, npu.MatMul) else op.w
-    return _stored_bytes(weights, hardware) + _CHANNEL_BYTES * extents(op.out)[-1]
-
-
-def _stored_bytes(weights: Value, hardware: Hardware) -> float:
-    """Compressed weights take about as many bits as their entropy."""
-    if (array := nn.constant_value(weights)) is None:
-        return 0
-    if not hardware.compresses_weights:
-        return array.nbytes
-    counts = np.bincount(np.ascontiguousarray(array).view(U8).ravel())
-    counts = counts[counts > 0]
-    return float(counts @ np.log2(array.nbytes / counts)) / 8

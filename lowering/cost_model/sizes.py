@@ -1,4 +1,4 @@
-"""What can be counted exactly: an op's multiply-adds, and the bytes that are live while it runs."""
+"""The sizes of a layer's tensors, and of all that are live while it runs."""
 
 from collections.abc import Iterable
 from itertools import accumulate
@@ -7,7 +7,7 @@ from math import prod
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ...dialects import nn, npu
+from ...dialects import nn
 from ...dialects.function import returned
 from ...dialects.tensor_types import Value, dtype, extents
 
@@ -29,28 +29,6 @@ def elements(value: Value) -> int:
 
 def total_bytes(values: Iterable[Value]) -> int:
     return sum(elements(value) * dtype(value).itemsize for value in values)
-
-
-def multiply_adds(op: Operation) -> int:
-    """By the op's definition, whatever its route saves or pads."""
-    match op:
-        case npu.Conv() | npu.DepthwiseConv():
-            return elements(op.out) * prod(extents(op.w)[:-1])
-        case nn.Conv():
-            return elements(op.out) * prod(extents(op.w)[1:])
-        case npu.ConvTranspose() | nn.ConvTranspose():
-            return elements(op.x) * elements(op.w) // max(_input_channels(op), 1)
-        case npu.MatMul() | npu.CompressedMatMul() | nn.MatMul():
-            return elements(op.out) * extents(op.a)[-1]
-        case npu.Attention():
-            keys = sum(extents(k)[2] for k, _ in op.stretches)
-            return (elements(op.q) + elements(op.out)) * keys
-        case _:
-            return 0
-
-
-def _input_channels(op: npu.ConvTranspose | nn.ConvTranspose) -> int:
-    return extents(op.x)[-1 if isinstance(op, npu.Kernel) else 1]
 
 
 def live_bytes(function: FuncOp) -> list[int]:

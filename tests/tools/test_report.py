@@ -3,9 +3,11 @@
 import json
 import random
 from itertools import pairwise
+from pathlib import Path
 
 import browser
 import npuc
+import numpy as np
 import onnx
 import pytest
 from builder import Builder
@@ -187,10 +189,129 @@ def test_the_page_draws_every_layer_and_answers_clicks(report, tmp_path):
     assert len(set(zip(devices, seen["colours"], strict=True))) == len(set(seen["colours"])) == 2
     assert "Conv + Relu" in seen["labels"][layer_with(found, "wide")["layer"]]
     assert "Conv + Add" in seen["labels"][narrow]
-    assert "Estimated cycles" in seen["first"] and "skip" in seen["then"] != seen["first"]
-    assert seen["selected"] == [str(narrow)] * 4  # Two bars, a box and a row.
+    assert "Cycles" in seen["first"] and "skip" in seen["then"] != seen["first"]
+    assert seen["selected"] == [str(narrow)] * 5  # Three bars, a box and a row.
     assert seen["overflowing"] == seen["links"] == 0
     assert "Above the SRAM in 0 NPU and 0 CPU layers" in seen["memory"]
+
+
+def test_no_column_is_cut_off_at_1280_pixels(report, tmp_path):
+    g = Quantized()
+    name = "/backbone/stages.10/blocks.12/depthwise_separable/pointwise_projection/Conv" * 2
+    y = g.q(g.conv(g.x(1, 64, 96, 96), 256, 64, 3, 3, name=name))
+    y = g.q(g.MaxPool(y, kernel_shape=[9, 9], strides=[9, 9]))
+    (tmp_path / "errors.json").write_text(json.dumps({"layers": [{"nodes": [name], "snr_db": 31}]}))
+    report(g.model(g.Sin(y)), "--target", "ethos-u55", "--errors", str(tmp_path / "errors.json"))
+    seen = browser.evaluate(
+        tmp_path / "report.html",
+        """
+        const panes = [document.documentElement, ...document.querySelectorAll(".scroll")];
+        return {
+          excess: panes.map((pane) => pane.scrollWidth - pane.clientWidth),
+          columns: [...document.querySelectorAll("#layers th:not(.hidden)")].length,
+          verdict: document.getElementById("verdict").textContent,
+        };""",
+    )
+    assert seen["excess"] == [0, 0, 0] and seen["columns"] == 12
+    assert seen["verdict"].startswith("It does not fit. It needs")
+
+
+def test_steps_are_named_for_what_they_do(report):
+    g = Quantized()
+    y = g.q(g.conv(g.x(1, 3, 16, 16), 8, 3, 3, 3, strides=[2, 2]))
+    y = g.q(g.MaxPool(y, kernel_shape=[2, 2]))
+    y = g.q(g.MatMul(g.Flatten(g.q(g.GlobalAveragePool(y))), g.w(8, 4, axis=1)))
+    layers = report(g.model(g.q(g.Softmax(y))), "--target", "ethos-u85")["layers"]
+    names = [layer["name"] for layer in layers if layer["route"]]
+    assert names[:5] == ["quantize", "conv 3x3/2", "max pool 2x2", "global average pool", "dense"]
+    assert {"softmax: max", "softmax: sum"} < set(names) and names[-1] == "dequantize"
+
+
+@pytest.mark.parametrize(
+    ("base", "hardware", "answer"),
+    [
+        ("ethos-u55", {}, "yes"),
+        ("ethos-u55", {"sram_kib": 1}, "no"),
+        ("ethos-u55", {"flash_kib": 0.5}, "no"),
+        ("ethos-u85", {"sram_kib": 1}, "with external RAM"),
+    ],
+)
+def test_whether_it_fits(base, hardware, answer, report, tmp_path):
+    (target := tmp_path / "chip.yaml").write_text(
+        f"version: 1\nextends: {base}\nhardware: {hardware}"
+    )
+    found = report(branching_model(), "--target", str(target))
+    (summary,) = found["summary"]
+    assert summary["fits"] == answer
+    assert summary["flash_bytes"] == sum(layer["flash_bytes"] for layer in found["layers"]) > 648
+    assert summary["cpu_steps"] == len(found["fallbacks"])
+    assert layer_with(found, "sine")["elements"] == 2 * 8 * 16 * 16
+
+
+def test_the_keys_of_the_first_release_remain(report):
+    found = report(branching_model(), "--target", "ethos-u55")
+    released = json.loads((Path(__file__).parents[1] / "data/report_keys.json").read_text())
+    for table, keys in released.items():
+        assert all(set(keys) <= set(row) for row in found[table])
+
+
+def test_errors_come_from_a_flow_or_from_the_quantizer(tmp_path, capsys, monkeypatch):
+    def errors(*arguments):
+        capsys.readouterr()
+        assert main(["report", *arguments, "--target", "npu", "--json"]) == 0
+        layers = json.loads(capsys.readouterr().out)["layers"]
+        return [layer["snr_db"] for layer in layers if layer["macs"]]
+
+    monkeypatch.chdir(tmp_path)
+    g = Builder()
+    y = g.Relu(g.MatMul(g.input(1, 8), g.normal(8, 16), name="first"), name="relu")
+    onnx.save(g.model(g.MatMul(y, g.normal(16, 4), name="second")), "float.onnx")
+    np.savez("data.npz", x0=np.random.default_rng(0).normal(size=(8, 8)).astype(np.float32))
+    flow = "model: float.onnx\ntarget: npu\ncalibration: data.npz\noutput: out\n"
+    Path("run.yaml").write_text(flow + "steps:\n- graph_quantize: null")
+    assert main(["flow", "run.yaml"]) == 0
+    layers = json.loads(Path("out/report.json").read_text())["steps"][0]["layers"]
+    expected = [layer["snr_db"] for layer in layers]
+    assert errors("out/model.onnx") == expected and len(expected) == 2
+
+    capsys.readouterr()
+    main(["quantize", "float.onnx", "--calibration", "data.npz", "-o", "out/own.onnx", "--json"])
+    Path("errors.json").write_text(capsys.readouterr().out)
+    assert errors("out/own.onnx") == [None, None]  # The report beside it is another model's.
+    assert errors("out/own.onnx", "--errors", "errors.json") == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{", "has no errors of layers"),
+        ("[3]", "has no errors of layers"),
+        ('{"layers": [{"nodes": 3, "snr_db": 1}]}', "has no errors of layers"),
+        ('{"layers": [{"nodes": ["other"], "snr_db": 1}]}', "names no node of"),
+    ],
+)
+def test_a_wrong_file_of_errors(text, message, report, tmp_path):
+    (tmp_path / "errors.json").write_text(text)
+    assert message in report(branching_model(), "--errors", str(tmp_path / "errors.json"))
+
+
+def test_vela_needs_an_ethos_u_and_the_program(report, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("sys.executable", str(tmp_path / "python"))
+    assert "the target npu is none" in report(branching_model(), "--vela", "--target", "npu")
+    assert "need --vela" in report(branching_model(), "--vela-system", "Mine")
+    flags = "--vela", "--target", "ethos-u55"
+    assert "pip install ethos-u-vela" in report(branching_model(), *flags)
+
+    (program := tmp_path / "vela").write_text('#!/bin/sh\necho "got $*"; exit 1')
+    program.chmod(0o755)
+    message = report(branching_model(), *flags, "--vela-system", "Mine")
+    assert (
+        "ethos-u55-128 " in message and "--system-config=Mine --memory-mode=Shared_Sram" in message
+    )
+    program.write_text("#!/bin/sh\n")
+    assert "cannot read the results" in report(branching_model(), *flags)
+    assert not (tmp_path / "report.html").exists()
 
 
 def test_names_stay_text(report, tmp_path):

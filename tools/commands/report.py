@@ -1,13 +1,17 @@
-"""Show what runs where and why, with estimated cycles and memory, in one HTML file."""
+"""Show what runs where and why, with cycles, flash and RAM, in one HTML file."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ...api.compiler import context_for
+from ...api.layer_errors import errors_beside, read_errors
 from ...api.report import survey
-from ...errors import blaming
+from ...api.vela import Vela
+from ...dialects.names import nodes_of
+from ...errors import Error, blaming
 from ...formats.files import writing
 from .. import options
+from ..flow.file import REPORT_FILE
 from ..output import log, print_tables
 from ..report.page import page
 from ..report.tables import all_tables, brief_tables
@@ -21,6 +25,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target", default="cpu", help="a shipped target or a .yaml file (default: cpu)"
     )
+    parser.add_argument(
+        "--errors",
+        type=Path,
+        metavar="FILE.json",
+        help="each layer's quantization error, from `npuc quantize --json` or a flow's report "
+        "(default: the report beside the model, if a flow wrote both)",
+    )
+    parser.add_argument(
+        "--vela", action="store_true", help="show the figures of Arm's Vela in place of estimates"
+    )
+    parser.add_argument("--vela-config", type=Path, metavar="FILE.ini", help="(default: Arm's)")
+    parser.add_argument("--vela-system", metavar="NAME", help="(default: the target's)")
+    parser.add_argument("--vela-memory-mode", metavar="NAME", help="(default: the target's)")
     options.add_disable(parser)
     options.add_rounding(parser)
     options.add_json(parser)
@@ -28,9 +45,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> None:
     context = context_for(args.target, args.disable, round_activations=args.round_activations)
+    settings = args.vela_config, args.vela_system, args.vela_memory_mode
+    if any(settings) and not args.vela:
+        raise Error("--vela-config, --vela-system and --vela-memory-mode need --vela")
+    vela = Vela.for_target(context.target, *settings) if args.vela else None
     graph = options.load_model(args)
+    if args.errors:
+        errors = read_errors(args.errors)
+        if errors.keys().isdisjoint(nodes_of(graph.module.walk())):
+            raise Error(f"{args.errors} names no node of {args.model}")
+    else:
+        errors = errors_beside(args.model, args.model.parent / REPORT_FILE)
     with blaming(f"cannot lay out {args.model} as a build"):
-        found = survey(graph, context)
+        found = survey(graph, context, errors, vela)
     if args.output is not None:
         with writing(args.output) as stream:
             stream.write(page(found, args.model.name).encode())

@@ -5,7 +5,6 @@ from xml.etree.ElementTree import Element
 
 from ...api.report import Layer
 from .markup import tag
-from .tables import kernel_name
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 620, 150, 62, 14, 20
 _PLOT = _HEIGHT - _TOP - _BOTTOM
@@ -14,7 +13,7 @@ _WIDEST_BAR = 40.0
 
 def bar_chart(
     layers: Sequence[Layer],
-    values: Sequence[int],
+    values: Sequence[float],
     show: Callable[[float], str],
     limit: tuple[str, int] | None = None,
 ) -> Element:
@@ -36,7 +35,7 @@ def bar_chart(
         x, y = f"{_LEFT + number * step:.2f}", level(value)
         bar = tag(
             "g",
-            tag("title", f"Layer {number}, {kernel_name(layer)}: {show(value)}"),
+            tag("title", f"Layer {number}, {layer.name}: {show(value)}"),
             tag("rect", x=x, y=_TOP, width=f"{step:.2f}", height=_PLOT, class_="column"),
             tag("rect", x=x, y=y, width=f"{step * 0.85:.2f}", height=level(0) - y, class_="cost"),
             class_=layer.device,

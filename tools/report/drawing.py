@@ -7,14 +7,15 @@ from ...api.report import Layer, Port, Survey
 from ..output import cell_text
 from .layout import Layout, Spot, lay_out
 from .markup import counted, tag
-from .tables import kernel_name, main_node, real_op_types
+from .tables import main_node, real_op_types
 
-_WIDTH, _HEIGHT, _PITCH, _MARGIN, _PADDING = 188, 54, 76, 16, 9
+_WIDTH, _HEIGHT, _PITCH, _MARGIN, _PADDING = 208, 54, 76, 16, 9
 _WIDEST_TO_SHRINK = 1250
 """A wider drawing would be unreadable if it were made to fit, so it scrolls."""
 _LETTER = 6.1
 """The width of a character of the small, monospaced text."""
 _COLUMNS = int((_WIDTH - 2 * _PADDING) / _LETTER)
+_HEADING_COLUMNS = 23
 
 
 def graph_drawing(survey: Survey) -> Element:
@@ -83,12 +84,12 @@ def _port_box(port: Port) -> Element:
 def _layer_box(number: int, layer: Layer, cost: float) -> Element:
     # A kernel with nothing but conversions in it shows those.
     fused = (real_op_types(layer) or _conversions(layer)) if layer.route else []
-    shape = cell_text(layer.result.static_shape) or "scalar"
-    if layer.estimate:
-        amount = f"≈{counted(layer.cycles)} cyc" if layer.cycles else ""
+    result = f"{layer.result.dtype.name} {cell_text(layer.result.static_shape) or 'scalar'}"
+    if layer.cost:
+        amount = f"{counted(layer.cycles)} cyc" if layer.cycles else ""
     else:
         amount = f"{counted(layer.multiply_adds)} MAC" if layer.multiply_adds else ""
-    heading = _beginning(kernel_name(layer), _COLUMNS - len(amount) - 2)
+    heading = _beginning(layer.name, _HEADING_COLUMNS)
     detail = " + ".join(fused) if len(fused) > 1 else _ending(main_node(layer), _COLUMNS)
     inner = _WIDTH - 2 * _PADDING
     return tag(
@@ -96,7 +97,7 @@ def _layer_box(number: int, layer: Layer, cost: float) -> Element:
         tag("title", f"Layer {number}: ", main_node(layer)),
         tag("rect", width=_WIDTH, height=_HEIGHT, rx=7),
         tag("text", heading, x=_PADDING, y=16, class_="heading"),
-        tag("text", amount, x=_WIDTH - _PADDING, y=16, class_="amount"),
+        tag("text", amount, x=_WIDTH - _PADDING, y=43, class_="amount"),
         tag(
             "text",
             _beginning(detail, _COLUMNS),
@@ -104,7 +105,7 @@ def _layer_box(number: int, layer: Layer, cost: float) -> Element:
             y=30,
             class_="fused" if len(fused) > 1 else None,
         ),
-        tag("text", _ending(f"{layer.result.dtype.name} {shape}", _COLUMNS), x=_PADDING, y=43),
+        tag("text", _beginning(result, _COLUMNS - len(amount) - 1), x=_PADDING, y=43),
         tag("rect", x=_PADDING, y=_HEIGHT - 7, width=inner * cost, height=3, class_="cost"),
         class_=f"layer {layer.device}" + ("" if layer.route else " plain"),
         data_layer=number,

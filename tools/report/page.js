@@ -39,7 +39,7 @@ document.addEventListener("click", ({ target }) => {
   select(chosen.dataset.layer);
   if (drawing.contains(chosen)) return;
   centreOnSelection();
-  if (chosen.matches("li")) drawing.scrollIntoView({ block: "nearest" });
+  if (chosen.matches("li, #fallbacks tr")) drawing.scrollIntoView({ block: "nearest" });
 });
 
 const costliest = document.querySelector("#layers .selected");

@@ -1,9 +1,10 @@
 """The report as one HTML file, which loads nothing and runs no script but its own."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from importlib.resources import files
+from math import isfinite
 from xml.etree.ElementTree import Element, tostring
 
 from ...api.report import Layer, Survey
@@ -12,11 +13,11 @@ from . import tables
 from .charts import bar_chart
 from .drawing import graph_drawing
 from .markup import Child, byte_size, counted, tag
+from .verdict import verdict_on
 
-_LAYER_COLUMNS = (
-    *("Layer", "Kernel", "Route", "Precision", "Device", "Result", "MACs"),
-    *("Estimated cycles", "Bound by", "Live memory", "ONNX nodes", "Fallback"),
-)
+_NUMBERS = ("MACs", "Elements", "Cycles", "Live memory", "Flash", "SNR")
+_BESIDE_THE_GRAPH = ("Kernel", "Route", "Elements", "Why")
+"""Columns that would crowd the table of layers, and show only for the layer that is selected."""
 
 
 def page(survey: Survey, model: str) -> str:
@@ -34,12 +35,15 @@ def page(survey: Survey, model: str) -> str:
         "body",
         tag("h1", model, tag("span", " on ", survey.target.name)),
         tag("p", survey.target.description, class_="note"),
+        _verdict(survey),
         _figures(survey),
-        _advice(survey),
-        tag("div", _cost_chart(survey), _memory_chart(survey), class_="pair"),
+        tag(
+            "div", _cost_chart(survey), _memory_chart(survey), *_more_charts(survey), class_="pair"
+        ),
+        _fallbacks(survey),
         _graph(survey),
-        tag("div", _fallbacks(survey), _missed_fusions(survey), class_="pair"),
         _layers(survey),
+        _missed_fusions(survey),
         script,
     )
     return f"<!doctype html>\n{tostring(tag('html', head, body, lang='en'), 'unicode', 'html')}\n"
@@ -59,42 +63,91 @@ def _section(key: str, title: str, note: Child, *content: Child) -> Element:
     return tag("section", tag("h2", title), tag("p", note, class_="note"), *content, id=key)
 
 
+def _verdict(survey: Survey) -> Element | None:
+    if survey.target.quantized and not tables.region_count(survey):
+        text = " If this is a float model, run npuc quantize on it first."
+        return tag("p", tag("b", "Nothing runs on the NPU."), text, id="verdict", class_="doubtful")
+    if (verdict := verdict_on(survey)) is None:
+        return None
+    mood = "good" if verdict.answer == "yes" else "doubtful"
+    return tag("p", tag("b", verdict.headline), " ", verdict.reason, id="verdict", class_=mood)
+
+
 def _figures(survey: Survey) -> Element:
-    layers, hardware = survey.layers, survey.target.hardware
-    nodes = {name for layer in layers for name in layer.nodes}
-    figures = [
-        ("Layers", str(len(layers)), f"from {len(nodes)} ONNX nodes"),
-        ("MACs", counted(sum(layer.multiply_adds for layer in layers)), "multiply-adds a run"),
-    ]
-    if (share := tables.npu_share(survey)) is not None:
-        regions = tables.region_count(survey)
-        where = f"in {regions} region{'' if regions == 1 else 's'}"
-        figures.append(("MACs on the NPU", f"{share:.2%}", where))
-    if hardware and survey.cycles:
-        time = f"about {tables.estimated_ms(survey):.3g} ms at {hardware.clock_mhz:g} MHz"
-        figures.append(("Estimated NPU cycles", f"≈{counted(survey.cycles)}", time))
-    room = f"SRAM: {byte_size(hardware.sram_bytes)}" if hardware else "activations only"
-    figures.append(("Peak live memory", byte_size(tables.peak_bytes(survey)), room))
+    figures = [*_work_figures(survey), *_memory_figures(survey)]
     cards = (tag("div", tag("dt", a), tag("dd", tag("b", b), c)) for a, b, c in figures)
     return tag("dl", *cards, id="figures")
 
 
-def _advice(survey: Survey) -> Element | None:
-    if survey.target.quantized and not tables.region_count(survey):
-        text = "Nothing runs on the NPU. If this is a float model, run npuc quantize on it first."
-        return tag("p", text, class_="advice")
-    return None
+def _work_figures(survey: Survey) -> Iterator[tuple[str, str, str]]:
+    """A title, a figure and a note for each card."""
+    layers = survey.layers
+    if survey.cycles:
+        time = f"{tables.estimated_ms(survey):.3g} ms at {tables.clock_mhz(survey):g} MHz"
+        yield "NPU cycles", _about(survey) + counted(survey.cycles), time
+    macs = counted(sum(layer.multiply_adds for layer in layers))
+    share = tables.npu_share(survey)
+    yield "MACs", macs, "a run" if share is None else f"{share:.2%} on the NPU"
+    if survey.target.quantized:
+        steps = _plural(sum(layer.region is None for layer in layers), "step")
+        yield "NPU regions", str(tables.region_count(survey)), f"and {steps} on the CPU"
+    else:
+        nodes = {name for layer in layers for name in layer.nodes}
+        yield "Layers", str(len(layers)), f"from {_plural(len(nodes), 'ONNX node')}"
+
+
+def _memory_figures(survey: Survey) -> Iterator[tuple[str, str, str]]:
+    footprint, hardware = survey.footprint, survey.target.hardware
+    flash = hardware and hardware.flash_bytes
+    held = "weights and commands" if survey.cycles else "weights"
+    figures = [
+        ("Flash", footprint.flash, f"of {byte_size(flash)}" if flash else held),
+        (
+            "RAM",
+            footprint.ram,
+            f"of {byte_size(hardware.sram_bytes)} SRAM" if hardware else "activations",
+        ),
+        ("External RAM", footprint.external_ram, "activations"),
+        ("Stack", footprint.stack, "at most"),
+    ]
+    for title, size, note in figures:
+        if size is not None:
+            yield title, _about(survey) + byte_size(size), note
+
+
+def _about(survey: Survey) -> str:
+    return "" if survey.footprint.source else "≈"
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _cost_chart(survey: Survey) -> Element:
     layers = survey.layers
     if survey.cycles:
-        note = "From a model of the hardware, not measured. Time on the CPU is not counted."
+        source = survey.footprint.source or "npuc from a model of the hardware"
+        note = f"Estimated by {source}. Time on the CPU is not counted."
         chart = bar_chart(layers, [layer.cycles for layer in layers], counted)
-        return _section("cost", "Estimated cycles by layer", note, chart)
+        return _section("cost", "Cycles by layer", note, chart)
     chart = bar_chart(layers, [layer.multiply_adds for layer in layers], counted)
     note = "Cycles are estimated only for layers on an NPU whose target file gives its hardware."
     return _section("cost", "MACs by layer", note, chart)
+
+
+def _more_charts(survey: Survey) -> Iterator[Element]:
+    """The flash and the errors, where they are known layer by layer."""
+    layers = survey.layers
+    if not survey.compiled:
+        chart = bar_chart(layers, [layer.flash_bytes or 0 for layer in layers], byte_size)
+        note = "What several layers share counts for the first."
+        yield _section("flash", "Flash by layer", note, chart)
+    ratios = [layer.snr_db or 0 for layer in layers]
+    if any(ratios):
+        best = max(filter(isfinite, ratios), default=0)
+        chart = bar_chart(layers, [max(min(db, best), 0) for db in ratios], "{:.0f} dB".format)
+        note = "Against the float model, with the errors of all layers before. Higher is better."
+        yield _section("errors", "Signal to noise after each layer", note, chart)
 
 
 def _memory_chart(survey: Survey) -> Element:
@@ -116,7 +169,7 @@ def _graph(survey: Survey) -> Element:
         "span",
         *(tag("span", device.upper(), class_=f"chip {device}") for device in devices),
         "A box is one layer, with the ONNX ops fused into it; its bar is its ",
-        "estimated cycles" if survey.cycles else "MACs",
+        "cycles" if survey.cycles else "MACs",
         ". Pale boxes have no kernel of their own. Click a box, a bar or a row.",
     )
     drawing = tag("div", graph_drawing(survey), id="drawing", tabindex=0)
@@ -125,17 +178,15 @@ def _graph(survey: Survey) -> Element:
 
 
 def _fallbacks(survey: Survey) -> Element:
-    groups = (
-        (reason, [_layer_link(number, survey.layers[number]) for number in numbers])
-        for reason, numbers in tables.fallbacks_by_reason(survey).items()
-    )
-    note = "Each reason, and the layers that it holds for."
-    return _section("fallbacks", tables.fallbacks_title(survey), note, *_reasons(groups))
-
-
-def _layer_link(number: int, layer: Layer) -> Element:
-    label = f"{number} {tables.kernel_name(layer)} "
-    return tag("li", label, tag("code", tables.main_node(layer)), data_layer=number)
+    rows = [
+        (number, _layer_cells(number, layer))
+        for number, layer in enumerate(survey.layers)
+        if layer.reason
+    ]
+    title = "Steps on the CPU" if survey.target.quantized else tables.fallbacks_title(survey)
+    note = "Their work is their MACs, and the elements that they read and write."
+    columns = ("Layer", "Step", "Precision", "Result", "MACs", "Elements", "Why")
+    return _section("fallbacks", title, note, _table(columns, rows) if rows else tag("p", "None."))
 
 
 def _missed_fusions(survey: Survey) -> Element:
@@ -156,43 +207,62 @@ def _reasons(groups: Iterable[tuple[str, Sequence[Element]]]) -> list[Element]:
 
 
 def _layers(survey: Survey) -> Element:
-    rows = [_layer_cells(number, layer) for number, layer in enumerate(survey.layers)]
-    filled = [name for name in _LAYER_COLUMNS if any(row[name] is not None for row in rows)]
-    dearest = max(survey.layers, key=lambda one: (one.cycles, one.multiply_adds), default=None)
-    body = (
-        tag(
-            "tr",
-            *(tag("td", row[name]) for name in filled),
-            data_layer=number,
-            class_="selected" if survey.layers[number] is dearest else None,
-        )
-        for number, row in enumerate(rows)
+    layers = survey.layers
+    rows = [(number, _layer_cells(number, layer)) for number, layer in enumerate(layers)]
+    dearest = max(
+        range(len(layers)), key=lambda n: (layers[n].cycles, layers[n].multiply_adds), default=None
     )
-    head = tag("thead", tag("tr", *(tag("th", name) for name in filled)))
-    table = tag("div", tag("table", head, tag("tbody", *body)), class_="scroll")
+    table = _table(list(rows[0][1]) if rows else [], rows, dearest, _BESIDE_THE_GRAPH)
     return _section("layers", "Layers", "In the order in which they run.", table)
 
 
-def _layer_cells(number: int, layer: Layer) -> dict[str, Child]:
-    def figure(text: str) -> Element:
-        return tag("span", text, class_="figure")
+def _table(
+    columns: Sequence[str],
+    rows: Sequence[tuple[int, dict[str, Child]]],
+    selected: int | None = None,
+    hidden: Sequence[str] = (),
+) -> Element:
+    """A row has the number of a layer, and its cells by column. Empty columns are left out."""
+    filled = [name for name in columns if any(cells[name] is not None for _, cells in rows)]
+    kinds = dict.fromkeys(_NUMBERS, "figure") | {
+        "Step": "step",
+        "ONNX nodes": "prose",
+        "Why": "prose",
+    }
+    kinds |= dict.fromkeys(hidden, "hidden")
+    body = (
+        tag(
+            "tr",
+            *(tag("td", cells[name], class_=kinds.get(name)) for name in filled),
+            data_layer=number,
+            class_="selected" if number == selected else None,
+        )
+        for number, cells in rows
+    )
+    head = tag("tr", *(tag("th", name, class_=kinds.get(name)) for name in filled))
+    return tag("div", tag("table", tag("thead", head), tag("tbody", *body)), class_="scroll")
 
+
+def _layer_cells(number: int, layer: Layer) -> dict[str, Child]:
     device = "CPU" if layer.region is None else f"NPU {layer.region}"
     nodes = (tag("li", tag("code", name), f" {kind}") for name, kind in layer.nodes.items())
     more = f" +{len(layer.nodes) - 1}" if len(layer.nodes) > 1 else None
     summary = tag("summary", tag("code", tables.main_node(layer)), more)
-    cells = (
-        str(number),
-        f"{layer.op} {layer.window}".rstrip(),
-        layer.route,
-        layer.precision,
-        tag("span", device, class_=f"chip {layer.device}"),
-        cell_text(layer.result.static_shape) or "scalar",
-        figure(f"{layer.multiply_adds:,}") if layer.multiply_adds else None,
-        figure(f"≈{layer.cycles:,}") if layer.cycles else None,
-        layer.estimate.bound if layer.estimate else None,
-        figure(byte_size(layer.live_bytes)),
-        tag("details", summary, tag("ul", *nodes)) if layer.nodes else None,
-        tag("span", layer.reason, class_="reason") if layer.reason else None,
-    )
-    return dict(zip(_LAYER_COLUMNS, cells, strict=True))
+    return {
+        "Layer": str(number),
+        "Step": layer.name,
+        "Kernel": layer.op,
+        "Route": layer.route,
+        "Device": tag("span", device, class_=f"chip {layer.device}"),
+        "Precision": layer.precision,
+        "Result": cell_text(layer.result.static_shape) or "scalar",
+        "MACs": f"{layer.multiply_adds:,}" if layer.multiply_adds else None,
+        "Elements": f"{layer.elements:,}",
+        "Cycles": f"{layer.cycles:,}" if layer.cycles else None,
+        "Bound by": layer.cost and layer.cost.bound,
+        "Live memory": byte_size(layer.live_bytes),
+        "Flash": byte_size(layer.flash_bytes) if layer.flash_bytes else None,
+        "SNR": None if layer.snr_db is None else f"{layer.snr_db:.1f} dB",
+        "ONNX nodes": tag("details", summary, tag("ul", *nodes)) if layer.nodes else None,
+        "Why": tag("span", layer.reason, class_="reason") if layer.reason else None,
+    }
