@@ -90,6 +90,10 @@ def test_the_commands_take_it(tmp_path, monkeypatch, capsys):
     for command in re.search(r"```sh\n(.*?)```", page, re.S)[1].splitlines():
         assert not cli.main(command.partition("#")[0].split()[1:]), command
     assert not cli.main(["verify", "model.tflite", "model.onnx"])
+    assert not cli.main(["verify", "float.tflite", "float.tflite", "--shape", "image=2x6x6x3"])
+    flow = "model: float.tflite\noutput: out\nsteps: [graph_optimize: null]"
+    (tmp_path / "run.yaml").write_text(flow)
+    assert not cli.main(["flow", "run.yaml"])
     capsys.readouterr()
     assert not opt.main(["model.tflite", "--shape", "image=2x6x6x3"])
     assert "tensor<2x2xi8>" in capsys.readouterr().out

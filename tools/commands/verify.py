@@ -12,7 +12,7 @@ from ...errors import Error, blaming
 from ...rewrites.settings import set_target
 from ...targets.files import load_target
 from .. import options
-from ..named_values import blaming_flags
+from ..named_values import blaming_flags, given_shapes
 from ..output import Table, print_tables
 
 
@@ -65,8 +65,9 @@ def _for_target(graph: Graph, name: str) -> Graph:
 
 
 def _load_other(args: Namespace) -> Graph:
-    """It is run at the shapes of the first."""
-    if not args.output_tensor:
+    """It is run at the shapes of the first. A `.tflite` file has to be read for them."""
+    shapes = given_shapes(args) if args.other.suffix.lower() == ".tflite" else None
+    if not args.output_tensor and not shapes:
         return load(args.other)
     with blaming("OTHER"), blaming_flags():
-        return load(args.other, outputs=args.output_tensor)
+        return load(args.other, input_shapes=shapes, outputs=args.output_tensor)
