@@ -1,6 +1,7 @@
 """From a graph with static shapes to a folder of files to deploy."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -23,6 +24,7 @@ from ..engines.static_graph import static_graph
 from ..engines.tuning import store
 from ..errors import Error
 from ..formats.files import writing_folder
+from ..formats.tflite.writer.subgraph import Subgraph
 from ..lowering.passes import Lower
 from ..lowering.tuned_schedules import set_winners
 from ..rewrites.native_io import NativeIo, edge_grids
@@ -30,6 +32,8 @@ from ..rewrites.passes import OptimizeGraph
 from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context, set_machine
+from ..targets.emitters import FORMATS
+from ..targets.target import Target
 from .compiler import check_no_memory_goal, finish_lowering
 from .describe import declared_type
 from .graph import Graph
@@ -42,29 +46,54 @@ def build(
     triple: str | None = None,
     cpu: str | None = None,
     *,
+    format: str | None = None,
     io: str = "model",
-) -> Standalone | None:
-    """Write `folder` atomically, and return what was built for a CPU. `graph` is rewritten."""
-    target = context.target
-    if target.portable:
-        raise Error(f"target {target.name} is no processor; `npuc optimize` writes models for it")
-    if not target.quantized and target.export not in ("none", "tosa"):
-        raise Error(f"emitter {target.export} is for NPU regions, which need `quantized: true`")
+) -> Standalone | Subgraph | None:
+    """Write `folder` atomically, and return CPU code or a TFLite model. `graph` is rewritten."""
+    target = _exporting(context.target, format)
+    if target.export == "tflite":
+        from ..lowering.to_tflite import tflite_context
+        from .build_tflite import build_tflite
+
+        _refuse_cpu_options(context, triple, cpu, "--format tflite")
+        if io == "native":
+            _make_io_native(graph.module, tflite_context())
+        with writing_folder(folder) as draft:
+            return build_tflite(graph, target, draft, signed_io=io == "native")
+    if target.quantized:
+        _refuse_cpu_options(context, triple, cpu, target.name)
     if io == "native":
         _make_io_native(graph.module, context)
-    if not target.quantized:
-        chosen = choose_cpu(triple, cpu, "aarch64" if target.name == "cpu-arm" else None)
-        with writing_folder(folder) as draft:
-            return _build_cpu(graph.module, context, chosen, draft)
-    if triple is not None or cpu is not None or context.disabled:
-        raise Error(f"--triple, --cpu and --disable are for CPU targets, not for {target.name}")
-    if context.saves_memory:
-        raise Error(f"--optimize-for and --arena-bytes are for CPU targets, not for {target.name}")
-    from .build_npu import build_npu
+    if target.quantized:
+        from .build_npu import build_npu
 
+        with writing_folder(folder) as draft:
+            build_npu(graph, target, draft)
+        return None
+    chosen = choose_cpu(triple, cpu, "aarch64" if target.name == "cpu-arm" else None)
     with writing_folder(folder) as draft:
-        build_npu(graph, target, draft)
-    return None
+        return _build_cpu(graph.module, context, chosen, draft)
+
+
+def _exporting(target: Target, format: str | None) -> Target:
+    """`target`, with the format that it is to be built in."""
+    if target.portable:
+        raise Error(f"target {target.name} is no processor; `npuc optimize` writes models for it")
+    if not target.quantized and format == "tosa":
+        raise Error(f"--format tosa is for NPU targets, not for {target.name}")
+    target = replace(target, export=format) if format else target
+    if not target.quantized and target.export not in ("none", *FORMATS):
+        raise Error(f"emitter {target.export} is for NPU regions, which need `quantized: true`")
+    return target
+
+
+def _refuse_cpu_options(context: Context, triple: str | None, cpu: str | None, what: str) -> None:
+    if triple is not None or cpu is not None or context.disabled:
+        raise Error(f"--triple, --cpu and --disable are for CPU targets, not for {what}")
+    if context.saves_memory:
+        raise Error(f"--optimize-for and --arena-bytes are for CPU targets, not for {what}")
+    if context.round_activations:
+        raise Error(f"--round-activations is for CPU targets, not for {what}")
 
 
 def _make_io_native(module: ModuleOp, context: Context) -> None:

@@ -32,7 +32,7 @@ def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
     if emitter is None:
         raise Error(
             f"npuc can simulate target {target.name} but writes no files for its tool chain; "
-            "build for a target with `export: tosa`, such as ethos-u55 or ethos-u85, "
+            "choose --format tflite or --format tosa, "
             "or give that tool chain the ONNX model from `npuc quantize`"
         )
     scales = Scales()

@@ -327,6 +327,18 @@ class ConvertLoopToLinalg(Pass):
 
 
 @dataclass(frozen=True)
+class LowerToTflite(Pass):
+    """Spell ops out in TFLite Micro's, and give a scale to each tensor between integer ops."""
+
+    name = "lower-to-tflite"
+
+    def run(self, module: ModuleOp) -> None:
+        from .to_tflite import lower_to_tflite  # On demand: TFLite's schema is slow to import.
+
+        lower_to_tflite(module)
+
+
+@dataclass(frozen=True)
 class LowerToNpu(Lowering, Pipeline):
     """Run every pass from `select-quantized-kernels` to `partition`."""
 
@@ -364,5 +376,6 @@ PASSES: list[type[Pass]] = [
     *dict.fromkeys(map(type, Lower().passes())),
     Lower,
     ConvertLoopToLinalg,
+    LowerToTflite,
     *map(rule_pass, LOWERING_RULES),
 ]

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ..dialects.tensor_types import Value
 from .target import Target
 
-FORMATS = ("tosa",)
+FORMATS = ("tosa", "tflite")
 """Those that npuc writes itself."""
 
 

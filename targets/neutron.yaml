@@ -6,6 +6,7 @@ description: NXP's eIQ Neutron N3-64, as in the i.MX RT700.
 quantized: true
 arithmetic: tflite  # Unconfirmed: it takes .tflite files.
 rounding: double  # Unconfirmed: assumed to be TensorFlow Lite's. So is the table of 256 entries.
+export: tflite
 float_types: []
 
 units:

@@ -4,6 +4,7 @@ description: A processor that runs TensorFlow Lite Micro, with the same integer 
 arithmetic: tflite
 rounding: double
 wide_accumulator: true
+export: tflite
 float_types: [float32, float64]
 
 units:

@@ -145,7 +145,6 @@ def test_an_accumulator_leaves_with_a_scale_for_each_channel(tmp_path):
 @pytest.mark.parametrize(
     ("target", "declared", "message"),
     [
-        ("neutron", None, "can simulate target neutron but writes no files"),
         ("npu", None, "can simulate target npu but writes no files"),
         ("ethos-u55", None, "no part of the model runs on target ethos-u55.*npuc quantize"),
         ("ethos-u55", ["N", 3], "input 'x0' .* needs static shapes"),

@@ -1,4 +1,4 @@
-"""Write the files to deploy a model: an object file and a C header, or TOSA for an NPU."""
+"""Write the files to deploy a model: an object file and a C header, `.tflite`, or TOSA."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -14,6 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write"
     )
     parser.add_argument("--target", default="cpu", help="what to build for (default: cpu)")
+    parser.add_argument(
+        "--format", choices=("tflite", "tosa"), help="what to write (default: the target's own)"
+    )
     parser.add_argument(
         "--io",
         choices=("model", "native"),
@@ -37,6 +40,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> None:
     from ...api.build import build
     from ...api.compiler import context_for
+    from ...formats.tflite.writer.subgraph import Subgraph
+    from ..tflite_tables import tflite_tables
 
     context = context_for(
         args.target,
@@ -46,11 +51,15 @@ def execute(args: Namespace) -> None:
         arena_bytes=args.arena_bytes,
     )
     graph = options.load_model(args)
-    built = build(graph, context, args.output, args.triple, args.cpu, io=args.io)
+    built = build(
+        graph, context, args.output, args.triple, args.cpu, format=args.format, io=args.io
+    )
     log(f"wrote {args.output}")
     files = [{"file": f.name, "bytes": f.stat().st_size} for f in sorted(args.output.iterdir())]
     tables = [Table("files", "Files", files, {"bytes": ","})]
-    if built is not None:
+    if isinstance(built, Subgraph):
+        tables = [*tflite_tables(built), *tables]
+    elif built is not None:
         row = {"triple": built.cpu.triple, "cpu": built.cpu.name, "arena_bytes": built.arena_bytes}
         summary = Table("build", "Built for", [row], {"arena_bytes": ","})
         tables = [plan_table(built.plan), summary, *tables]
