@@ -25,7 +25,7 @@ from ..errors import Error
 from ..kernels.arrays import I8, I16, DType
 from ..rewrites.pipeline import Pass, Pipeline
 from .float_ops import ChooseFloatOps, integer_target
-from .integer_ops import Group, data_operands, in_integers, scale_groups
+from .integer_ops import Group, computed_ops, data_operands, in_integers, scale_groups
 from .legality import Legality
 from .observe import ObserveTensors, observations
 from .ranges import (
@@ -36,6 +36,7 @@ from .ranges import (
     min_max,
     with_headroom,
 )
+from .repeats import running_sums
 from .samples import DataPass
 from .trained_ranges import trained_range
 
@@ -66,6 +67,7 @@ class ChooseRanges(Pass):
         seen = observations(function)
         erase_notes(function, RANGE, WIDE, NARROW, WEIGHTS, BIAS, SNR, MEASURED)  # Out of date.
         legality = Legality(function, integer_target(module))
+        sums = running_sums(computed_ops(function))
         refusals: list[str] = []
         for group in scale_groups(function):
             if (trained := trained_range(group, seen)) is not None:
@@ -77,6 +79,8 @@ class ChooseRanges(Pass):
                     refusals.append(refusal)
                     for x in group:
                         NARROW.set(x, f"the target refuses 16 bits here: {refusal}")
+            elif usual == I8 and not sums.isdisjoint(group):
+                widen(group, seen, ranges, "it is a running sum, whose roundings would add up")
             elif usual == I8 and _is_stretched(group, seen):
                 widen(group, seen, ranges, "outliers would wipe out the rest of its result")
             else:

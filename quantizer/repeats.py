@@ -42,6 +42,22 @@ def counterparts(ops: Sequence[Operation]) -> list[list[Value]]:
     return found
 
 
+def running_sums(ops: Sequence[Operation]) -> set[Value]:
+    """Each `c` and `gate * c` of a recurrence `c = gate * c + new`, as an LSTM's cell is.
+
+    It grows far beyond what one step adds, and each rounding of it stays for many steps.
+    """
+    found: set[Value] = set()
+    for tensors in map(set[Value], counterparts(ops)):
+        if any(layer_of(use.operation) for x in tensors for use in x.uses):
+            continue
+        terms = (term for x in tensors if isinstance(x.owner, nn.Add) for term in x.owner.operands)
+        gated = {x for x in terms if isinstance(x.owner, nn.Mul) and tensors & {*x.owner.operands}}
+        if gated:
+            found |= tensors | gated
+    return found
+
+
 def _by_role(readers: Iterable[tuple[Operation, int]]) -> list[list[Operation]]:
     """The ops that do the same to the operand at the same position, where there are several."""
     roles = defaultdict[Hashable, dict[Operation, None]](dict)

@@ -17,7 +17,7 @@ def op_types(graph):
 
 @pytest.mark.parametrize(("kind", "target"), [("GRU", "ethos-u55"), ("LSTM", "neutron")])
 def test_a_layer_is_one_accurate_region(kind, target):
-    model, (*samples, feeds) = recurrent_network(kind)
+    model, (*samples, feeds) = recurrent_network(kind, steps=9 if kind == "GRU" else 4)
     graph = npuc.quantize(model, samples, target=target)
     assert graph.quantization["npu_regions"] == 1
     assert "Concat" not in op_types(graph)  # Only the last step is read.
@@ -37,6 +37,13 @@ def test_more_steps_store_no_more_weights_rescales_or_tables():
         return [sum(size >= 20 for size in sizes) for sizes in (in_onnx, in_tosa)]
 
     assert stored(3) == stored(5)
+
+
+def test_the_cell_of_an_lstm_gets_sixteen_bits_even_where_tables_take_eight():
+    model, samples = recurrent_network("LSTM", steps=4)
+    report = npuc.quantize(model, samples[:2], target="ethos-u55").quantization
+    wide = [layer["op"] for layer in report["layers"] if layer["precision"] == "int16"]
+    assert (wide, report["npu_regions"]) == (["nn.mul", "nn.add", "nn.mul", "nn.add", "nn.mul"], 1)
 
 
 @pytest.mark.parametrize("options", [{"target": "npu"}, {"keep_float": ["layer"]}])
