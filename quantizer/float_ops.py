@@ -50,7 +50,7 @@ class ChooseFloatOps(Pass):
         legality = Legality(function, integer_target(module))
         seen = observations(function)
         signal = _signal(function)
-        fragile = _fragile_parts(function, seen) | _short_of_a_range(function, seen)
+        fragile = _fragile_parts(function, seen, signal) | _short_of_a_range(function, seen)
         left_float: dict[Operation, str] = {}
         for members in modules_of(function):
             found = (
@@ -135,11 +135,17 @@ def _short_of_a_range(function: FuncOp, seen: Mapping[Value, Histogram]) -> dict
     }
 
 
-def _fragile_parts(function: FuncOp, seen: Mapping[Value, Histogram]) -> dict[Operation, str]:
+def _fragile_parts(
+    function: FuncOp, seen: Mapping[Value, Histogram], signal: Collection[object]
+) -> dict[Operation, str]:
     """The ops around each Concat of unlike things, such as boxes and scores, up to the layers."""
     reasons: dict[Operation, str] = {}
     for concat in (op for op in computed_ops(function) if isinstance(op, nn.Concat)):
-        spans = [seen[x].span for x in concat.inputs if x in seen and seen[x].span > 0]
+        # A constant part, such as a class token, tells no two inputs apart.
+        parts = [
+            x for x in concat.inputs if x in seen and (x.owner in signal or x in function.args)
+        ]
+        spans = [seen[x].span for x in parts if seen[x].span > 0]
         if not spans or min(spans) * _WIPED_OUT > max(spans):
             continue
         moved = _reached(concat, lambda op: filter(scale_sources, _users(op)))

@@ -7,7 +7,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..dialects import nn
-from ..dialects.modules import is_inner, members_of, scale_sources
+from ..dialects.modules import is_inner, members_of, module_of, scale_sources
 from ..dialects.quant.notes import FLOAT
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import F32
@@ -58,9 +58,14 @@ def data_operands(op: Operation) -> list[Value]:
         operands = op.operands
     else:
         operands = [x for x in op.operands if x is op.operands[0] or not _is_parameter(op, x)]
-    if any(map(is_inner, op.operands)):  # Its constants are inside the module too.
+    if any(map(is_inner, op.operands)) or _masks_scores(op):  # Its constants are in the module.
         operands = [x for x in operands if nn.constant_value(x) is None]
     return [x for x in operands if _is_stored_float(x)]
+
+
+def _masks_scores(op: Operation) -> bool:
+    module = module_of(op)
+    return module is not None and module.kind == "masked-softmax"
 
 
 def stored_results(op: Operation) -> list[Value]:

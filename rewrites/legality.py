@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation
 
-from ..dialects import nn
+from ..dialects import nn, quant
 from ..dialects.nn.extents import known_shape
 from ..dialects.tensor_types import Value, dtype
 from ..kernels.arrays import Array, Ints, is_float
@@ -58,6 +58,13 @@ def require_float(value: Value) -> None:
     require(is_float(dtype(value)), "the elements are not floats")
 
 
+def is_dequantized(value: Value) -> bool:
+    """Whether it stands for codes, perhaps rearranged."""
+    while isinstance(move := value.owner, nn.Reshaping | nn.Transpose | nn.Slice | nn.Pad):
+        value = move.x
+    return isinstance(value.owner, quant.Dequantize)
+
+
 def own_weights(value: Value) -> Array:
     """Weights that can be rearranged without the model holding them twice."""
     weights = known_array(value, "the weight")
@@ -76,6 +83,22 @@ def known_window(window: Window | None) -> Window:
     if window is None:
         raise Miss("the window depends on an unknown extent")
     return window
+
+
+def softmax_axes(scores: Value) -> Ints:
+    """Those of the Softmax that alone uses `scores`, whole or spelled out."""
+    match sorted((use.operation for use in scores.uses), key=lambda user: user.name):
+        case [nn.Softmax() as softmax]:
+            return (softmax.axis,)
+        case [nn.ReduceMax() as peak, nn.Sub() as shifted] if (
+            (shifted.a, shifted.b) == (scores, peak.out)
+            and peak.keepdims
+            and peak.out.has_one_use()
+            and isinstance(shifted.out.get_user_of_unique_use(), nn.Exp)
+        ):
+            return tuple(peak.reduced_axes or ())
+        case _:
+            raise Miss("no Softmax alone uses it")
 
 
 def pieces(x: Value, axis: int, sizes: Sequence[int]) -> Sequence[Value]:

@@ -28,6 +28,16 @@ units:
     kernel_height: {max: 64}
     kernel_area: {max: 4096}
     stride: {max: 3}
+  transposed-conv:
+    ops: [ConvTranspose]
+    types: *codes
+    rank: 4
+    channels: {max: 65536}
+    groups: 1
+    kernel_height: {max: 64}
+    kernel_area: {max: 4096}
+    stride: {max: 2}
+    dilation: 1
   matmul:
     ops: [MatMul, Gemm]
     types: *codes
@@ -59,6 +69,11 @@ units:
     types: *codes
     extent: {max: 65536}
     cells_beside_reduction: {max: 65536}  # Vela does not split a longer axis here.
+  arg-max:
+    ops: [ArgMax]
+    types: [int8, uint8, int64]  # int64 is the result. The CPU widens it from int32.
+    row_cells: {max: 127}
+    rows: {max: 65536}
   table:  # Any function of one 8-bit value.
     ops: [Sigmoid, Tanh, HardSigmoid, HardSwish, Swish, Gelu, Mish, Elu, Selu, Celu, Softplus,
           Softsign, Exp, Log, Sqrt, Reciprocal, Erf, Sin, Cos, quant.table]
@@ -73,7 +88,7 @@ units:
     interpolation_degree: {max: 1}
   movement:
     ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad,
-          DepthToSpace, SpaceToDepth, Cast]
+          Tile, Expand, DepthToSpace, SpaceToDepth, Cast]
     rank: {max: 6}
     transposed_cells: {max: 65536}  # Nor here.
 

@@ -19,6 +19,11 @@ units:
     cells_beside_reduction: {min: 1}
   movement:
     transposed_cells: {min: 1}
+  arg-max:
+    row_cells: {max: 32768}
+    rows: {min: 1}
+  bilinear:  # The U55 has this mode only for TensorFlow Lite.
+    ops: [quant.interpolate]
   resize:
     scale: {max: 256}
   wide-table:  # It interpolates, which suits no function with a pole.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from math import ceil, prod
 
 from xdsl.ir import Operation
@@ -62,6 +63,33 @@ def _scales(op: Operation) -> Shape:
     )
 
 
+def _fractional_scale(op: Operation) -> Shape:
+    """1 for each axis on which a Resize does not put a whole number of cells in place of one."""
+    if not isinstance(op, nn.Resize):
+        return ()
+    shared = int(op.mode != "nearest" and op.coordinate_transformation_mode == "align_corners")
+    return tuple(
+        int(old == shared or (new - shared) % (old - shared) > 0)
+        if isinstance(old, int) and isinstance(new, int)
+        else None
+        for old, new in zip(_dims(op.x), _dims(op.out), strict=False)
+        if old is None or old != new
+    )
+
+
+def _beyond_kernel(op: Operation, lengths: Shape) -> Shape:
+    """By how much each of `lengths`, which go round the spatial axes, exceeds the kernel."""
+    return tuple(
+        max(length - size, 0) if isinstance(length, int) and isinstance(size, int) else None
+        for size, length in zip(cycle(_kernel(op)), lengths, strict=False)
+    )
+
+
+def _idle_padding(op: Operation) -> Shape:
+    """The cells of a pad that no window reaches together with the image."""
+    return _beyond_kernel(op, tuple(None if pad is None else pad + 1 for pad in _padding(op)))
+
+
 def _implicit_padding(op: Operation) -> Shape:
     """1 if `auto_pad` or `ceil_mode` leaves the padding to be worked out."""
     automatic = isinstance(op, Windowed) and op.auto_pad != "NOTSET"
@@ -75,9 +103,33 @@ def _implicit_axes(op: Operation) -> Shape:
     return tuple(len(_dims(op.out)) - len(_dims(x)) for x in op.operands if _dims(x))
 
 
+def _rows(op: Operation) -> tuple[Shape, Shape]:
+    """The cells of a row along its axis, and how many rows there are."""
+    if not isinstance(op, nn.Softmax | nn.LogSoftmax | nn.ArgMax | nn.ArgMin):
+        return (), ()
+    if not (dims := list(shape(op.x) or ())):
+        return _UNKNOWN, _UNKNOWN
+    return (dims.pop(op.axis),), (product(dims),)
+
+
+def _full_operands(op: Operation) -> Shape:
+    """How many operands have the shape of the result, so that they need no broadcasting."""
+    if not isinstance(op, nn.Elementwise):
+        return ()
+    whole = [extent for extent in _dims(op.out) if extent != 1]
+    return (sum([n for n in _dims(x) if n != 1] == whole for x in op.operands),)
+
+
+def _sum_terms(op: Operation) -> Shape:
+    """The products in one output of a convolution, with its channels rounded up to eights."""
+    channels = (8 * ceil(c / 8) if isinstance(c, int) else None for c in _group_channels(op))
+    return tuple(product([count, *_kernel(op)]) for count in channels)
+
+
 MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
     "rank": lambda op: [rank(value) for value in _data(op)],
     "extent": lambda op: [dim for value in _data(op) for dim in _dims(value)],
+    "cells": lambda op: [product(_dims(value)) for value in _data(op)],
     "batch": lambda op: [dim for value in op.operands[:1] for dim in _axis(value, 0)],
     "channels": lambda op: [dim for value in _data(op) for dim in _axis(value, 1)],
     "kernel": _kernel,
@@ -87,12 +139,19 @@ MEASURES: dict[str, Callable[[Operation], Sequence[Dim]]] = {
     "stride": lambda op: op.strides or (1,) if isinstance(op, Windowed) else (),
     "dilation": lambda op: op.dilations or (1,) if isinstance(op, Windowed) else (),
     "padding": _padding,
+    "gap": lambda op: _beyond_kernel(op, op.strides or ()) if isinstance(op, Windowed) else (),
+    "idle_padding": _idle_padding,
     "groups": lambda op: [op.group] if isinstance(op, nn.Conv | nn.ConvTranspose) else [],
     "channels_per_group": _group_channels,
     "scale": _scales,
+    "fractional_scale": _fractional_scale,
     "interpolation_degree": lambda op: [_DEGREES[op.mode]] if isinstance(op, nn.Resize) else [],
     "implicit_padding": _implicit_padding,
     "implicit_axes": _implicit_axes,
+    "full_operands": _full_operands,
+    "row_cells": lambda op: _rows(op)[0],
+    "rows": lambda op: _rows(op)[1],
+    "sum_terms": _sum_terms,
 }
 """Each gives the numbers that must all be within the limit; none if it does not apply to the op."""
 

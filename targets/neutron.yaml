@@ -10,7 +10,7 @@ export: tflite
 float_types: []
 
 units:
-  conv:  # Not checked here: kernel area times input channels must be at most 65535.
+  conv:
     ops: [Conv]
     types: &codes [int8, uint8, int32]  # int32 is the accumulator.
     rank: 4
@@ -18,6 +18,7 @@ units:
     kernel: &window {max: 4096}
     stride: *window
     dilation: *window
+    sum_terms: &terms {max: 65535}
   depthwise:
     ops: [Conv]
     types: *codes
@@ -26,6 +27,17 @@ units:
     kernel: *window
     stride: *window
     dilation: *window
+    sum_terms: *terms
+  transposed-conv:
+    ops: [ConvTranspose]
+    types: *codes
+    rank: 4
+    groups: 1
+    kernel: *window
+    stride: {max: 2}
+    gap: 0
+    idle_padding: 0
+    sum_terms: *terms
   matmul:  # Not checked here: a product of two activations needs zero points of 0.
     ops: [MatMul, Gemm]
     types: *codes
@@ -42,12 +54,19 @@ units:
     kernel: *window
     stride: *window
     dilation: 1  # Unconfirmed.
-  elementwise:  # Unconfirmed: Add, Sub and Mul, and any limit on their shapes.
-    ops: [Add, Sub, Mul, Relu, Clip, LeakyRelu, PRelu]
+  elementwise:
+    ops: [Add, Sub, Mul, Max, Min, Neg, Abs, Relu, Clip, LeakyRelu, PRelu]
     types: *codes
-  reduction:  # Unconfirmed. The hardware has a Softmax, which npuc builds from these and tables.
-    ops: [ReduceSum, ReduceMean, ReduceMax]
+    full_operands: {min: 1}
+  reduction:
+    ops: [ReduceSum, ReduceMean, ReduceMax, ReduceMin]
     types: *codes
+  softmax:
+    ops: [Softmax]
+    types: [int8, uint8]
+    row_cells: {max: 2040}
+    rows: {max: 4096}
+    cells: {max: 524288}
   table:  # Sqrt and Reciprocal stand for its Rsqrt.
     ops: [Sigmoid, Tanh, HardSwish, Exp, Log, Sqrt, Reciprocal]
     types: [int8, uint8]
@@ -58,7 +77,9 @@ units:
     ops: [Resize]
     rank: 4
     scale: [1, 2, 4, 8]
-  movement:  # Unconfirmed.
+    fractional_scale: 0
+    interpolation_degree: {max: 1}
+  movement:
     ops: [Identity, Reshape, Flatten, Squeeze, Unsqueeze, Transpose, Concat, Split, Slice, Pad, Cast]
 
 fuses:

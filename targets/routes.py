@@ -137,7 +137,7 @@ def sum_route(codes: Value, axes: Ints, target: Target) -> str:
 
 
 def gather_route(op: nn.Gather, target: Target) -> str:
-    """An NPU's gather unit, if it has one, takes all but a plain repeat of each cell."""
+    """An NPU's gather unit, if it has one, takes all but a slice or a plain repeat of each cell."""
     if not target.quantized or not target.has(nn.Gather):
         return "gather"
     indices = nn.constant_value(op.indices)
@@ -145,7 +145,8 @@ def gather_route(op: nn.Gather, target: Target) -> str:
         return "lookup"
     extent = extents(op.x)[op.axis]
     repeats = np.array_equal(indices, np.arange(extent).repeat(indices.size // extent))
-    return "gather" if repeats else "lookup"
+    is_one_run = (np.diff(indices.reshape(-1) % extent) == 1).all()
+    return "gather" if repeats or is_one_run else "lookup"
 
 
 def set_refusal(op: Operation, reason: str) -> None:

@@ -275,6 +275,143 @@ def gemm_with_factors(g):
     return g.q(g.Gemm(g.x(3, 8), g.w(8, 5, axis=1), g.normal(5), alpha=0.5, beta=2.0))
 
 
+@case
+def pools_of_one_window(g):
+    x = g.x(1, 4, 25, 6)
+    whole = g.AveragePool(x, kernel_shape=[25, 5], strides=[25, 5])
+    return g.q(whole, 0.005), g.q(g.MaxPool(x, kernel_shape=[23, 2], strides=[9, 2]), 0.03, 7)
+
+
+@case
+def windows_far_apart(g):
+    x = g.x(1, 3, 30, 29)
+    average = g.AveragePool(x, kernel_shape=[8, 8], strides=[8, 8])
+    largest = g.MaxPool(x, kernel_shape=[9, 3], strides=[7, 11], pads=[2, 1, 2, 1])
+    conv = g.Relu(g.conv(x, 4, 3, 7, 7, strides=[7, 7]))
+    return g.q(average, 0.005), g.q(largest, 0.03, 7), g.q(conv)
+
+
+@case
+def tall_averages(g):
+    x = g.x(1, 2, 72, 66)
+    return [
+        g.q(g.AveragePool(x, kernel_shape=kernel, strides=[2, 2]), 0.002)
+        for kernel in ([67, 3], [70, 65])
+    ]
+
+
+@case
+def bilinear_on_one_grid(g):
+    x = g.q(g.conv(g.x(1, 3, 5, 6), 4, 3, 1, 1))
+    modes = {"half_pixel": 2.0, "asymmetric": 4.0, "align_corners": 2.0, "pytorch_half_pixel": 8.0}
+    resized = (
+        g.Resize(x, "", [1.0, 1.0, f, f], mode="linear", coordinate_transformation_mode=mode)
+        for mode, f in modes.items()
+    )
+    return [*map(g.q, resized)]
+
+
+@case
+def resize_of_one_pixel(g):
+    x = g.q(g.conv(g.x(1, 3, 1, 1), 4, 3, 1, 1))
+    return g.q(g.Resize(x, "", "", [1, 4, 13, 9], mode="linear"))
+
+
+@case
+def transposed_conv_by_phases(g):
+    x = g.x(1, 4, 4, 5)
+    uneven = {
+        "strides": [3, 2],
+        "pads": [4, 0, 0, 1],
+        "output_padding": [1, 1],
+        "dilations": [2, 1],
+    }
+    return [
+        g.q(g.ConvTranspose(x, g.w(4, 3, 2, 2, axis=1), g.normal(3), strides=[2, 2])),
+        g.q(g.ConvTranspose(x, g.w(4, 3, 3, 3, axis=1), g.normal(6), group=2, **uneven)),
+    ]
+
+
+def moved(g, *moves):
+    """Each of `moves` between two products, with no Quantize of its own."""
+    x = g.q(g.conv(g.x(1, 3, 4, 6), 4, 3, 1, 1))
+    return [g.q(g.ReduceSum(move(x), [0]), 0.09) for move in moves]
+
+
+@case
+def pad_modes(g):
+    g.opset = 19
+    pads = [0, 0, 2, 1, 0, 0, 1, 3]
+    return moved(
+        g,
+        *(lambda x, mode=mode: g.Pad(x, pads, mode=mode) for mode in ("reflect", "edge", "wrap")),
+        lambda x: g.Pad(x, [0, 0, -1, 1, 0, 0, 1, -2], mode="edge"),
+        lambda x: g.Pad(x, [0, 0, -1, 1, 0, 0, 1, -2], np.float32(0.04) * 4),
+        lambda x: g.q(g.Pad(x, pads, 0.5), 0.05),
+    )
+
+
+@case
+def copies_and_picks(g):
+    return moved(
+        g,
+        lambda x: g.Tile(x, [1, 2, 1, 3]),
+        lambda x: g.Expand(g.Slice(x, [0], [1], [2]), [2, 4, 3, 6]),
+        lambda x: g.Gather(x, [[3, 0], [1, 2]], axis=3),
+        lambda x: g.Gather(x, -1, axis=1),
+        lambda x: g.Slice(x, [-1, 5], [-9, 0], [1, 3], [-1, -2]),
+        lambda x: g.SpaceToDepth(x, blocksize=2),
+        lambda x: g.DepthToSpace(x, blocksize=2, mode="CRD"),
+    )
+
+
+@case
+def picks_by_constants(g):
+    return moved(
+        g,
+        lambda x: g.GatherElements(x, g.ints((1, 2, 2, 3), 0, 4, np.int64), axis=2),
+        lambda x: g.GatherND(x, np.int64([[0, 3], [0, 1]])),
+        lambda x: g.q(g.Trilu(x)),
+        lambda x: g.q(g.Where(np.arange(6) < 2, x, 0.5)),
+        lambda x: g.q(g.ScatterND(x, np.int64([[0, 2]]), g.x(1, 4, 6))),
+    )
+
+
+@case
+def moves_before_the_rounding(g):
+    y = g.DepthToSpace(g.conv(g.x(1, 3, 4, 4), 8, 3, 1, 1), blocksize=2)
+    y = g.MaxPool(g.Pad(y, [0, 0, 1, 1] * 2, 0.3), kernel_shape=[2, 2])
+    return g.q(g.Relu(g.Transpose(g.Reshape(y, [2, 81]))))
+
+
+@case
+def masked_softmax(g):
+    x, future = g.x(2, 6, 6), np.triu(np.ones((6, 6), bool), 1)
+    slopes = np.where(future, -np.inf, g.normal(6, 6)).astype(np.float32)
+    scores = (
+        g.Add(g.Mul(x, 0.7), slopes),
+        g.Where(future, -1e9, x),
+        g.Add(x, g.x(6, 6, scale=0.2)),
+    )
+    return [g.q(g.Softmax(masked), 1 / 256, -128) for masked in scores]
+
+
+@case
+def best_class(g):
+    y = g.q(g.conv(g.x(1, 3, 4, 5), 6, 3, 1, 1))
+    return g.ArgMax(y, axis=1, keepdims=0)
+
+
+@case
+def activation_that_is_steep_far_from_zero(g):
+    return g.q(g.HardSwish(g.Mul(g.conv(g.x(1, 3, 9, 9), 8, 3, 1, 1), 2.0)), 0.0005, 0)
+
+
+@case
+def more_pieces_than_one_concat_takes(g):
+    return g.q(g.Gather(g.q(g.Tanh(g.x(70, 3)), 0.01), np.arange(70)[::-1] * 3 % 70), 0.01)
+
+
 def long_transpose(g):
     y = g.q(g.Transpose(g.q(g.Tanh(g.x(70000, 2)), 0.01)), 0.01)
     return g.q(g.Tanh(g.q(g.Reshape(y, [400, 350]), 0.01)), 0.01)
@@ -289,7 +426,7 @@ def tall_pool(g):
 
 
 def shuffle(g):
-    return g.q(g.Gather(g.q(g.Tanh(g.x(200, 3)), 0.01), g.rng.permutation(200)), 0.01)
+    return g.q(g.Gather(g.q(g.Tanh(g.x(300, 3)), 0.01), g.rng.permutation(300)), 0.01)
 
 
 def lookup(g):

@@ -60,6 +60,31 @@ def test_double_rounding_is_exact_and_compiles(name, tmp_path):
     assert all(report.cycles > 0 for report in arm_tools.vela_on_build(tmp_path, "ethos-u55"))
 
 
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda g: g.conv(g.x(1, 1, 1, 8200), 2, 1, 1, 2, dilations=[1, 4096]),
+        lambda g: g.conv(g.x(1, 1, 1, 8200), 2, 1, 1, 2, dilations=[1, 4097]),
+        lambda g: g.MaxPool(g.x(1, 2, 1, 16400), kernel_shape=[1, 2], strides=[1, 8193]),
+        lambda g: g.MaxPool(g.x(1, 4, 1, 8200, scale=0.05), kernel_shape=[1, 8193]),
+        lambda g: g.Resize(g.x(1, 1, 2, 8192), "", [1.0, 1.0, 2.0, 2.0]),
+        lambda g: g.Resize(
+            g.x(1, 1, 2, 2, scale=0.04, zero=-5), "", [1.0, 1, 2, 256], mode="linear"
+        ),
+        lambda g: g.Resize(
+            g.x(1, 1, 2, 2, scale=0.04, zero=-5), "", [1.0, 1, 2, 512], mode="linear"
+        ),
+        lambda g: g.Concat(*(g.x(2) for _ in range(65)), axis=0),
+        lambda g: g.Add(g.x(2, 1, 2, 1, 2, 1, 2), g.x(2, 1, 2, 1, 2, 1)),
+    ],
+)
+def test_files_keep_to_their_level(build, tmp_path):
+    """At each limit of level 8K, or just beyond it. The reference model refuses a breach."""
+    g = Quantized()
+    model = g.model(g.q(build(g)), g.q(g.Tanh(g.x(9)), 0.01))  # The second makes a region anyway.
+    check_against_reference_model(model, g.feeds, "ethos-u85", tmp_path)
+
+
 @pytest.mark.parametrize("build", BEYOND_THE_U55)
 def test_what_only_the_u85_takes_is_exact_and_compiles(build, tmp_path):
     g = Quantized()

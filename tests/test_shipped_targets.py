@@ -91,6 +91,9 @@ GRAPHS = {
     },
     "conv": lambda g: g.conv(g.x(*IMAGE), 3, 4, 3, 3, pads=[1] * 4),
     "depthwise": lambda g: g.conv(g.x(*IMAGE), 4, 1, 3, 3, group=4),
+    "ConvTranspose": lambda g: g.ConvTranspose(
+        g.x(*IMAGE), g.w(4, 3, 2, 2, axis=1), strides=[2, 2]
+    ),
     "MatMul": lambda g: g.MatMul(g.x(3, 4), g.x(4, 5)),
     "Gemm": lambda g: g.Gemm(g.x(3, 4), g.w(5, 4), g.normal(5), transB=1),
     "MaxPool": lambda g: g.MaxPool(g.x(*IMAGE), **POOL),
@@ -112,10 +115,10 @@ def listed():
                 names = [
                     unit.name if k.onnx == "Conv" else k.onnx
                     for k in unit.ops
-                    if k is not quant.Table
+                    if k not in (quant.Table, quant.Interpolate)
                 ]
                 names = [name for name in names if codes != np.int32 or name in ON_INT32]
-                if names:
+                if names and codes != np.int64:  # That is the result of an ArgMax.
                     yield pytest.param(
                         target, names, codes, id=f"{target.name}-{unit.name}-{codes}"
                     )
@@ -141,7 +144,8 @@ def cpu_reasons(program):
 def test_every_listed_op_runs_on_the_npu_in_every_listed_type(target, names, codes):
     model, feeds = model_of(names, codes)
     program = npuc.compile(model, target=target, engine="numpy")
-    assert cpu_reasons(program) == []
+    widening = ["in TOSA, tensors are int8, uint8, int16 or int32, not int64"]
+    assert cpu_reasons(program) == (widening if names == ["ArgMax"] else [])
     got = program.run(feeds)
     for name, (output, want) in zip(names, reference(model, feeds).items(), strict=True):
         exact = codes == np.int32 or name in ("ArgMax", "Cast")
@@ -154,8 +158,8 @@ def test_every_listed_op_runs_on_the_npu_in_every_listed_type(target, names, cod
         ("ethos-u55", "conv", "uint16", "takes types int8, uint8, int16, int32, not uint16"),
         ("ethos-u55", "Tanh", "int16", "takes types int8, uint8, not int16"),
         ("npu", "Log", "int16", "takes types int8, uint8, not int16"),
-        ("ethos-u55", "ArgMax", "int8", "target ethos-u55 has no nn.arg_max"),
-        ("neutron", "Max", "int32", "target neutron has no nn.max"),
+        ("neutron", "ArgMax", "int8", "target neutron has no nn.arg_max"),
+        ("neutron", "Div", "int32", "target neutron has no nn.div"),
         (parse_target("{version: 1, extends: npu, lacks: Tanh}"), "Tanh", "int8", "has no nn.tanh"),
         (
             parse_target("{version: 1, extends: npu, lacks: Pad}"),

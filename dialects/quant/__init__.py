@@ -6,6 +6,7 @@ from ..definition import ops_of
 from .fake import FakeQuantize
 from .fused import GatherBlockQuantized, QAttention
 from .gguf import DequantizePacked
+from .hardware import Interpolate, LargestCode
 from .integer import FixedRescale, Rescale, Table
 from .linear import Centre, Dequantize, DynamicQuantize, Linear, Quantize, is_zero
 from .matmul_nbits import MatMulNBits

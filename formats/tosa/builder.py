@@ -14,9 +14,17 @@ from ...dialects import nn
 from ...dialects.tensor_types import Value, dtype, extents
 from ...errors import Error
 from ...kernels.arrays import I8, I16, I32, I64, U8, Array, DType, Ints
-from .schema import DOUBLE_ROUND, SINGLE_ROUND, Field, Op, Operator, Tensor, Type
+from .schema import BILINEAR, DOUBLE_ROUND, SINGLE_ROUND, Field, Op, Operator, Tensor, Type
 
+# The limits of TOSA's level 8K.
 _MAX_RANK = 6
+_MAX_OPERANDS = 64
+_MAX_BYTES = 2**31 - 1
+_MAX_SCALE = 256
+MAX_WINDOW = 8192
+"""Of a kernel with its dilation, of a stride and of a pad."""
+MAX_RESIZED = 2**14 - 1
+
 _FEW_ELEMENTS = 16
 _TYPES = {I8: Type.INT8, U8: Type.INT8, I16: Type.INT16, I32: Type.INT32}
 DTYPES = {Type.INT8: I8, Type.INT16: I16, Type.INT32: I32, Type.INT48: I64}
@@ -123,8 +131,10 @@ class Builder:
     def concat(self, pieces: Sequence[Tensor], axis: int) -> Tensor:
         if len(pieces) == 1:
             return pieces[0]
-        if len(pieces) > 64:  # The longest list of operands at TOSA's level 8K.
-            return self.concat([self.concat(pieces[:64], axis), *pieces[64:]], axis)
+        if len(pieces) > _MAX_OPERANDS:
+            starts = range(0, len(pieces), _MAX_OPERANDS)
+            groups = [self.concat(pieces[at : at + _MAX_OPERANDS], axis) for at in starts]
+            return self.concat(groups, axis)
         extent = sum(piece.shape[axis] for piece in pieces)
         return self.add(Op.CONCAT, pieces, with_extent(pieces[0].shape, axis, extent), axis)
 
@@ -136,12 +146,24 @@ class Builder:
         return self.add(Op.PAD, [x, padding, self.number(fill, x.type)], shape)
 
     def broadcast(self, x: Tensor, shape: Ints) -> Tensor:
-        """`x`, which has the rank of `shape` already."""
+        """`x`, which has the rank of `shape` already, repeated until it fills that."""
         for axis, extent in enumerate(shape):
             if x.shape[axis] != extent:
-                repeats = self.shape(with_extent((1,) * len(shape), axis, extent))
+                repeats = self.shape(with_extent((1,) * len(shape), axis, extent // x.shape[axis]))
                 x = self.add(Op.TILE, [x, repeats], with_extent(x.shape, axis, extent))
         return x
+
+    def resize(
+        self, x: Tensor, shape: Ints, geometry: Sequence[Sequence[int]], mode: int
+    ) -> Tensor:
+        """`geometry` is TOSA's scale, offset and border."""
+        scale = geometry[0]
+        factor = max(scale[0] / scale[1], scale[2] / scale[3])
+        require(factor <= _MAX_SCALE, f"a resize enlarges at most {_MAX_SCALE} times")
+        longest = max(*x.shape[1:3], *shape[1:3])
+        require(longest <= MAX_RESIZED, f"a resized axis has at most {MAX_RESIZED} cells")
+        type = Type.INT32 if mode == BILINEAR else None
+        return self.add(Op.RESIZE, [x, *map(self.shape, geometry)], shape, mode, type=type)
 
     def rescale(
         self,
@@ -201,4 +223,6 @@ def with_extent(shape: Ints, axis: int, extent: int) -> Ints:
 def _checked(tensor: Tensor) -> Tensor:
     require(len(tensor.shape) <= _MAX_RANK, f"the rank is at most 6, not {len(tensor.shape)}")
     require(0 not in tensor.shape, "a tensor cannot be empty")
+    size = prod(tensor.shape) * DTYPES[tensor.type].itemsize
+    require(size <= _MAX_BYTES, f"a tensor has under 2 GiB, not {size} bytes")
     return tensor

@@ -12,7 +12,7 @@ from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import I8, I16, I32, I64, U8, Array, Ints, integer_range
 from ...kernels.reduce import reduced_image
 from ...kernels.windows import Window
-from .builder import DTYPES, Builder, Inexpressible, held, known, require, with_extent
+from .builder import DTYPES, MAX_WINDOW, Builder, Inexpressible, held, known, require, with_extent
 from .elementwise import ElementwiseWriter
 from .movement import gather, transpose
 from .schema import PROPAGATE_NAN, Op, Tensor, Type
@@ -176,6 +176,9 @@ def _tiled_exactly(
     """
     x = builder.reshape(x, (x.shape[0], prod(x.shape[1:-2]), *x.shape[-2:]))
     outputs = window.output_extents(x.shape[1:3])
+    reaches = (k * d for k, d in zip(window.kernel, window.dilations, strict=True))
+    longest = max(*reaches, *window.strides)
+    require(longest <= MAX_WINDOW, f"a window or stride is at most {MAX_WINDOW}, not {longest}")
     if any(pad >= span for pad, span in zip(window.pads, window.spans * 2, strict=True)):
         widths = [(0, 0), *zip(window.before, window.after, strict=True), (0, 0)]
         x, window = builder.pad(x, widths, fill), replace(window, before=(0, 0), after=(0, 0))

@@ -2,17 +2,19 @@
 
 from itertools import accumulate, groupby
 from math import prod
+from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation
 
-from ...dialects import nn, npu
+from ...dialects import nn, npu, quant
 from ...dialects.tensor_types import dtype, extents
-from ...kernels.arrays import I32, Array, Ints
-from .builder import Builder, Inexpressible, held, known, require, with_extent
-from .schema import NEAREST, PROPAGATE_NAN, Op, Tensor, Type
+from ...kernels.arrays import I32, U8, Array, Ints
+from .builder import MAX_RESIZED, Builder, Inexpressible, held, known, require, with_extent
+from .schema import BILINEAR, NEAREST, PROPAGATE_NAN, Op, Tensor, Type
 
-_MAX_PIECES = 64
+_MAX_PIECES = 256
+"""Each is a step of its own, so more would be slower than the CPU."""
 
 
 def write_movement(builder: Builder, op: Operation) -> list[Tensor]:
@@ -33,6 +35,26 @@ def write_movement(builder: Builder, op: Operation) -> list[Tensor]:
             return [_slice(builder, op)]
         case nn.Pad():
             return [_pad(builder, op)]
+        case nn.Tile() | nn.Expand():
+            x = builder.tensor(op.x)
+            ranked = builder.reshape(x, (1,) * (len(shape) - len(x.shape)) + x.shape)
+            return [builder.broadcast(ranked, shape)]
+        case nn.Gather() if (index := known(op.indices, "the indices")).size == 1:
+            x = builder.tensor(op.x)
+            axis = op.axis % len(x.shape)
+            require(-x.shape[axis] <= index.item() < x.shape[axis], "an index is in range")
+            return [builder.reshape(builder.slice(x, axis, index.item() % x.shape[axis], 1), shape)]
+        case quant.Interpolate():
+            return [_interpolate(builder, op)]
+        case quant.LargestCode():
+            *rows, cells = extents(op.x)
+            image = builder.reshape(
+                builder.tensor(op.x), (1, prod(rows[:-1]), prod(rows[-1:]), cells)
+            )
+            found = builder.add(
+                Op.ARGMAX, [image], image.shape[:3], 3, PROPAGATE_NAN, type=Type.INT32
+            )
+            return [builder.reshape(found, shape)]
         case _:
             raise Inexpressible(f"no operator stands for {op.name}")
 
@@ -42,15 +64,38 @@ def transpose(builder: Builder, x: Tensor, order: Ints) -> Tensor:
 
 
 def _slice(builder: Builder, op: nn.Slice) -> Tensor:
-    ranges = op.ranges
-    if ranges is None or any(cut.step < 0 for cut in ranges):
-        raise Inexpressible("a slice has constant bounds and steps forward")
+    if op.ranges is None:
+        raise Inexpressible("a slice has constant bounds")
+    ranges = [cut if cut.step > 0 else cut[::-1] for cut in op.ranges]
     spans = [cut[-1] - cut.start + 1 if cut else 0 for cut in ranges]
     x = builder.crop(builder.tensor(op.x), [cut.start for cut in ranges], spans)
     for axis, cut in enumerate(ranges):
-        if cut.step > 1:
+        if len(cut) > 1 and cut.step > 1:
             x = _every_nth(builder, x, axis, cut.step)
+        if len(cut) > 1 and op.ranges[axis].step < 0:
+            x = _reversed(builder, x, axis)
     return x
+
+
+def _reversed(builder: Builder, x: Tensor, axis: int) -> Tensor:
+    """As the width of an image, which every NPU that reverses at all can reverse."""
+    require(x.type != Type.INT32, "only codes are reversed")
+    image = builder.reshape(x, (1, prod(x.shape[:axis]), x.shape[axis], prod(x.shape[axis + 1 :])))
+    return builder.reshape(builder.add(Op.REVERSE, [image], image.shape, 2), x.shape)
+
+
+def _interpolate(builder: Builder, op: quant.Interpolate) -> Tensor:
+    x = builder.tensor(op.x)
+    scale = op.units[0], op.steps[0], op.units[1], op.steps[1]
+    geometry = zip(x.shape[1:3], op.sizes, op.units, op.steps, op.offsets, strict=True)
+    border = [
+        (new - 1) * step + offset - (old - 1) * unit for old, new, unit, step, offset in geometry
+    ]
+    sums = builder.resize(x, extents(op.out), (scale, op.offsets, border), BILINEAR)
+    if dtype(op.x) != U8:
+        return sums
+    unsigned = builder.constant(np.full((1,) * 4, 128 * prod(op.units), I32))
+    return builder.add(Op.ADD, [sums, unsigned], sums.shape)
 
 
 def _every_nth(builder: Builder, x: Tensor, axis: int, step: int) -> Tensor:
@@ -64,10 +109,20 @@ def _every_nth(builder: Builder, x: Tensor, axis: int, step: int) -> Tensor:
 
 def _pad(builder: Builder, op: nn.Pad) -> Tensor:
     widths = op.widths
-    if widths is None or op.mode != "constant" or min(map(min, widths), default=0) < 0:
-        raise Inexpressible("padding adds a known number of constant cells")
-    fill = 0 if op.constant_value is None else known(op.constant_value, "the padding").item()
-    return builder.pad(builder.tensor(op.x), widths, held(fill, dtype(op.x)))
+    if widths is None:
+        raise Inexpressible("padding adds a known number of cells")
+    x = builder.tensor(op.x)
+    kept = [n + sum(min(pad, 0) for pad in pads) for n, pads in zip(x.shape, widths, strict=True)]
+    require(min(kept, default=1) > 0, "padding leaves some of the tensor")
+    x = builder.crop(x, [max(-before, 0) for before, _ in widths], kept)
+    added = [(max(before, 0), max(after, 0)) for before, after in widths]
+    if op.mode == "constant":
+        fill = 0 if op.constant_value is None else known(op.constant_value, "the padding").item()
+        return builder.pad(x, added, held(fill, dtype(op.x)))
+    pad: Any = np.pad  # ONNX's modes are NumPy's.
+    for axis, width in enumerate(added):
+        x = _in_runs(builder, x, axis, pad(np.arange(kept[axis]), width, op.mode))
+    return x
 
 
 def gather(builder: Builder, op: npu.Gather) -> Tensor:
@@ -78,13 +133,17 @@ def gather(builder: Builder, op: npu.Gather) -> Tensor:
     if factor := _repeats(op):
         return _upsampled(builder, op, factor) or _repeated(builder, x, axis, factor)
     indices = known(op.indices, "the indices").reshape(-1) % x.shape[axis]
+    return builder.reshape(_in_runs(builder, x, axis, indices), extents(op.out))
+
+
+def _in_runs(builder: Builder, x: Tensor, axis: int, indices: Array) -> Tensor:
     # The taps of an interpolation repeat most cells, as a nearest resize does.
     factors = 1, min(max(len(indices) // x.shape[axis], 1), _MAX_PIECES)
     factor, runs = min(((n, _runs(indices, n)) for n in factors), key=lambda plan: len(plan[1]))
     require(len(runs) <= _MAX_PIECES, f"a gather takes at most {_MAX_PIECES} runs of cells")
     x = _repeated(builder, x, axis, factor) if factor > 1 else x
     pieces = [builder.slice(x, axis, *run) for run in runs]
-    return builder.reshape(builder.concat(pieces, axis), extents(op.out))
+    return builder.concat(pieces, axis)
 
 
 def _looked_up(builder: Builder, op: npu.Gather) -> Tensor:
@@ -151,9 +210,8 @@ def _upsampled(builder: Builder, op: npu.Gather, factor: int) -> Tensor | None:
         return None
     if {first.axis, op.axis} != {1, 2} or nn.constant_value(first.indices) is None:
         return None
-    if _repeats(first) != factor:
+    if _repeats(first) != factor or max(extents(op.out)[1:3]) > MAX_RESIZED:
         return None
     # Cell centres lie at odd multiples of 1 / (2 * factor).
     scale, offset, border = (2 * factor, 2) * 2, (1 - factor,) * 2, (factor - 1,) * 2
-    geometry = map(builder.shape, (scale, offset, border))
-    return builder.add(Op.RESIZE, [x, *geometry], extents(op.out), NEAREST)
+    return builder.resize(x, extents(op.out), (scale, offset, border), NEAREST)

@@ -25,19 +25,21 @@ from . import (
     integer_resize,
     integer_rows,
     layout,
+    masks,
     matrices,
     quantized,
     rows,
     scatters,
     signs,
     tflite,
+    upsampling,
     wide_codes,
     wide_products,
     wide_tables,
 )
 from .verdicts import keeping_verdicts, model_ops, note_verdicts
 
-_INTEGER_ONLY = (accumulators, integer_arithmetic, integer_resize, activation_tables)
+_INTEGER_ONLY = (masks, accumulators, integer_arithmetic, integer_resize, activation_tables)
 TFLITE_RULES = [
     codes.quant_drop_around_movement,
     codes.quant_concat_rescale,
@@ -51,7 +53,7 @@ QUANTIZED_RULES = [
         if one is not quantized.quant_float_fallback
     ),
     *(keeping_verdicts(one, asks=True) for one in rules_in(compressed)),
-    *rules_in(codes, *_INTEGER_ONLY, fitting, integer_rows, wide_tables),
+    *rules_in(codes, upsampling, *_INTEGER_ONLY, fitting, integer_rows, wide_tables),
     quantized.quant_float_fallback,  # The last resort.
 ]
 KERNEL_RULES = [

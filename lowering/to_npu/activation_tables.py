@@ -1,5 +1,6 @@
 """For targets that have no floats: an activation of an int32 sum, by 8-bit tables."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -10,7 +11,7 @@ from ...dialects import nn, quant
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import F32, I8, I32, U8, Array
 from ...rewrites.evaluate import evaluate
-from ...rewrites.matching import require
+from ...rewrites.matching import Miss, producer, require
 from ...rewrites.rule import Context, rule
 from .codes import table, unary_chain
 from .fixed_point import (
@@ -36,22 +37,27 @@ class _Stretch:
 
     low: float
     high: float
+    origin: float = 0
+    """What is subtracted from the input first, since the range of an index always holds 0."""
 
     @property
     def grid(self) -> tuple[float, int]:
         """The scale and zero point of its index."""
-        low, high = min(self.low, 0), max(self.high, 0)
+        low, high = min(self.low - self.origin, 0), max(self.high - self.origin, 0)
         step = float(F32.type((high - low) / 254))
         return step, -128 + int(np.ceil(-low / step))
 
     def entries(self, f: _Function) -> Array:
         step, zero = self.grid
-        inputs = (np.arange(256, dtype=U8).view(I8).astype(F32) - zero) * step
+        inputs = (np.arange(256, dtype=U8).view(I8).astype(F32) - zero) * step + self.origin
         return f(inputs.clip(self.low, self.high))
 
     def error(self, f: _Function) -> int:
-        (step, _), points = self.grid, _POINTS.clip(self.low, self.high)
-        nearest = (np.rint(points / step) * step).clip(self.low, self.high)
+        step, _ = self.grid
+        points = np.linspace(self.low, self.high, 2000) if self.origin else _POINTS
+        points = points.clip(self.low, self.high)
+        nearest = np.rint((points - self.origin) / step) * step + self.origin
+        nearest = nearest.clip(self.low, self.high)
         return int(np.abs(f(nearest).astype(I32) - f(points)).max())
 
     def halves(self) -> list["_Stretch"]:
@@ -94,6 +100,24 @@ def _stretches(f: _Function) -> list[_Stretch]:
     return found
 
 
+def _shifted_stretches(f: _Function) -> list[_Stretch]:
+    """The same for a function that is steep far from 0. Where it is flat, it needs no table."""
+    changes = np.flatnonzero(np.diff(f(_POINTS).astype(I32)))
+    first, _ = changing_range(f)
+    ends = [float(end) for end in _POINTS[changes + 1]]
+    found: list[_Stretch] = []
+    taken = 0
+    while taken < len(ends):
+        require(len(found) < _MOST_TABLES, "it would take too many tables")
+        candidates = [_Stretch(first, end, first) for end in ends[taken:]]
+        count = bisect_left(candidates, True, key=lambda one: one.error(f) > _TOLERANCE)
+        require(count, "it is too steep for a table")
+        found.append(candidates[count - 1])
+        taken += count
+        first = float(_POINTS[changes[min(taken, len(ends) - 1)]])
+    return found
+
+
 def _silu(x: Value) -> Value:
     y = example_accumulator(x)
     silu = nn.Mul(y, nn.Sigmoid(y).out).out
@@ -111,10 +135,18 @@ def quant_activation_range(op: quant.Quantize, context: Context) -> Value:
     real, chain = unary_chain(op, is_accumulator)
     require(real is not op.x and extents(real) == extents(op.x), "there is no activation")
     codes_at = codes_function(op, real)
-    stretches, parts = _stretches(codes_at), list[Value]()
+    try:
+        stretches = _stretches(codes_at)
+    except Miss:
+        stretches = _shifted_stretches(codes_at)
+    parts: list[Value] = []
     for stretch in stretches:
         step, zero = stretch.grid
-        index = quant.Quantize(real, nn.constant(step, F32), nn.constant(zero, I8)).out
+        shifted = real
+        if stretch.origin:  # A Dequantize of its own lets the shift become a bias.
+            own = producer(real, quant.Dequantize).replacing().out
+            shifted = nn.Sub(own, nn.constant(stretch.origin, F32)).out
+        index = quant.Quantize(shifted, nn.constant(step, F32), nn.constant(zero, I8)).out
         parts.append(table(index, stretch.entries(codes_at), chain, context))
     if len(parts) == 1:
         return parts[0]

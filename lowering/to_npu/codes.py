@@ -9,20 +9,32 @@ from ...dialects import nn, quant
 from ...dialects.nn.elementwise import Unary
 from ...dialects.tensor_data import TensorData
 from ...dialects.tensor_types import Value, dtype, exact_shape, extents, rank
-from ...kernels.arrays import F32, I8, I16, U8, Array
+from ...kernels.arrays import F32, I8, I16, U8, Array, integer_range
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
-from .fixed_point import CODE_TYPES, parameters, require_integer_only
+from .fixed_point import CODE_TYPES, parameters, real_constant, require_integer_only
 from .post_ops import beginning, begun_by
-from .support import constant_result, supported
+from .support import constant_result, reshaped, supported, transposed
 
 
 def rounded(x: Value, scale: float = 0.05) -> Value:
     """For examples: `x` through Quantize and Dequantize."""
     parameters = nn.constant(scale), nn.constant(3, I8)
     return quant.Dequantize(quant.Quantize(x, *parameters).out, *parameters).out
+
+
+def _code_of(fill: Value | None, source: quant.Dequantize) -> Value | None:
+    """The code that `source` would turn into exactly `fill`."""
+    if fill is None or quant.is_zero(fill):
+        return source.zero_point and source.spread(source.zero_point)
+    real = real_constant(fill).item()
+    scale, zero = parameters(source)
+    low, high = integer_range(dtype(source.x))
+    code = min(max(round(real / (scale or 1)) + zero, low), high)
+    require(F32.type((code - zero) * scale) == real, "no code stands for its fill")
+    return nn.constant(code, dtype(source.x))
 
 
 def _pooled(x: Value) -> nn.NN:
@@ -54,10 +66,7 @@ def quant_drop_around_movement(
     require(dtype(source.x).kind in "iu", "the codes are not whole bytes")
     supported(require_integer_kernel, op, context.target)
     if isinstance(op, nn.Pad) and op.mode == "constant":
-        require(quant.is_zero(op.constant_value), "it pads with something other than zero")
-        padded = op.replacing(
-            x=source.x, constant_value=source.zero_point and source.spread(source.zero_point)
-        )
+        padded = op.replacing(x=source.x, constant_value=_code_of(op.constant_value, source))
         return [source.replacing(x=padded.out).out]
     if isinstance(op, nn.MaxPool | nn.GlobalMaxPool | nn.Reduction):
         require(len(op.results) == 1, "the indices are wanted too")
@@ -84,7 +93,29 @@ def quant_integer_argmax(op: nn.ArgMax | nn.ArgMin, context: Context) -> Value:
     require(dtype(source.x) in CODE_TYPES, "the codes are not 8- or 16-bit integers")
     require(parameters(source)[0] > 0, "the scale reverses the order")
     supported(require_integer_kernel, op, context.target)
-    return op.replacing(x=source.x).out
+    if context.target.export != "tosa":
+        return op.replacing(x=source.x).out
+    is_first_largest = isinstance(op, nn.ArgMax) and not op.select_last_index
+    require(is_first_largest and _is_code(source.x), "TOSA finds only the first largest byte")
+    axes = list(range(len(extents(op.x))))
+    axes.append(axes.pop(op.axis))
+    positions = quant.LargestCode(transposed(source.x, axes)).out
+    return nn.cast(reshaped(positions, extents(op.out)), dtype(op.out))
+
+
+def _joined(a: Value, b: Value) -> nn.NN:
+    return nn.Concat([rounded(a), rounded(b)], axis=1)
+
+
+@rule(_joined, (2, 3), (2, 4), exactness="exact", stage="lowering", target="npu")
+def quant_drop_around_concat(op: nn.Concat, context: Context) -> Value:
+    """Concat(DQ(a), DQ(b)) -> DQ(Concat(a, b)), if they have one grid"""
+    require_integer_only(context)
+    first, *_ = sources = [producer(piece, quant.Dequantize) for piece in op.inputs]
+    grids = {(dtype(source.x), *parameters(source)) for source in sources}
+    require(len(grids) == 1 and dtype(first.x) in CODE_TYPES, "the codes are not of one grid")
+    supported(require_integer_kernel, op, context.target)
+    return first.replacing(x=op.replacing(inputs=[source.x for source in sources]).out).out
 
 
 def _concatenated(a: Value, b: Value) -> Value:

@@ -3,6 +3,7 @@
 The graph rules for the same limits rearrange float weights, so they serve before quantization.
 """
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,12 +13,14 @@ from ...dialects import nn, quant
 from ...dialects.tensor_types import Value, extents
 from ...kernels.arrays import F32, I8
 from ...rewrites.decompose import convolutions
+from ...rewrites.evaluate import evaluate
 from ...rewrites.legality import even_spans, pieces, require_refused, runnable
 from ...rewrites.matching import known_array, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
 from .codes import rounded, unary_chain
-from .support import supported
+from .fixed_point import parameters
+from .support import constant_result, supported
 
 
 def _filters(value: Value, span: slice) -> Value:
@@ -66,19 +69,41 @@ def quant_convtranspose_to_conv(op: nn.ConvTranspose, context: Context) -> Value
     require(w.is_per_tensor or along_filters, "the scale varies within a filter")
     codes = known_array(w.x, "the weight")
     in_floats = op.replacing(w=nn.constant(codes, F32))
-    rewritten = convolutions.decompose_convtranspose.rewrite(in_floats, context)
+    lacking = replace(context, target=context.target.without(nn.ConvTranspose))
+    rewritten = convolutions.decompose_convtranspose.rewrite(in_floats, lacking)
     assert isinstance(rewritten, SSAValue)
     conv = producer(rewritten, nn.Conv)
     filters = nn.constant(known_array(conv.w, "the weight"), codes.dtype)
-    parameters = [
+    per_filter = [
         p if w.is_per_tensor else nn.constant(np.tile(known_array(p, "a parameter"), op.group))
         for p in w.operands[1:]
     ]
-    return conv.replacing(w=quant.Dequantize(filters, *parameters, axis=0).out).out
+    return conv.replacing(w=quant.Dequantize(filters, *per_filter, axis=0).out).out
+
+
+_MOVES = (
+    nn.Slice,
+    nn.Concat,
+    nn.Pad,
+    nn.Reshaping,
+    nn.Transpose,
+    nn.Gather,
+    nn.Expand,
+    nn.Tile,
+    nn.DepthToSpace,
+    nn.SpaceToDepth,
+    nn.MaxPool,
+)
 
 
 def _is_rearranged(value: Value) -> bool:
-    return isinstance(value.owner, nn.Slice | nn.Concat)
+    return isinstance(value.owner, _MOVES)
+
+
+def _is_a_view_of_an_input(value: Value) -> bool:
+    while isinstance(view := value.owner, nn.Reshaping | nn.Transpose):
+        value = view.x
+    return not isinstance(value.owner, nn.NN)
 
 
 def _sliced(x: Value) -> Value:
@@ -87,10 +112,11 @@ def _sliced(x: Value) -> Value:
 
 @rule(_sliced, (4, 3), exactness="exact", stage="lowering", target="npu")
 def quant_move_codes(op: quant.Quantize, context: Context) -> Value:
-    """Q(f(Slice or Concat(x))) -> Slice or Concat(Q(f(x))), so that Q can join the kernel of x"""
+    """Q(f(move(x))) -> move(Q(f(x))), so that Q can join the kernel of x"""
     require(context.target.quantized, "the target computes in float too")
     moved, chain = unary_chain(op, _is_rearranged)
-    move = producer(moved, (nn.Slice, nn.Concat))
+    move = producer(moved, _MOVES)
+    require(not _is_a_view_of_an_input(moved), "no kernel comes before it")
     require(all(use.operation in chain for use in moved.uses), f"{move.name} has other users")
     require(extents(moved) == extents(op.out), "the chain broadcasts")
     supported(require_integer_kernel, move, context.target)
@@ -104,6 +130,15 @@ def quant_move_codes(op: quant.Quantize, context: Context) -> Value:
 
         return copy(op.out)
 
-    if isinstance(move, nn.Slice):
-        return move.replacing(x=quantized(move.x)).out
-    return move.replacing(inputs=[quantized(piece) for piece in move.inputs]).out
+    if isinstance(move, nn.Concat):
+        return move.replacing(inputs=[quantized(piece) for piece in move.inputs]).out
+    if isinstance(move, nn.MaxPool):
+        keeps_order = all(isinstance(step, quant.Quantize | nn.Relu | nn.Clip) for step in chain)
+        require(keeps_order and parameters(op)[0] > 0, "it might reverse the order")
+        require(len(move.results) == 1, "the indices are wanted too")
+    if isinstance(move, nn.Pad) and move.mode == "constant":
+        real = 0 if move.constant_value is None else constant_result(move.constant_value)
+        require(real is not None, "the fill is not a constant")
+        (fill,) = evaluate([quantized(nn.constant_like(moved, np.reshape(real, 1)))], {})
+        return move.replacing(x=quantized(move.x), constant_value=nn.constant(fill.flat[0])).out
+    return move.replacing(x=quantized(move.x)).out

@@ -9,13 +9,14 @@ from math import prod
 import numpy as np
 
 from ...dialects import nn, npu
+from ...dialects.nn.shapes import static
 from ...dialects.tensor_types import Value, exact_shape, extents, rank
 from ...kernels.arrays import Ints
 from ...rewrites.matching import Miss, producer, require
-from ...rewrites.rule import rule
+from ...rewrites.rule import Context, rule
 from ...targets.routes import require_kernel_operands
 from ..register_blocks import typical
-from .support import reshaped, supported, transposed
+from .support import channels_first, channels_last, reshaped, supported, transposed
 
 
 def _incoming_perm(operands: Sequence[Value], result: Value, *, broadcasts: bool = True) -> Ints:
@@ -108,3 +109,27 @@ def layout_propagate_axis_op(op: nn.Split | nn.Slice | nn.Gather | nn.Pad) -> li
             axes = range(extents(op.starts)[0] if isinstance(op, nn.Slice) else len(perm))
         moved = op.replacing(x=x, axes=nn.ints([perm[axis] for axis in axes]))
     return [transposed(result, perm) for result in moved.results]
+
+
+def _pixel_shuffle(x: Value) -> nn.NN:
+    return nn.DepthToSpace(nn.Transpose(x, (0, 3, 1, 2)).out, 2, "CRD")
+
+
+@rule(_pixel_shuffle, (1, 2, 3, 8), exactness="exact", stage="lowering", target="npu")
+def layout_propagate_blocks(op: nn.DepthToSpace | nn.SpaceToDepth, context: Context) -> Value:
+    """DepthToSpace or SpaceToDepth(T(x)) -> T(the same, channels-last): one copy, not three"""
+    require(context.target.quantized, "a transpose is only a view to the host")
+    supported(require_kernel_operands, op)
+    split, order, _ = op.steps(extents(op.x))
+    # Of the six axes, the channels are made of three where they are deep, and else of one.
+    before, after = (3, 1) if isinstance(op, nn.DepthToSpace) else (1, 3)
+    source = _channels_moved_last(range(6), before)
+    result = _channels_moved_last(order, after)
+    blocks = reshaped(channels_last(op.x), [static(split)[axis] for axis in source])
+    moved = transposed(blocks, [source.index(axis) for axis in result])
+    batch, channels, *image = extents(op.out)
+    return channels_first(reshaped(moved, (batch, *image, channels)))
+
+
+def _channels_moved_last(axes: Sequence[int], count: int) -> list[int]:
+    return [axes[0], *axes[1 + count :], *axes[1 : 1 + count]]

@@ -28,6 +28,17 @@ def _require_fused(unit: Producer, activation: nn.Elementwise, context: Context)
     require(all(map(is_constant, activation.operands[1:])), "a bound or slope is not a constant")
 
 
+def _looks_up_bytes(activation: nn.Elementwise, context: Context) -> bool:
+    """A tool chain rounds a sum before its table, so calibration had better choose that scale."""
+    is_table = not isinstance(activation, nn.Relu | nn.Clip | nn.PRelu)
+    return is_table and context.target.export != "none"
+
+
+def _require_joined(unit: Producer, activation: nn.Elementwise, context: Context) -> None:
+    _require_fused(unit, activation, context)
+    require(not _looks_up_bytes(activation, context), "the target looks it up from codes")
+
+
 def _conv(x: Value) -> Value:
     return nn.Conv(x, rand(2, 2, 1, 1)).out
 
@@ -45,7 +56,9 @@ def combine_gated_activation(op: nn.Mul, context: Context) -> Replacement:
     sigmoid = producer(gate, (nn.Sigmoid, nn.HardSigmoid))
     require(sigmoid.x is y, "the gate is computed from another value")
     _require_fused("conv", sigmoid, context)
-    return as_module("gated-activation", [*_conv_members(y), sigmoid, op])
+    conv = _conv_members(y)
+    members = [sigmoid, op] if _looks_up_bytes(sigmoid, context) else [*conv, sigmoid, op]
+    return as_module("gated-activation", members)
 
 
 def _rectified_conv(x: Value) -> nn.NN:
@@ -55,7 +68,7 @@ def _rectified_conv(x: Value) -> nn.NN:
 @rule(_rectified_conv, (1, 2, 3, 3), exactness="exact", stage="marking", target="npu")
 def combine_conv_activation(op: Unary, context: Context) -> Replacement:
     """Conv [, BatchNorm], activation -> one module"""
-    _require_fused("conv", op, context)
+    _require_joined("conv", op, context)
     return as_module("conv-activation", [*_conv_members(op.x), op])
 
 
@@ -88,7 +101,7 @@ def _rectified_linear(x: Value) -> nn.NN:
 @rule(_rectified_linear, (2, 3, 4), exactness="exact", stage="marking", target="npu")
 def combine_linear_activation(op: Unary, context: Context) -> Replacement:
     """Linear [, bias], activation -> one module"""
-    _require_fused("linear", op, context)
+    _require_joined("linear", op, context)
     return as_module("linear-activation", [*_linear_members(op.x), op])
 
 
@@ -99,5 +112,5 @@ def _rectified_sum(a: Value, b: Value) -> nn.NN:
 @rule(_rectified_sum, (3, 4), (3, 4), exactness="exact", stage="marking", target="npu")
 def combine_elementwise_activation(op: Unary, context: Context) -> Replacement:
     """Add, Sub or Mul, activation -> one module"""
-    _require_fused("elementwise", op, context)
+    _require_joined("elementwise", op, context)
     return as_module("elementwise-activation", [producer(op.x, (nn.Add, nn.Sub, nn.Mul)), op])

@@ -27,7 +27,9 @@ def combine_shared_scale(op: _Moving | _Picking, context: Context) -> Replacemen
         require(not fill.any(), "the fill is not 0, which alone every scale can represent")
     if isinstance(op, nn.Resize):
         crops = op.coordinate_transformation_mode == "tf_crop_and_resize"
-        require(op.mode == "nearest" and not crops, "it makes new values")
+        # A tool chain's bilinear mode keeps the scale, and a mean stays within the range.
+        blends = op.mode == "linear" and context.target.export != "none"
+        require((op.mode == "nearest" or blends) and not crops, "it makes new values")
     return _as_shared(op)
 
 

@@ -1,5 +1,5 @@
 """Rules that spell out, in simpler ops, an op that the target cannot run."""
 
-from . import arithmetic, composites, convolutions, recurrent, strides, windows
+from . import arithmetic, composites, convolutions, patches, recurrent, strides, windows
 
-MODULES = (composites, arithmetic, convolutions, windows, strides, recurrent)
+MODULES = (composites, arithmetic, convolutions, windows, patches, strides, recurrent)

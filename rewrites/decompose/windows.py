@@ -12,6 +12,7 @@ from ...kernels.arrays import F32, Ints
 from ...kernels.windows import Window
 from ..example_targets import lacking, limited
 from ..legality import (
+    is_dequantized,
     known_window,
     require_absent,
     require_refused,
@@ -84,6 +85,8 @@ def decompose_large_pool(op: nn.MaxPool | nn.AveragePool, context: Context) -> V
     """Pool(x) -> Pool(Pool(x)), with the largest kernels that the target takes"""
     require_refused(op, context)
     require(len(op.results) == 1, "the indices are wanted")
+    exact = isinstance(op, nn.MaxPool) or not is_dequantized(op.x)
+    require(exact, "the means between the pools would have no codes")
     window = known_window(op.window)
     require(window.spans == window.kernel, "the window is dilated")
     require(isinstance(op, nn.MaxPool) or not any(window.pads), "the average is padded")

@@ -83,7 +83,8 @@ def test_the_file_is_well_formed_and_as_the_manifest_says(name, tmp_path):
             entry["shape"],
             entry["dtype"].upper(),
         )
-        assert np.min(entry["scale"]) > 0
+        holds_positions = name == "best_class" and edge in graph.outputs
+        assert holds_positions or np.min(entry["scale"]) > 0
 
     defined = set(graph.inputs)
     for operator in graph.operators:
@@ -104,6 +105,7 @@ def test_the_file_is_well_formed_and_as_the_manifest_says(name, tmp_path):
     ("name", "expected"),
     [
         ("swish", "CONV2D RESCALE TABLE"),
+        ("best_class", "CONV2D RESCALE ARGMAX"),
         ("linear", "RESHAPE CONV2D RESCALE RESHAPE"),
         ("strides_that_do_not_divide", "CONV2D RESCALE SLICE CONV2D RESCALE"),
     ],

@@ -148,7 +148,7 @@ def test_masks_and_open_shapes():
     scores = g.Softmax(g.Add(g.MatMul(q, g.Transpose(x, perm=[0, 2, 1])), mask), name="softmax")
     model = g.model(g.MatMul(scores, x))
     graph = npuc.quantize(model, samples(g))
-    assert layer(graph, "softmax")["precision"] == "float32"
+    assert layer(graph, "softmax")["precision"] == "int8"
     assert quality(g, model, graph) > 28
 
 
@@ -275,7 +275,7 @@ def test_the_report_says_where_the_target_refuses_sixteen_bits(caplog):
     assert (layer(graph, "plain")["precision"], layer(graph, "plain")["reason"]) == ("int16", None)
     assert layer(graph, "gate")["precision"] == "int8"
     assert "refuses 16 bits" in layer(graph, "gate")["reason"]
-    assert "refuses 16 bits for 1 of the tensors" in caplog.text
+    assert "refuses 16 bits for 2 of the tensors" in caplog.text
 
 
 @pytest.mark.parametrize(("offset", "drowned"), [(0, False), (1000, True)])

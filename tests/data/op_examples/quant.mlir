@@ -140,6 +140,16 @@ func.func @quant.quantize(%x: tensor<6xf32>, %scale: tensor<f32>, %zero_point: t
   func.return %result : tensor<6xui8>
 }
 
+func.func @quant.interpolate(%x: tensor<1x2x2x3xi8>) -> tensor<1x4x4x3xi32> {
+  %result = quant.interpolate %x sizes = [4, 4] units = [4, 4] steps = [2, 2] offsets = [-1, -1] : (tensor<1x2x2x3xi8>) -> tensor<1x4x4x3xi32>
+  func.return %result : tensor<1x4x4x3xi32>
+}
+
+func.func @quant.largest_code(%x: tensor<2x4xi8>) -> tensor<2xi32> {
+  %result = quant.largest_code %x : (tensor<2x4xi8>) -> tensor<2xi32>
+  func.return %result : tensor<2xi32>
+}
+
 func.func @quant.rescale(%x: tensor<3x2xi32>, %multiplier: tensor<f32>) -> tensor<3x2xi8> {
   %result = quant.rescale %x, %multiplier to = i8 : (tensor<3x2xi32>, tensor<f32>) -> tensor<3x2xi8>
   func.return %result : tensor<3x2xi8>
