@@ -10,15 +10,17 @@ from collections.abc import Hashable, Iterable, Sequence
 from xdsl.ir import Operation
 
 from ..dialects import nn, quant
+from ..dialects.quant.notes import FLOAT
 from ..dialects.tensor_types import Value, rank
 from .layers import layer_of
 
 
 def is_repeated(op: Operation) -> bool:
-    """Whether it is a product of rows with weights that another such product has too."""
+    """Whether it is an integer product of rows, with weights that another such product has too."""
 
     def is_step(op: Operation) -> bool:
-        return isinstance(op, nn.Gemm | nn.MatMul) and rank(op.a) == 2 and bool(layer_of(op))
+        takes_rows = isinstance(op, nn.Gemm | nn.MatMul) and rank(op.a) == 2
+        return takes_rows and layer_of(op) is not None and FLOAT.get(op) is None
 
     if not is_step(op):
         return False
