@@ -16,6 +16,16 @@ class ShapeError(Error):
     """An op's operands have shapes or types that it cannot take."""
 
 
+class OverBudget(Error):
+    """The least arena that was found is larger than it may be."""
+
+    def __init__(self, budget: int, needed: int, culprit: str) -> None:
+        super().__init__(
+            f"the arena cannot fit in {budget} bytes: it needs {needed}, most for {culprit}"
+        )
+        self.needed, self.culprit = needed, culprit
+
+
 class OutOfMemory(Error, MemoryError):
     """A model within npuc's limits needs more memory than the process can get."""
 

@@ -18,6 +18,7 @@ from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..targets.emitters import Emitter, Region
 from ..targets.target import Target
+from .build_cpu import CpuBuild, CpuOptions, build_beside_npu, ports_of
 from .graph import Graph
 from .manifest import CONSTANTS, Json, Manifest
 from .scales import Scales
@@ -28,6 +29,24 @@ _TOSA = Emitter("tosa", ".tosa", lambda r: export_tosa(r.ops, r.inputs, r.output
 
 def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
     """Fill `folder`, and return the manifest. `graph` is rewritten."""
+    emitter, scales = _emitter_of(target), Scales()
+    return _write_regions(partitioned(graph, target, scales), target, emitter, scales, folder)
+
+
+def build_npu_and_cpu(
+    graph: Graph, context: Context, folder: Path, options: CpuOptions
+) -> CpuBuild:
+    """The same, and code for the CPU's steps that calls the firmware for each region."""
+    emitter, scales = _emitter_of(context.target), Scales()
+    module = static_graph(graph.module, context)
+    ports = ports_of(function := main_function(module))
+    with scales.following(function):
+        run_passes(module, [LowerToNpu()])
+    _write_regions(function, context.target, emitter, scales, folder)
+    return build_beside_npu(module, ports, context, options)
+
+
+def _emitter_of(target: Target) -> Emitter:
     emitter = {each.name: each for each in (_TOSA, *added(Emitter))}.get(target.export)
     if emitter is None:
         raise Error(
@@ -35,8 +54,12 @@ def build_npu(graph: Graph, target: Target, folder: Path) -> Json:
             "choose --format tflite or --format tosa, "
             "or give that tool chain the ONNX model from `npuc quantize`"
         )
-    scales = Scales()
-    function = partitioned(graph, target, scales)
+    return emitter
+
+
+def _write_regions(
+    function: FuncOp, target: Target, emitter: Emitter, scales: Scales, folder: Path
+) -> Json:
     found, manifest = regions(function), Manifest(function, target, emitter.suffix)
     if not found:
         raise Error(

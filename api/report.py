@@ -25,6 +25,7 @@ from ..rewrites.report import Report
 from ..rewrites.rule import Context
 from ..targets.routes import refusal
 from ..targets.target import Target
+from .build_cpu import DEFAULTS, CpuOptions, build_cpu
 from .graph import Graph
 from .layer_errors import Errors, errors_of
 from .layer_names import CONVERSIONS, layer_name
@@ -150,6 +151,20 @@ def survey(
     footprint = _footprint(layers, compiled, str(vela) if compiled else None)
     missed += _lone_epilogues(function)
     return Survey(target, inputs, outputs, layers, missed, footprint, compiled)
+
+
+def built_footprint(graph: Graph, context: Context, options: CpuOptions) -> Footprint | None:
+    """That of the real build, for a microcontroller or where `options` ask for one."""
+    target, is_asked = context.target, options != DEFAULTS or context.saves_memory
+    if is_asked and (target.quantized or target.export != "none" or target.portable):
+        raise Error(f"--cpu and the flags for memory are for CPU targets, not for {target.name}")
+    if not is_asked and target.name != "cortex-m":
+        return None
+    built = build_cpu(graph.module.clone(), context, options)
+    source = f"npuc build for {built.code.cpu.name}"
+    return Footprint(
+        built.flash_bytes, built.ram_bytes, stack=built.code.stack_bytes, source=source
+    )
 
 
 def _footprint(

@@ -11,7 +11,7 @@ from xdsl.dialects.func import FuncOp
 from ..dialects import loop
 from ..dialects.loop.dependence import Lifetime, lifetimes, nested
 from ..dialects.names import describe
-from ..errors import Error
+from ..errors import Error, OverBudget
 from ..kernels.arrays import CACHE_LINE
 from ..kernels.extents import Extent, ceil_div, maximum
 from .register_blocks import typical
@@ -48,7 +48,7 @@ def check_budget(function: FuncOp, budget: int, threads: int) -> None:
                 live[time] += typical(_size(alloc)) * (1 if owner is None else threads)
     fullest = steps[live.index(max(live))]
     culprit = describe(fullest).replace(fullest.name, fullest.kernel)
-    raise Error(f"the arena cannot fit in {budget} bytes: it needs {needed}, most for {culprit}")
+    raise OverBudget(budget, needed, culprit)
 
 
 def _end_of(allocs: Iterable[loop.Alloc]) -> int:

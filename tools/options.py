@@ -84,12 +84,13 @@ def add_kernel_options(parser: ArgumentParser) -> None:
     add_rounding(parser)
 
 
-def add_goal(parser: ArgumentParser) -> None:
+def add_goal(parser: ArgumentParser, default: str | None = "time") -> None:
     parser.add_argument(
         "--optimize-for",
         choices=("time", "memory"),
-        default="time",
-        help="the shortest run, or the smallest arena (default: time)",
+        default=default,
+        help="the shortest run, or the smallest arena "
+        f"(default: {default or 'time, but memory on a Cortex-M'})",
     )
     parser.add_argument(
         "--arena-bytes",

@@ -47,6 +47,14 @@ class View:
         return Layout(self.dtype, self.shape, self.strides)
 
     @property
+    def is_dense(self) -> bool:
+        """Whether its elements lie in one piece, in row-major order."""
+        strides = zip(
+            self.shape, self.strides, Layout.dense(self.dtype, self.shape).strides, strict=True
+        )
+        return all(extent in (0, 1) or own == dense for extent, own, dense in strides)
+
+    @property
     def rank(self) -> int:
         return len(self.shape)
 

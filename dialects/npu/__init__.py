@@ -20,6 +20,7 @@ from .ops import (
     Reduce,
     Windowed,
 )
+from .region import CallRegion
 from .rows import Normalize, Softmax
 
 DIALECT = Dialect("npu", ops_of("npu"), [])

@@ -65,6 +65,8 @@ _TRIPLE = re.compile(rf"({'|'.join(FEATURES)})(-unknown|-pc)?-linux-(gnu|musl)")
 
 def choose_cpu(triple: str | None, name: str | None, architecture: str | None = None) -> Cpu:
     """The architecture is the first that these tell: the arguments in order, then the host."""
+    if name in MICROCONTROLLERS:
+        return choose_microcontroller(triple, name)
     own = host_cpu().triple.partition("-")[0].replace("arm64", "aarch64")
     if triple is None:
         named = (kind for kind, cpus in FEATURES.items() if name in cpus)
@@ -78,7 +80,17 @@ def choose_cpu(triple: str | None, name: str | None, architecture: str | None = 
         return host_cpu()
     name = _BASELINES[kind] if name is None else name
     if name not in known:
-        raise Error(f"--cpu: unknown {kind} CPU {name!r}; choose from {', '.join(known)}")
+        listed = ", ".join([*known, *MICROCONTROLLERS])
+        raise Error(f"--cpu: unknown {kind} CPU {name!r}; choose from {listed}")
     # Boards and kernels often leave SVE off, and the kernels are written for NEON.
     unused = frozenset({"sve"} if kind == "aarch64" else ())
     return Cpu(triple, name, known[name], unused)
+
+
+def choose_microcontroller(triple: str | None, name: str | None) -> Cpu:
+    """By default the M4, whose code runs on all the others."""
+    if triple is not None:
+        raise Error("--triple is for Linux; for a Cortex-M, --cpu says all")
+    if (cpu := MICROCONTROLLERS.get(name or "cortex-m4")) is None:
+        raise Error(f"--cpu: {name!r} is none of {', '.join(MICROCONTROLLERS)}")
+    return cpu

@@ -4,13 +4,16 @@ Its one entry is `int model_run(weights, arena, inputs, outputs)`, which runs th
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
 
+from ...dialects import loop, nn, npu
+from ...dialects.loop import View
+from ...dialects.tensor_types import Value
 from ...errors import Error
 from ...kernels.arrays import CACHE_LINE, I64, U8, Array
 from ...kernels.extents import evaluate
@@ -23,9 +26,10 @@ from ..work import work_of
 from .code import Code
 from .codegen import Generator, step_prefix
 from .compiler import obstacle
+from .footprint import stack_bytes
 from .host import Cpu
 from .instructions import instruction_set
-from .jit import compile_object
+from .jit import compile_assembly, compile_object
 from .llvm import POINTER, WORD, Register, ir
 from .phases import phases_of
 
@@ -41,17 +45,19 @@ class Standalone:
     errors: Sequence[str]
     """What each status means, from 1 on."""
     plan: Sequence[Step]
+    stack_bytes: int | None
+    """Known for bare metal."""
 
 
 def interpreted(culprit: str, why: str) -> Error:
     return Error(f"{culprit} needs the interpreter, which a build does not have: {why}")
 
 
-def build_standalone(function: FuncOp, cpu: Cpu) -> Standalone:
+def build_standalone(function: FuncOp, cpu: Cpu, symbol: str = "model_run") -> Standalone:
     isa = instruction_set(cpu)
     layout = ProgramLayout(function)
     for step in layout.steps:
-        if why := obstacle(step, isa):
+        if _region_call(step) is None and (why := obstacle(step, isa)):
             raise interpreted(describe_step(step), why)
     flags = flags_of(layout.steps, layout)
     if layout.shapes().sources or any(
@@ -64,23 +70,35 @@ def build_standalone(function: FuncOp, cpu: Cpu) -> Standalone:
     weights, starts = _join(layout.memory.constants)
 
     generator = Generator(isa)
-    entry = _Entry(generator, layout, shared, starts)
+    entry = _Entry(generator, symbol, layout, shared, starts)
     entry.require_stamp(weights)
     entry.run()
-    entry.report([Place(flag.slot, int(numbers[flag.offset])) for flag in flags])
+    for flag in flags:
+        entry.report(Place(flag.slot, int(numbers[flag.offset])), flag.message)
+    entry.finish()
     for task in generator.tasks:
         task.linkage = "internal"
 
     repeats = Counter(visit.step for visit in layout.visits)
     work = {step: [evaluate(n * repeats[step], {}) for n in work_of(step)] for step in layout.steps}
+    text = str(generator.module)
     return Standalone(
         cpu,
-        compile_object(str(generator.module), cpu),
+        compile_object(text, cpu),
         weights,
         shared + private,
-        [_WRONG_WEIGHTS, *(flag.message for flag in flags)],
+        entry.errors,
         [plan_step(step, "native", None, *work[step]) for step in layout.steps],
+        stack_bytes(compile_assembly(text, cpu), symbol) if cpu.is_bare_metal else None,
     )
+
+
+def _region_call(step: loop.Step) -> loop.Call | None:
+    """The call of an NPU region on dense tensors, if that is all that `step` does."""
+    call, *others = [op for op in step.body.ops if not op.results] or [None]
+    if others or not isinstance(call, loop.Call) or not isinstance(call.callee, npu.CallRegion):
+        return None
+    return call if all(View.of(buffer).is_dense for buffer in call.buffers) else None
 
 
 def _join(constants: Sequence[Array]) -> tuple[bytes, list[int]]:
@@ -97,9 +115,15 @@ class _Entry:
     """Writes `model_run`."""
 
     def __init__(
-        self, generator: Generator, layout: ProgramLayout, shared_bytes: int, starts: Sequence[int]
+        self,
+        generator: Generator,
+        symbol: str,
+        layout: ProgramLayout,
+        shared_bytes: int,
+        starts: Sequence[int],
     ) -> None:
-        function = ir.Function(generator.module, ir.FunctionType(WORD, [POINTER] * 4), "model_run")
+        self.errors: list[str] = []
+        function = ir.Function(generator.module, ir.FunctionType(WORD, [POINTER] * 4), symbol)
         function.attributes.add("nounwind")
         self._code = Code(function, generator.isa)
         self._generator = generator
@@ -112,32 +136,54 @@ class _Entry:
         """Weights are packed for one schedule: those of another build would give wrong results."""
         builder, stamp = self._code.builder, int(np.frombuffer(weights, "<i8", 1)[0])
         found = self._code.load(self._weights, I64, 1, 0)
-        self._return_if(builder.icmp_unsigned("!=", found, found.type(stamp)), 1)
+        self._return_if(builder.icmp_unsigned("!=", found, found.type(stamp)), _WRONG_WEIGHTS)
 
     def run(self) -> None:
         code, layout = self._code, self._layout
-        phases = {step: list(phases_of(step, layout.places)) for step in layout.steps}
-        most = max((len(phase.buffers) for own in phases.values() for phase in own), default=0)
-        table = code.stack_array(I64, most)
+        calls = {step: call for step in layout.steps if (call := _region_call(step))}
+        phases = {
+            step: [] if step in calls else list(phases_of(step, layout.places))
+            for step in layout.steps
+        }
+        users = [*calls.values(), *(phase for own in phases.values() for phase in own)]
+        table = code.stack_array(I64, max((len(user.buffers) for user in users), default=0))
+
+        def fill_table(buffers: Iterable[View], counters: Mapping[Value, int]) -> None:
+            for number, buffer in enumerate(buffers):
+                address = self._address(layout.place_of(buffer.at(counters)))
+                code.builder.store(address, code.entry(table, number))
+
         for step, position, counters in layout.visits:
+            if call := calls.get(step):
+                fill_table(map(View.of, call.buffers), counters)
+                self._call_region(call.callee, table)
             for phase in phases[step]:
-                for number, buffer in enumerate(phase.buffers):
-                    address = self._address(layout.place_of(buffer.at(counters)))
-                    code.builder.store(address, code.entry(table, number))
+                fill_table(phase.buffers, counters)
                 function = self._generator.task(phase.task, step_prefix(position, step)).function
                 with code.loop(phase.tasks) as task:
                     code.builder.call(function, [table, code.register(task), code.register(0)])
 
-    def report(self, flags: Sequence[Place]) -> None:
-        code = self._code
-        for status, flag in enumerate(flags, 2):
-            raised = code.load(self._address(flag), U8, 1, 0)
-            self._return_if(code.builder.icmp_unsigned("!=", raised, raised.type(0)), status)
-        code.builder.ret(WORD(0))
+    def _call_region(self, region: nn.NN, table: Register) -> None:
+        """`table` holds the addresses of its outputs and then of its inputs."""
+        assert isinstance(region, npu.CallRegion)
+        code, number = self._code, region.number
+        inputs = code.entry(table, region.outputs)
+        status = code.call("model_run_region", WORD, WORD(number), inputs, table)
+        self._return_if(
+            code.builder.icmp_unsigned("!=", status, WORD(0)), f"region {number} failed"
+        )
 
-    def _return_if(self, condition: Register, status: int) -> None:
+    def report(self, flag: Place, error: str) -> None:
+        raised = self._code.load(self._address(flag), U8, 1, 0)
+        self._return_if(self._code.builder.icmp_unsigned("!=", raised, raised.type(0)), error)
+
+    def finish(self) -> None:
+        self._code.builder.ret(WORD(0))
+
+    def _return_if(self, condition: Register, error: str) -> None:
+        self.errors.append(error)
         with self._code.builder.if_then(condition):
-            self._code.builder.ret(WORD(status))
+            self._code.builder.ret(WORD(len(self.errors)))
 
     def _address(self, place: Place) -> Register:
         code, memory, (slot, offset) = self._code, self._layout.memory, place

@@ -25,6 +25,7 @@ from . import (
     movement,
     padding,
     recurrent,
+    regions,
     rows,
 )
 from .control_flow import lower_control_flow
@@ -45,6 +46,7 @@ _FAMILIES = (
     movement,
     padding,
     recurrent,
+    regions,
     rows,
 )
 _LOWERINGS = {kind: lowering for family in _FAMILIES for kind, lowering in family.LOWERINGS.items()}

@@ -152,7 +152,7 @@ class Emitter(Builder):
         return view
 
     @contextmanager
-    def step(self, op: Operation, route: str) -> Generator[None]:
+    def step(self, op: Operation, route: str, device: str | None = None) -> Generator[None]:
         """Make a step of the ops that are built in this block, if there are any."""
         if self._around is not None:
             yield
@@ -169,7 +169,7 @@ class Emitter(Builder):
             kernel=op.name,
             route=route,
             precision=precision.name,
-            device="cpu" if region_number(op) is None else "npu",
+            device=device or ("cpu" if region_number(op) is None else "npu"),
             reason=kernel.reason if kernel else refusal(op),
         )
         step.location = op.location

@@ -122,13 +122,18 @@ def has_kernel(op: nn.NN) -> bool:
 
 def call(op: nn.NN, emitter: Emitter) -> None:
     """The way out for any op without a tile form."""
+    with emitter.step(op, "generic"):
+        views = [*map(emitter.destination, op.results), *map(emitter.view, op.operands)]
+        add_call(op, views, emitter)
+
+
+def add_call(op: nn.NN, views: list[View], emitter: Emitter) -> None:
+    """`views` hold its results and then its operands."""
     block = Block(arg_types=op.operand_types)
     callee = op.clone()
     callee.operands = block.args
     block.add_ops([callee, loop.Yield(callee.results)])
-    with emitter.step(op, "generic"):
-        views = [*map(emitter.destination, op.results), *map(emitter.view, op.operands)]
-        emitter.add(loop.Call([*map(emitter.value, views)], Region(block)))
+    emitter.add(loop.Call([*map(emitter.value, views)], Region(block)))
 
 
 def deliver(value: Value, emitter: Emitter, taken: set[Value]) -> Value:
@@ -146,9 +151,7 @@ def deliver(value: Value, emitter: Emitter, taken: set[Value]) -> Value:
 
 
 def _is_whole(view: View) -> bool:
-    whole = View.of(view.buffer)
-    strides = zip(view.shape, view.strides, whole.strides, strict=False)
-    return view.shape == whole.shape and all(n in (0, 1) or a == b for n, a, b in strides)
+    return view.shape == View.of(view.buffer).shape and view.is_dense
 
 
 LOWERINGS: Lowerings = {

@@ -1,11 +1,15 @@
 """Write the files to deploy a model: an object file and a C header, `.tflite`, or TOSA."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from .. import options
-from ..output import Table, log, print_tables
+from ...api.build import build
+from ...api.build_cpu import CpuBuild
+from .. import build_options, options
+from ..output import Row, Table, log, print_tables
 from ..program_tables import plan_table
+from ..tflite_tables import tflite_tables
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,54 +17,40 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write"
     )
-    parser.add_argument("--target", default="cpu", help="what to build for (default: cpu)")
+    build_options.add_arguments(parser)
     parser.add_argument(
         "--format", choices=("tflite", "tosa"), help="what to write (default: the target's own)"
-    )
-    parser.add_argument(
-        "--io",
-        choices=("model", "native"),
-        default="model",
-        help="native: inputs and outputs are integer codes, and images channels-last",
     )
     parser.add_argument(
         "--triple", help="x86_64-linux-gnu or aarch64-linux-gnu (default: this machine's)"
     )
     parser.add_argument(
-        "--cpu",
-        metavar="NAME",
-        help="such as x86-64-v3, cortex-a55 or native (default: x86-64-v2, or any Armv8-A)",
+        "--stand-in",
+        action="store_true",
+        help="compile the NPU's regions for --cpu too, to run where there is no NPU",
     )
-    options.add_disable(parser)
-    options.add_rounding(parser)
-    options.add_goal(parser)
     options.add_json(parser)
 
 
 def execute(args: Namespace) -> None:
-    from ...api.build import build
-    from ...api.compiler import context_for
-    from ...formats.tflite.writer.subgraph import Subgraph
-    from ..tflite_tables import tflite_tables
-
-    context = context_for(
-        args.target,
-        args.disable,
-        round_activations=args.round_activations,
-        optimize_for=args.optimize_for,
-        arena_bytes=args.arena_bytes,
-    )
+    context = build_options.context_of(args)
+    cpu = replace(build_options.cpu_options(args), triple=args.triple, stand_in=args.stand_in)
     graph = options.load_model(args)
-    built = build(
-        graph, context, args.output, args.triple, args.cpu, format=args.format, io=args.io
-    )
+    built = build(graph, context, args.output, cpu, format=args.format, io=args.io)
     log(f"wrote {args.output}")
     files = [{"file": f.name, "bytes": f.stat().st_size} for f in sorted(args.output.iterdir())]
     tables = [Table("files", "Files", files, {"bytes": ","})]
-    if isinstance(built, Subgraph):
-        tables = [*tflite_tables(built), *tables]
+    if isinstance(built, CpuBuild):
+        tables = [plan_table(built.code.plan), _summary(built), *tables]
     elif built is not None:
-        row = {"triple": built.cpu.triple, "cpu": built.cpu.name, "arena_bytes": built.arena_bytes}
-        summary = Table("build", "Built for", [row], {"arena_bytes": ","})
-        tables = [plan_table(built.plan), summary, *tables]
+        tables = [*tflite_tables(built), *tables]
     print_tables(*tables, as_json=args.json)
+
+
+def _summary(built: CpuBuild) -> Table:
+    code = built.code
+    sizes = {"arena_bytes": code.arena_bytes, "ram_bytes": built.ram_bytes}
+    if code.stack_bytes is not None:
+        sizes = {"flash_bytes": built.flash_bytes, **sizes, "stack_bytes": code.stack_bytes}
+    row: Row = {"triple": code.cpu.triple, "cpu": code.cpu.name, **sizes}
+    return Table("build", "Built for", [row], dict.fromkeys(sizes, ","))

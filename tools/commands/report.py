@@ -1,16 +1,17 @@
 """Show what runs where and why, with cycles, flash and RAM, in one HTML file."""
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 from pathlib import Path
 
-from ...api.compiler import context_for
+from ...api.build import make_io_native
 from ...api.layer_errors import errors_beside, read_errors
-from ...api.report import survey
+from ...api.report import built_footprint, survey
 from ...api.vela import Vela
 from ...dialects.names import nodes_of
 from ...errors import Error, blaming
 from ...formats.files import writing
-from .. import options
+from .. import build_options, options
 from ..flow.file import REPORT_FILE
 from ..output import log, print_tables
 from ..report.page import page
@@ -22,9 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.html", help="the page (default: text only)"
     )
-    parser.add_argument(
-        "--target", default="cpu", help="a shipped target or a .yaml file (default: cpu)"
-    )
+    build_options.add_arguments(parser)
     parser.add_argument(
         "--errors",
         type=Path,
@@ -38,13 +37,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--vela-config", type=Path, metavar="FILE.ini", help="(default: Arm's)")
     parser.add_argument("--vela-system", metavar="NAME", help="(default: the target's)")
     parser.add_argument("--vela-memory-mode", metavar="NAME", help="(default: the target's)")
-    options.add_disable(parser)
-    options.add_rounding(parser)
     options.add_json(parser)
 
 
 def execute(args: Namespace) -> None:
-    context = context_for(args.target, args.disable, round_activations=args.round_activations)
+    context = build_options.context_of(args)
     settings = args.vela_config, args.vela_system, args.vela_memory_mode
     if any(settings) and not args.vela:
         raise Error("--vela-config, --vela-system and --vela-memory-mode need --vela")
@@ -57,7 +54,11 @@ def execute(args: Namespace) -> None:
     else:
         errors = errors_beside(args.model, args.model.parent / REPORT_FILE)
     with blaming(f"cannot lay out {args.model} as a build"):
+        if args.io == "native":
+            make_io_native(graph.module, context)
+        built = built_footprint(graph, context, build_options.cpu_options(args))
         found = survey(graph, context, errors, vela)
+    found = replace(found, footprint=built or found.footprint)
     if args.output is not None:
         with writing(args.output) as stream:
             stream.write(page(found, args.model.name).encode())

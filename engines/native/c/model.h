@@ -10,7 +10,7 @@ extern "C" {
 
 #define MODEL_WEIGHTS_BYTES ((size_t)$weights_bytes)
 #define MODEL_ARENA_BYTES ((size_t)$arena_bytes)
-#define MODEL_ALIGNMENT 64 /* Any address works; multiples of this keep to cache lines. */
+#define MODEL_ALIGNMENT 64 /* $alignment */
 #define MODEL_INPUT_COUNT $input_count
 #define MODEL_OUTPUT_COUNT $output_count
 
@@ -23,15 +23,7 @@ struct model_tensor {
     float scale;
     int zero_point;
 };
-
-static const struct model_tensor model_inputs[] = {$inputs
-    {NULL, NULL, 0, 0, 0},
-};
-
-static const struct model_tensor model_outputs[] = {$outputs
-    {NULL, NULL, 0, 0, 0},
-};
-
+$tensors
 /* What each status of model_run means. */
 static const char *const model_errors[] = {
     "no error",$errors
@@ -44,7 +36,7 @@ static const char *const model_errors[] = {
  * any content. The arena and the outputs must overlap nothing. Calls that each have their own arena
  * and outputs may run at once. */
 int model_run(const void *weights, void *arena, const void *const inputs[], void *const outputs[]);
-
+$more
 #ifdef __cplusplus
 }
 #endif

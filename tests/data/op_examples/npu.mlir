@@ -116,3 +116,8 @@ func.func @npu.yield(%x: tensor<2x4xf32>) -> tensor<2x4xf32> {
   }
   func.return %result : tensor<2x4xf32>
 }
+
+func.func @npu.call_region(%x: tensor<1x8xi8>) -> tensor<1x2xi8> {
+  %result = npu.call_region %x number = 0 outputs = 1 : (tensor<1x8xi8>) -> tensor<1x2xi8>
+  func.return %result : tensor<1x2xi8>
+}
