@@ -207,7 +207,7 @@ def test_what_needs_the_interpreter_is_refused_by_name(make, why, tmp_path, caps
         ("--triple riscv64-linux-gnu", "--triple: choose"),
         ("--cpu pentium", "--cpu: unknown"),
         ("--triple x86_64-linux-gnu --cpu cortex-a55", "unknown x86_64 CPU"),
-        ("--target npu --cpu cortex-a55", "for CPU targets"),
+        ("--target npu --cpu cortex-a55", "none of cortex-m4"),
         ("--target onnx", "no processor"),
     ],
 )
