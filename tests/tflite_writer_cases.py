@@ -88,6 +88,10 @@ def _layer_norm(g):
     return g.LayerNormalization(x, g.positive(48), g.normal(48), epsilon=1e-4)
 
 
+def _masked_sum(g):
+    return g.Relu(g.Add(g.x(3, 4), np.float32([0.3, -np.inf, -0.2, -1e9])))
+
+
 INTEGER = {
     "conv same": lambda g: g.Relu(g.conv(g.image(), 5, 4, 3, 3, pads=[1] * 4)),
     "conv padded": lambda g: g.conv(g.image(), 5, 4, 3, 3, pads=[1] * 4, strides=[2, 2]),
@@ -135,6 +139,8 @@ INTEGER = {
     "softmax": _unary("Softmax", axis=1),
     "softmax rows": _unary("Softmax", axis=2),
     "broadcast": lambda g: g.Sub(g.q(g.Mul(g.image(), g.x(4, 1, 1))), g.normal(6)),
+    "masked sum": _masked_sum,
+    "scatter": lambda g: g.ScatterND(g.x(4, 3), [[2], [0]], g.x(2, 3)),
     "maximum": lambda g: g.Max(g.image(), g.x(7, 1)),
     "concat": lambda g: g.Concat(*[g.image(2), g.x(1, 1, 7, 6)] * 6, axis=1),
     "split": lambda g: g.Add(*g.Split(g.image(), axis=1, num_outputs=2, outputs=2)),
@@ -182,6 +188,11 @@ FLOAT = {
     "einsum": lambda g: g.Einsum(g.x(2, 3, 4), g.x(2, 5, 4), equation="bik,bjk->bji"),
     "vector": lambda g: g.MatMul(g.x(4), g.x(2, 4, 3)),
     "six axes": lambda g: g.Add(g.x(2, 2, 3, 2, 2, 2), g.x(3, 2, 1, 1)),
+    "triangle": lambda g: g.Trilu(g.x(2, 4, 5), np.int64(1)),
+    "gather cells": lambda g: g.GatherElements(g.x(5, 6), g.ints((5, 6), 0, 6, np.int64), axis=1),
+    "integers": lambda g: g.Cast(
+        g.Where(g.Less(g.x(6), 0.0), g.input(value=np.arange(6)), 9), to=1
+    ),
     "embedding": lambda g: g.Gather(g.normal(9, 4), g.input(value=np.array([[0, 8, -2]]))),
     "arg max": lambda g: g.Cast(g.ArgMax(g.x(2, 9, 3), axis=1), to=1),
     "gru": _recurrent("GRU", 3),

@@ -27,6 +27,8 @@ _SLACK = 1.25
 def spell_in_integers(op: nn.NN) -> Spelled:
     if isinstance(op, nn.Softmax):
         return _with_shallow_mask(op)
+    if isinstance(op, nn.Add):
+        return _with_modest_constant(op)
     if not isinstance(op, _Kind):
         return None
     grid, to = grid_behind(op.x), grid_ahead(op.out)
@@ -130,6 +132,17 @@ def _norm(op: nn.LayerNorm | nn.RMSNorm, grid: Grid) -> Spelled:
     if shift and shift[0] is not None and shift[0].any():
         y = plus(_wide(y, peak * float(np.abs(gain).max()) or 1), shift[0])
     return y
+
+
+def _with_modest_constant(op: nn.Add) -> Spelled:
+    """A constant need only reach as far as it takes to saturate the sum."""
+    for x, addend in (op.operands, op.operands[::-1]):
+        grid, to = grid_behind(x), grid_ahead(op.out)
+        if grid and to and (known := constant_result(addend)) is not None:
+            reach = np.float32(max(map(abs, grid.bounds)) + max(map(abs, to.bounds)))
+            if (np.abs(known) > 4 * reach).any():
+                return nn.Add(x, nn.constant(known.clip(-reach, reach))).out
+    return None
 
 
 def _with_shallow_mask(op: nn.Softmax) -> Spelled:

@@ -17,7 +17,7 @@ from ...dialects import nn, quant
 from ...dialects.definition import recording
 from ...dialects.quant.grid import Grid, grid_ahead, grid_behind, picked_from
 from ...dialects.tensor_types import Value, dtype
-from ...formats.tflite.writer.elementwise import FIXED_GRIDS, UNARY
+from ...formats.tflite.writer.elementwise import FIXED_GRIDS, UNARY, tolerance
 from ...kernels.arrays import F32, I8, I16, Array
 from ..to_npu.support import constant_result, follows_from_constants
 from .editing import rounded
@@ -29,8 +29,6 @@ _POINTS = np.concatenate(
 )
 _COARSEST = 4
 """In steps of the result. Rounding to such a step moves that by at most two codes."""
-_SPARE = 8
-"""The low bits of an int16 result that may be lost, since there is no wider type to go to."""
 _LOGIT_STEP = 1 / 32
 
 _PRODUCTS = nn.Conv, nn.ConvTranspose, nn.Gemm, nn.MatMul
@@ -133,7 +131,7 @@ def _needs_of_user(
     op: Operation, x: Value, ranges: Mapping[Value, _Range], needs: Mapping[Value, _Need | None]
 ) -> list[_Need | None]:
     if grid := Grid.stated(op):
-        return [_Need(*grid.bounds, grid.scale * (_SPARE if grid.code_type.itemsize > 1 else 1))]
+        return [_Need(*grid.bounds, tolerance(grid))]
     if x in picked_from(op) and not isinstance(op, nn.Relu):
         return [needs.get(y) for y in op.results if y.uses]
     if not isinstance(op, (*_ELEMENTWISE, nn.Softmax)) or not (after := needs.get(op.out)):

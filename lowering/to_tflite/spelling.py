@@ -14,7 +14,7 @@ from ...formats.tflite.writer.exporter import writer_of
 from ...formats.tflite.writer.operands import limits_of, writable
 from ...formats.tflite.writer.products import pads_same
 from ...formats.tflite.writer.resizing import as_matrix, resizing_of
-from ...kernels.arrays import F32, I64, integer_range, is_integer
+from ...kernels.arrays import BOOL, F32, I32, I64, integer_range, is_integer
 from ...rewrites.legality import pieces
 from ...rewrites.pieces import cut_out
 from ..to_npu.support import constant_result, follows_from_constants, reshaped, transposed
@@ -161,6 +161,32 @@ def _gather(op: nn.Gather) -> Spelled:
 
 
 @_spelled.register
+def _fixed_picks(
+    op: nn.GatherElements | nn.GatherND | nn.ScatterElements | nn.ScatterND,
+) -> Spelled:
+    """With constant indices, each is a Gather from its flattened data."""
+    indices, data = constant_result(op.indices), [op.x, *op.operands[2:]]
+    if indices is None or getattr(op, "reduction", "none") != "none":
+        return None
+    sizes = [prod(extents(x)) for x in data]
+    numbers = np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1], dtype=int))
+    first, *updates = (n.reshape(extents(x)) for n, x in zip(numbers, data, strict=True))
+    (picks,) = op.evaluate([first, indices, *updates])
+    flat = nn.Concat([reshaped(x, (size,)) for x, size in zip(data, sizes, strict=True)], axis=0)
+    return nn.Gather(flat.out, nn.constant(picks)).out
+
+
+@_spelled.register
+def _trilu(op: nn.Trilu) -> Spelled:
+    diagonals = [constant_result(k) for k in op.operands[1:]]
+    known = [k for k in diagonals if k is not None]
+    if len(known) < len(diagonals):
+        return None
+    (kept,) = op.evaluate([np.ones(extents(op.x)[-2:], bool), *known])
+    return nn.Where(nn.constant(kept), op.x, nn.constant_like(op.x, 0)).out
+
+
+@_spelled.register
 def _repeat(op: nn.Expand | nn.Tile) -> Spelled:
     dims = extents(op.out)
     x = reshaped(op.x, (1,) * (len(dims) - len(extents(op.x))) + extents(op.x))
@@ -292,6 +318,18 @@ def _erf(op: nn.Erf) -> Spelled:
     for coefficient in _ERF[-3::-1]:
         factor = plus(nn.Mul(factor, squares).out, coefficient)
     return nn.Tanh(nn.Mul(x, factor).out).out
+
+
+@_spelled.register
+def _where(op: nn.Where) -> Spelled:
+    """SELECT_V2 takes neither booleans nor integers."""
+    if dtype(op.out) == BOOL:
+        otherwise = nn.And(nn.Not(op.condition).out, op.b).out
+        return nn.Or(nn.And(op.condition, op.a).out, otherwise).out
+    if dtype(op.out) not in (I32, I64):
+        return None
+    chosen = nn.cast(op.condition, dtype(op.out))
+    return nn.Add(op.b, nn.Mul(chosen, nn.Sub(op.a, op.b).out).out).out
 
 
 @_spelled.register

@@ -155,7 +155,7 @@ def test_outputs_that_no_op_computes(write, micro):
 @pytest.mark.parametrize(
     "make, cause",
     [
-        (lambda g: g.TopK(g.input(5), [2], outputs=2, name="n")[0], "has no operator for it"),
+        (lambda g: g.TopK(g.input(5), [2], outputs=2, name="n")[0], "has no way to write it"),
         (lambda g: g.Conv(g.input(1, 1, 2, 2, 2), g.normal(1, 1, 2, 2, 2), name="n"), "3 axes"),
         (lambda g: g.NonZero(g.input(5), name="n"), "depend on data"),
         (lambda g: g.Cast(g.input(5), to=11, name="n"), "does not compute in float64"),

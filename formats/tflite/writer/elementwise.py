@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from ....dialects import nn
-from ....dialects.quant.grid import Grid
+from ....dialects.quant.grid import Grid, grid_ahead
 from ....dialects.tensor_types import Value, dtype, extents
 from ....errors import Error
 from ....kernels.arrays import BOOL, F32, I8, I16, I32
@@ -60,6 +60,11 @@ _FINEST_SUM = 2**-13
 """In steps of its coarser operand. TFLite Micro aborts on an integer sum not much finer."""
 
 
+def tolerance(grid: Grid) -> float:
+    """One code; or with 16 bits eight, since there is no wider type to compute in."""
+    return grid.scale * (8 if grid.code_type.itemsize > 1 else 1)
+
+
 def unary_grids(held: Operands, builtin: str, y: Value, x: Value) -> Sequence[Grid | None]:
     """`integer_grids`, but for a fixed result. That has 16 bits where 8 would lose one or more."""
     to, grid = held.integer_grids(builtin, y, [x])
@@ -102,14 +107,29 @@ def _frame(held: Operands, result: Value, operands: Sequence[Value]) -> Frame:
     return held.frame(result, operands, kinds)
 
 
+def _binary_grids(held: Operands, builtin: str, op: nn.Elementwise) -> Sequence[Grid | None]:
+    """`integer_grids`, with as many bits as a constant needs not to move the result by a code."""
+    for wide in (False, True):
+        to, *found = held.integer_grids(builtin, op.out, op.operands, wide=wide)
+        grids, stated = [grid for grid in found if grid], grid_ahead(op.out)
+        if to is None or stated is None:
+            break
+        is_sum = builtin in ("ADD", "SUB")
+        error = 0.0
+        for x, own, other in zip(op.operands, grids, grids[::-1], strict=True):
+            if known := held.constants.get(x):
+                gain = 1 if is_sum else max(map(abs, other.bounds))
+                error += gain * np.abs(own.rounded(known.values) - known.values).max()
+        aborts = is_sum and to.scale < _FINEST_SUM * max(grid.scale for grid in grids)
+        if not aborts and error <= tolerance(stated):
+            return to, *grids
+    return None, None, None
+
+
 def write_binary(op: nn.Elementwise, held: Operands) -> None:
     builtin, frame = BINARY[type(op)], _frame(held, op.out, op.operands)
-    to, *grids = held.integer_grids(builtin, op.out, op.operands)
-    options: dict[str, int] = {}
-    if builtin in ("ADD", "SUB"):
-        options["PotScaleInt16"] = False
-        if to and to.scale < _FINEST_SUM * max(grid.scale for grid in grids if grid):
-            to, grids = None, [None, None]
+    to, *grids = _binary_grids(held, builtin, op)
+    options: dict[str, int] = {"PotScaleInt16": False} if builtin in ("ADD", "SUB") else {}
     if builtin in ("ADD", "SUB", "MUL", "DIV"):
         options |= held.activation(op)
     a, b = (held.get(x, frame, grid) for x, grid in zip(op.operands, grids, strict=True))

@@ -92,7 +92,7 @@ def _write(op: nn.NN, held: Operands) -> None:
             raise Error("TFLite Micro needs its operands after the first to be constant")
         writer(op, held)
     else:
-        raise Error("TFLite Micro has no operator for it")
+        raise Error("npuc has no way to write it in TFLite Micro's operators")
 
 
 def _unsigned(grid: Grid) -> Grid:

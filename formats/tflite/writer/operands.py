@@ -135,7 +135,7 @@ class Operands:
         return self.graph.constant(np.asarray(values, element), grid)
 
     def integer_grids(
-        self, builtin: str, result: Value, operands: Sequence[Value]
+        self, builtin: str, result: Value, operands: Sequence[Value], *, wide: bool = False
     ) -> list[Grid] | list[None]:
         """For the result and each operand, the grid that `builtin` computes on: all or none."""
         floats = [None] * (1 + len(operands))
@@ -143,7 +143,7 @@ class Operands:
             return floats
         found = [writable(grid_ahead(result)), *map(self.grid, self.varying(operands))]
         grids = [grid for grid in found if grid]
-        element = I16 if any(grid.code_type == I16 for grid in grids) else I8
+        element = I16 if wide or any(grid.code_type == I16 for grid in grids) else I8
         if len(grids) < len(found) or not takes(builtin, element):
             return floats
         grids = [grids[0], *(self.grid(x) or self._own_grid(x, element) for x in operands)]
