@@ -24,12 +24,13 @@ class VelaReport(NamedTuple):
         return float(self.summary["cycles_total"])
 
 
-def _run(tool, *arguments, folder):
+def run(tool, *arguments, folder):
     program = Path(os.environ.get("NPUC_ARM_TOOLS", "")) / tool
     done = subprocess.run(
         [program, *map(str, arguments)], cwd=folder, capture_output=True, text=True, check=False
     )
     assert done.returncode == 0, f"{tool} failed:\n{done.stdout[-2000:]}{done.stderr[:2000]}"
+    return done.stdout + done.stderr
 
 
 def _rows(folder, pattern):
@@ -42,7 +43,7 @@ def vela(file, accelerator):
     """Compile a `.tosa` file for the default system. The output goes to a folder beside it."""
     output = file.parent / f"{file.stem}-{accelerator}"
     options = ["--accelerator-config", accelerator, "--output-format", "raw"]
-    _run(
+    run(
         "vela",
         file.name,
         *options,
@@ -69,5 +70,5 @@ def reference_model(file, inputs, outputs):
     for side, names in (("ifm", inputs), ("ofm", outputs)):
         arguments += [f"--{side}_name", ",".join(names)]
         arguments += [f"--{side}_file", ",".join(f"{name}.npy" for name in names)]
-    _run("tosa_reference_model", *arguments, folder=file.parent)
+    run("tosa_reference_model", *arguments, folder=file.parent)
     return {name: np.load(file.parent / f"{name}.npy").astype(to) for name, to in outputs.items()}

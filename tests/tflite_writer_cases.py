@@ -150,13 +150,13 @@ INTEGER = {
     "expand": lambda g: g.Expand(g.x(3, 1), [2, 3, 12]),
     "shuffle": _shuffle,
     "depth to space": lambda g: g.DepthToSpace(g.image(8), blocksize=2, mode="CRD"),
+    "bilinear": _resize("linear", [2.0, 3.0]),
     "nearest": _resize("nearest", [2.0, 2.0]),
     "nearest odd": _resize("nearest", [1.5, 0.6], nearest_mode="ceil"),
 }
 """With int8 or int16 codes, these have no float between their first op and their last."""
 
 BYTES_ONLY = {
-    "bilinear": _resize("linear", [2.0, 2.0]),
     "corners": _resize("linear", [2.0, 1.5], coordinate_transformation_mode="align_corners"),
     "pad reflect": lambda g: g.Pad(g.image(), [0, 0, 1, 2, 0, 0, 2, 0], mode="reflect"),
     "prelu": lambda g: g.PRelu(g.image(), g.normal(4, 1, 1) / 4),

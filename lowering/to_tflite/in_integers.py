@@ -11,11 +11,14 @@ import numpy as np
 from ...dialects import nn
 from ...dialects.quant.grid import Grid, grid_ahead, grid_behind
 from ...dialects.tensor_types import Value, extents
+from ...formats.tflite.writer.resizing import resizing_of
 from ...kernels.arrays import I16
 from ..to_npu.support import constant_result, reshaped
 from .editing import Spelled, coded, plus, rounded, times
 
-_Kind: TypeAlias = nn.Gelu | nn.Erf | nn.HardSwish | nn.LayerNorm | nn.RMSNorm | nn.AveragePool
+_Kind: TypeAlias = (
+    nn.Gelu | nn.Erf | nn.HardSwish | nn.LayerNorm | nn.RMSNorm | nn.AveragePool | nn.Resize
+)
 
 _GELU = 1.5957691, 0.0713548
 """Φ(x) is within 2e-4 of sigmoid(a * x + b * x³)."""
@@ -35,14 +38,16 @@ def spell_in_integers(op: nn.NN) -> Spelled:
     if grid is None or to is None:
         return None
     peak = max(map(abs, grid.bounds))
+    is_wide = max(grid.code_type.itemsize, to.code_type.itemsize) > 1
     match op:
         case nn.Gelu():
             return nn.Mul(op.x, _wide(nn.Sigmoid(_logit(op.x, peak, 1, 1)).out, 1)).out
         case nn.Erf():
             return nn.Tanh(_logit(op.x, peak, sqrt(2), 0.5)).out
         case nn.HardSwish():
-            is_wide = max(grid.code_type.itemsize, to.code_type.itemsize) > 1
             return _hard_swish(op.x) if is_wide else None
+        case nn.Resize():
+            return _bilinear(op) if is_wide else None
         case nn.AveragePool():
             return None if grid.signed == to.signed else _rescaling_pool(op)
         case _:
@@ -70,6 +75,21 @@ def _logit(x: Value, peak: float, stretch: float, gain: float) -> Value:
 def _hard_swish(x: Value) -> Value:
     gate = _wide(nn.Relu(plus(x, 3)).out, 6)
     return nn.Mul(x, _wide(times(gate, 1 / 6), 1)).out
+
+
+def _bilinear(op: nn.Resize) -> Spelled:
+    """By whole factors, it is a mean of repeated cells over the width of one old cell."""
+    way, old, new = resizing_of(op), extents(op.x), extents(op.out)
+    if not way or way.is_nearest or not way.half_pixel or len(old) != 4 or min(way.axes) < 2:
+        return None
+    (down, rows), (across, columns) = divmod(new[2], old[2]), divmod(new[3], old[3])
+    if rows or columns:
+        return None
+    taps = np.outer(*(np.convolve(np.ones(n), np.ones(2 - n % 2)) for n in (down, across)))
+    repeated = nn.Resize(op.x, sizes=nn.ints(new)).out
+    framed = nn.Pad(repeated, nn.ints([0, 0, down // 2, across // 2] * 2), mode="edge").out
+    w = coded(np.tile(taps, (old[1], 1, 1, 1)), 1 / taps.sum())
+    return nn.Conv(framed, w, group=old[1]).out
 
 
 def _rescaling_pool(op: nn.AveragePool) -> Spelled:

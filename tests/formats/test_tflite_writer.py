@@ -64,7 +64,7 @@ def test_floats(name, write, micro):
 
 QUANTIZED = [
     *((name, np.int8) for name in INTEGER | BYTES_ONLY),
-    *((name, np.int16) for name in [*INTEGER, "bilinear", "gather"]),
+    *((name, np.int16) for name in [*INTEGER, "corners", "gather"]),
     *((name, np.uint8) for name in ("conv padded", "pad", "residual", "Exp", "where")),
 ]
 
