@@ -60,3 +60,5 @@ def test_nothing_is_left_around_a_region(graph, tmp_path):
     assert region["inputs"] == [manifest["inputs"]["x"]]
     assert region["outputs"] == [manifest["outputs"]["y"]]
     assert manifest["tensors"][manifest["inputs"]["x"]]["shape"] == [1, 4, 3, 2]
+    edges = [manifest["tensors"][name] for name in (*region["inputs"], *region["outputs"])]
+    assert [(each["scale"], each["zero_point"]) for each in edges] == [(0.25, -3), (0.5, -3)]

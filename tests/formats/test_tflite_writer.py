@@ -136,6 +136,16 @@ def test_compressed_weights_stay_bytes(scales, block, write, micro, tmp_path):
     assert_matches(micro(g.feeds["x0"]), expected(g, model))
 
 
+@pytest.mark.parametrize("scales, ends", [((), ["DEQUANTIZE"]), ((64,), [])])
+def test_an_embedding_is_not_expanded_in_the_arena(scales, ends, write, micro):
+    g = Builder()
+    table = g.DequantizeLinear(g.ints((64, 48), -127, 128, np.int8), g.positive(*scales), axis=0)
+    model = g.model(g.Gather(table, g.input(value=np.array([3, -1]))))
+    subgraph = write(model)
+    assert builtins(subgraph) == ["LESS", "CAST", "MUL", "ADD", "GATHER", *ends]
+    assert_matches(micro(g.feeds["x0"]), expected(g, model))
+
+
 def test_a_grid_that_tflite_lacks_rounds_floats(write, micro):
     g = Builder()
     parameters = g.positive(3) / 20, np.int8([1, -5, 100])

@@ -10,6 +10,7 @@ from ....dialects.quant.grid import Grid
 from ....dialects.tensor_types import Value, dtype, extents
 from ....errors import Error
 from ....kernels.arrays import BOOL, F32, I32
+from .constants import Constant
 from .flatbuffer import SCHEMA
 from .operands import Operands, all_but, holds_codes, natural, plain_codes, stored_type, writable
 from .subgraph import Subgraph, Tensor
@@ -165,6 +166,8 @@ def write_gather(op: nn.Gather, held: Operands) -> None:
     if table and dtype(op.x) == F32:
         grid = writable(table.grid)
         grid = grid if grid and grid.code_type.itemsize == 1 else None
+        if grid is None:  # To expand all of it at each run would take as much RAM.
+            held.constants[op.x] = Constant(table.values)
     else:
         grid = held.common_grid("GATHER", op.out, [op.x])
     x, indices = held.get(op.x, frame, grid), _indices(held, op.indices, dims[axis])
