@@ -11,7 +11,7 @@ from ..lowering.cost_model.sizes import activations
 CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
 _REDUCTIONS = {"add": "sum", "mul": "product"}
 _PLUMBING = (nn.Constant, nn.Cast, quant.FixedRescale, quant.Rescale, quant.Linear)
-_PRODUCTS = ("Conv", "MatMul", "Gemm")
+PRODUCTS = ("Conv", "MatMul", "Gemm")
 _SPELLED_OUT = {"softmax": {"ReduceMax", "Exp", "ReduceSum"}, "norm": {"ReduceMean", "Sqrt"}}
 """A quantized model has these as several nodes, which are lowered together."""
 
@@ -21,9 +21,9 @@ def layer_name(op: nn.NN, own: Sequence[str], shared: Sequence[str]) -> str:
     name = _elementwise(op, own) if isinstance(op, npu.Elementwise) else _core(op)
     if isinstance(op, npu.Product):
         kinds = [*shared, *own]
-        is_plain = not kinds or any(kind.endswith(_PRODUCTS) for kind in kinds)
+        is_plain = not kinds or any(kind.endswith(PRODUCTS) for kind in kinds)
         return name if is_plain else f"{_whole(kinds)}: {name}"
-    if shared and isinstance(op, npu.Kernel):
+    if shared and isinstance(op, npu.Kernel | nn.Concat | nn.Slice):
         return f"{_whole(shared)}: {name}"
     return _in_words(own[0]) if own and isinstance(op, npu.Reduce | npu.Gather) else name
 

@@ -124,6 +124,7 @@ hardware:
   layer_cycles: 250
   reduced_per_cycle: 1.8
   transposed_per_cycle: 2.5
+  arg_max_passes: 2
   add_steps: 3
   multiply_steps: 1.5
   wide_steps: 2.5

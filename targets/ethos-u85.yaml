@@ -47,17 +47,20 @@ hardware:
   outputs_per_cycle: 4  # This and the rest are read off Vela's estimates for single layers.
   external_bytes_per_cycle: 3.4  # The peak is 12.
   external_writes_per_cycle: 10
+  external_latency: 300
   weights_per_cycle: 16
   channel_cycles: 24
   command_bytes: 240
   lane_block: 16
   depth_block: 0
-  table_cycles: 50
+  table_cycles: 100
   shallow_channels: 32
   multiplies_tensors: true
   layer_cycles: 150
   reduced_per_cycle: 4.5
   transposed_per_cycle: 1.6
+  resized_per_cycle: 4
+  arg_max_passes: 1
   add_steps: 1
   multiply_steps: 1
   wide_steps: 2

@@ -22,6 +22,8 @@ class Hardware:
     """The room for weights and commands; 0 if it is not known."""
     external_writes_per_cycle: float = 0
     """In bytes; 0 if writing is as slow as reading."""
+    external_latency: int = 0
+    """The cycles until the first weights or inputs arrive."""
     spills: bool = False
     """Whether the external memory can be written, and takes the activations that SRAM cannot."""
     compresses_weights: bool = False
@@ -56,6 +58,10 @@ class Hardware:
     """How many elements a sum along an axis takes in."""
     transposed_per_cycle: float = 0
     """In bytes; 0 if a transpose takes as long as a copy."""
+    resized_per_cycle: float = 0
+    """In outputs; 0 likewise."""
+    arg_max_passes: float = 1
+    """How many times as long as the maximum its index takes."""
 
     add_steps: float = 1
     """How many outputs' time an addition of narrow codes takes."""

@@ -5,6 +5,7 @@ The parts of an NPU work side by side, so a job takes as long as the busiest par
 
 from collections.abc import Callable
 from math import prod
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,8 @@ _BURST_BYTES = 128
 """The external memory takes as long for any shorter run of bytes."""
 _POOL_PASSES = 4
 """A pool's tap takes this many times as long as a depthwise one's, and it has at least as many."""
+_SHUFFLE_PASSES = 4
+"""What a transpose takes for each axis beyond the three of an image."""
 _GATHER_CYCLES = 3
 """For each byte."""
 
@@ -110,18 +113,20 @@ def _computing(job: Job, hardware: Hardware) -> dict[str, float]:
         case Op.REDUCE_MAX | Op.REDUCE_MIN | Op.ARGMAX:
             axis = _number(head, "axis")
             rows = (prod(x.shape[:axis]), 1, prod(x.shape[axis + 1 :]))
-            busy[MAC_ARRAY] = _pool(rows, x.shape[axis], x, hardware)
+            passes = hardware.arg_max_passes if head.op == Op.ARGMAX else 1
+            busy[MAC_ARRAY] = passes * _pool(rows, x.shape[axis], x, hardware)
         case Op.MAX_POOL2D:
             busy[MAC_ARRAY] = _pool(head.output.shape, _window(head).taps, x, hardware)
         case Op.GATHER:
             busy[MAC_ARRAY] = _GATHER_CYCLES * tensor_bytes(head.output)
         case Op.TRANSPOSE if hardware.transposed_per_cycle:
-            busy[MAC_ARRAY] = tensor_bytes(x) / hardware.transposed_per_cycle
+            busy[MAC_ARRAY] = _transposed_bytes(x, hardware) / hardware.transposed_per_cycle
+        case Op.RESIZE if hardware.resized_per_cycle:
+            busy[MAC_ARRAY] = _in_bricks(head.output.shape) / hardware.resized_per_cycle
         case _ if _is_arithmetic(head, hardware):
             pass
         case _:  # It goes through the array as a pool of one tap.
-            shape = x.shape if head.op == Op.CONCAT else head.output.shape
-            busy[MAC_ARRAY] = _pool(shape, 1, x, hardware)
+            busy[MAC_ARRAY] = _copy(head, x, hardware)
     return busy
 
 
@@ -148,7 +153,7 @@ def _convolution(head: Operator, hardware: Hardware) -> float:
 def _products(taps: int, depth: int, hardware: Hardware) -> int:
     """For one output. The array is filled with several taps, or with more channels of one."""
     block = hardware.channel_block
-    channels = block if depth <= block else _whole(depth, hardware.lane_block or block)
+    channels = block if depth <= block else _whole(depth, max(block, _BRICK))
     if depth <= (hardware.shallow_channels or block):
         return _whole(taps, hardware.shallow_tap_block) * channels
     by_taps = _whole(taps, hardware.tap_block) * channels
@@ -161,6 +166,24 @@ def _pool(shape: Ints, taps: int, x: Tensor, hardware: Hardware) -> float:
     lanes = _whole(_depth(shape), hardware.lane_block or hardware.channel_block)
     slots = max(taps, _POOL_PASSES) * _POOL_PASSES * hardware.channel_block
     return _pixels(shape) * lanes * slots * ITEM_BYTES[x.type] / hardware.macs_per_cycle
+
+
+def _transposed_bytes(x: Tensor, hardware: Hardware) -> float:
+    """Where it takes many passes, each axis is the channels of some, however short it is."""
+    axes = [extent for extent in x.shape if extent > 1]
+    if len(axes) <= 3:
+        return tensor_bytes(x)
+    lanes = hardware.lane_block or hardware.channel_block
+    padding = fmean(_whole(extent, lanes) / extent for extent in axes)
+    return _SHUFFLE_PASSES * (len(axes) - 3) * padding * tensor_bytes(x)
+
+
+def _copy(head: Operator, x: Tensor, hardware: Hardware) -> float:
+    shape = x.shape if head.op == Op.CONCAT else head.output.shape
+    if head.op in (Op.RESCALE, Op.TABLE, Op.CLAMP) and _depth(shape) == 1:
+        shape = (prod(shape),)
+    further_images = prod(shape[:-3]) - 1  # Each is started alone, while the last one ends.
+    return max(_pool(shape, 1, x, hardware), further_images * hardware.layer_cycles * 2 / 3)
 
 
 def _output_steps(job: Job, hardware: Hardware) -> float:
@@ -192,13 +215,15 @@ def _external_cycles(job: Job, hardware: Hardware, place: Callable[[Tensor], Pla
         if head.op == Op.RESCALE and is_by_channel(head):
             constants.append(head.inputs[1])
         read += sum(_broadcast_bytes(x, job.output.shape) for x in constants)
+    else:
+        read += sum(tensor_bytes(x) for x in job.inputs if x.data is not None)
     written = 0 if place(job.output) is Place.SRAM else _touched_bytes(job, job.output)
     channels = [read / speed, written / (hardware.external_writes_per_cycle or speed)]
     if head.op in CONVOLUTIONS:
         blocks = ceil_div(_pixels(head.output.shape) * _block_depth(head), _BLOCK_OUTPUTS)
         channels.append(blocks * _depth(head.output.shape) * hardware.channel_cycles)
         channels.append(weight_bytes(head, hardware) / speed)
-    return max(channels)
+    return max(channels) + (hardware.external_latency if head.op in CONVOLUTIONS or outside else 0)
 
 
 def _broadcast_bytes(constant: Tensor, shape: Ints) -> int:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import dropwhile
-from math import prod
+from math import frexp, prod
 
 from ...formats.tosa.schema import Op, Operator, Tensor, Type
 from ...targets.hardware import Hardware
@@ -18,6 +18,8 @@ ARITHMETIC = (Op.ADD, Op.SUB, Op.MUL, Op.MAXIMUM, Op.MINIMUM)
 _OUTPUT_STAGE = (Op.RESCALE, Op.CLAMP, Op.TABLE)
 """What a job can apply to its results, once each and in this order."""
 _LONGEST_CHAIN = 3
+_LARGEST_GAIN = 256
+"""By which an operand is scaled as it is read."""
 
 
 @dataclass(eq=False)
@@ -144,15 +146,16 @@ class _Planner:
             reader = self._sole_reader(reader.output)
         if reader is None or reader.op not in ARITHMETIC or is_by_channel(rescale):
             return False
-        if self._hardware.rescales_operands:
-            return True
-        operands = [self._maker(x) for x in reader.inputs[:2]]
-        widenings = [m for m in operands if m and m.op == Op.RESCALE and not is_wide(m.inputs[0])]
-        if len(widenings) < 2:
-            return False
         after = self._sole_reader(reader.output)
         narrows = after is not None and after.op == Op.RESCALE and not is_wide(after.output)
-        return all(map(_keeps_scale, widenings)) or (narrows and reader.op in (Op.ADD, Op.SUB))
+        is_plain_sum = narrows and reader.op in (Op.ADD, Op.SUB)
+        operands = [self._maker(x) for x in reader.inputs[:2]]
+        widenings = [m for m in operands if m and m.op == Op.RESCALE and not is_wide(m.inputs[0])]
+        if len({widening.inputs[0].type for widening in widenings}) > 1:
+            return False
+        if self._hardware.rescales_operands:
+            return is_plain_sum or _scale(rescale) <= _LARGEST_GAIN
+        return len(widenings) == 2 and (is_plain_sum or all(_scale(w) == 1 for w in widenings))
 
     def _host(self, operator: Operator) -> Job | None:
         """The job that can apply `operator` to its results."""
@@ -170,9 +173,16 @@ class _Planner:
             has_room = sum(step.op in ARITHMETIC for step in job.folded) < _LONGEST_CHAIN
             return self._hardware.chains_elementwise and is_whole and has_room
         if operator.op == Op.RESCALE:
-            takes_channels = last.op in CONVOLUTIONS or not is_by_channel(operator)
-            return last.op not in _OUTPUT_STAGE and is_wide(last.output) and takes_channels
+            return last.op not in _OUTPUT_STAGE and self._can_scale(last, operator)
         return operator.op in _OUTPUT_STAGE and last.op != Op.TABLE
+
+    def _can_scale(self, last: Operator, rescale: Operator) -> bool:
+        if is_by_channel(rescale):
+            return last.op in CONVOLUTIONS
+        if last.op in ARITHMETIC and last.inputs[0] not in self._unwidened:
+            has_multiplier = self._hardware.rescales_operands and last.op != Op.MUL
+            return has_multiplier or frexp(_scale(rescale))[0] == 0.5  # It can always shift.
+        return is_wide(last.output)
 
 
 def _is_reshape(operator: Operator) -> bool:
@@ -192,7 +202,7 @@ def _keeps_axes(view: Operator) -> bool:
     return view.op == Op.RESHAPE and before == after
 
 
-def _keeps_scale(rescale: Operator) -> bool:
+def _scale(rescale: Operator) -> float:
     multiplier, shift = (x.data for x in rescale.inputs[1:3])
     assert multiplier is not None and shift is not None
-    return int(multiplier[0]) == 1 << int(shift[0])
+    return int(multiplier[0]) / 2 ** int(shift[0])

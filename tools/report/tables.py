@@ -1,8 +1,9 @@
 """A survey as tables, which the terminal, the JSON and the page all draw on."""
 
 from collections import defaultdict
+from itertools import chain
 
-from ...api.layer_names import CONVERSIONS
+from ...api.layer_names import CONVERSIONS, PRODUCTS
 from ...api.report import Layer, Survey
 from ..output import Row, Table
 from .verdict import verdict_on
@@ -19,8 +20,10 @@ def real_op_types(layer: Layer) -> list[str]:
 
 
 def main_node(layer: Layer) -> str:
+    """Its product if it has one, or else the first node that does more than convert."""
+    products = (name for name, kind in layer.nodes.items() if kind.endswith(PRODUCTS))
     real = (name for name, kind in layer.nodes.items() if kind not in CONVERSIONS)
-    return next(real, next(iter(layer.nodes), ""))
+    return next(chain(products, real, layer.nodes), "")
 
 
 def all_tables(survey: Survey) -> list[Table]:
