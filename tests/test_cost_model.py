@@ -193,7 +193,7 @@ def dilated_stack(g):
 def upsampler(g):
     x = g.q(g.conv(g.x(1, 3, 24, 24), 16, 3, 3, 3, pads=[1] * 4))
     y = g.q(g.MaxPool(x, kernel_shape=[2, 2], strides=[2, 2]))
-    y = g.q(g.Resize(y, None, np.float32([1, 1, 2, 2]), mode="linear"))
+    y = g.q(g.Resize(y, "", np.float32([1, 1, 2, 2]), mode="linear"))
     return g.q(g.conv(g.q(g.Concat(x, y, axis=1)), 8, 32, 3, 3))
 
 

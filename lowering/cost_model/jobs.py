@@ -155,7 +155,9 @@ class _Planner:
             return False
         if self._hardware.rescales_operands:
             return is_plain_sum or _scale(rescale) <= _LARGEST_GAIN
-        return len(widenings) == 2 and (is_plain_sum or all(_scale(w) == 1 for w in widenings))
+        # Otherwise both come as they are, or a sum brings one to the scale of the other.
+        scales = set(map(_scale, widenings))
+        return len(widenings) == 2 and (scales == {1} or (is_plain_sum and len(scales) == 2))
 
     def _host(self, operator: Operator) -> Job | None:
         """The job that can apply `operator` to its results."""

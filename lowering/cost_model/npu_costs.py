@@ -83,11 +83,18 @@ def _tosa_costs(region: NpuRegion, hardware: Hardware) -> dict[Operation, Cost]:
         cycles, bound = job_cycles(job, hardware, memory.place)
         waits[layer][bound] += cycles
         peaks[layer] = max(peaks[layer], live)
-        flash[layer] += hardware.command_bytes
+        flash[layer] += _commands(job, hardware) * hardware.command_bytes
         for content, size in _constants(job, hardware):
             flash[layer] += 0 if content in stored else size
             stored.add(content)
     return {op: Cost.of(waits[op], flash[op], peaks[op]) for op in region.ops}
+
+
+def _commands(job: Job, hardware: Hardware) -> int:
+    if job.head.op != Op.MATMUL or hardware.multiplies_tensors:
+        return 1
+    batch, _, columns = job.head.output.shape
+    return max(batch * columns // 2, 1)  # A column changes only some of the settings of the last.
 
 
 def _constants(job: Job, hardware: Hardware) -> Iterator[tuple[bytes, int]]:
