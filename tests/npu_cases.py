@@ -412,6 +412,13 @@ def more_pieces_than_one_concat_takes(g):
     return g.q(g.Gather(g.q(g.Tanh(g.x(70, 3)), 0.01), np.arange(70)[::-1] * 3 % 70), 0.01)
 
 
+@case
+def averages_on_one_grid(g):
+    x = g.x(1, 16, 8, 6)
+    pools = (g.AveragePool(x, kernel_shape=k, strides=[2, 1]) for k in ([2, 2], [3, 3], [2, 3]))
+    return [g.q(y, 0.03, 7) for y in (*pools, g.GlobalAveragePool(x))]
+
+
 def long_transpose(g):
     y = g.q(g.Transpose(g.q(g.Tanh(g.x(70000, 2)), 0.01)), 0.01)
     return g.q(g.Tanh(g.q(g.Reshape(y, [400, 350]), 0.01)), 0.01)

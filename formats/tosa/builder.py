@@ -66,6 +66,7 @@ class Builder:
         self.origin: Operation | None = None
         """The op that new operators are attributed to."""
         self._operators: list[Operator] = []
+        self._crops: dict[Tensor, tuple[Tensor, Sequence[int]]] = {}
         self._constants: dict[tuple[Type, Ints, bytes], Tensor] = {}
 
     def operators_for(self, results: Iterable[Tensor]) -> list[Operator]:
@@ -126,7 +127,12 @@ class Builder:
     def crop(self, x: Tensor, starts: Sequence[int], shape: Sequence[int]) -> Tensor:
         if x.shape == tuple(shape):
             return x
-        return self.add(Op.SLICE, [x, self.shape(starts), self.shape(shape)], shape)
+        if x in self._crops:  # One SLICE is only an offset, but Vela copies between two.
+            x, earlier = self._crops[x]
+            starts = [a + b for a, b in zip(earlier, starts, strict=True)]
+        cropped = self.add(Op.SLICE, [x, self.shape(starts), self.shape(shape)], shape)
+        self._crops[cropped] = x, starts
+        return cropped
 
     def concat(self, pieces: Sequence[Tensor], axis: int) -> Tensor:
         if len(pieces) == 1:

@@ -6,13 +6,23 @@ from math import prod
 import numpy as np
 from xdsl.ir import Operation
 
-from ...dialects import nn, npu
+from ...dialects import nn, npu, quant
 from ...dialects.bounds import integer_bounds, never_wraps
 from ...dialects.tensor_types import Value, dtype, extents
 from ...kernels.arrays import I8, I16, I32, I64, U8, Array, Ints, integer_range
 from ...kernels.reduce import reduced_image
 from ...kernels.windows import Window
-from .builder import DTYPES, MAX_WINDOW, Builder, Inexpressible, held, known, require, with_extent
+from .builder import (
+    DTYPES,
+    MAX_WINDOW,
+    Builder,
+    Inexpressible,
+    held,
+    held_array,
+    known,
+    require,
+    with_extent,
+)
 from .elementwise import ElementwiseWriter
 from .movement import gather, transpose
 from .schema import PROPAGATE_NAN, Op, Tensor, Type
@@ -25,14 +35,20 @@ def write_kernel(builder: Builder, kernel: npu.Kernel) -> Tensor:
     *steps, end = (op for op in block.ops if not isinstance(op, nn.Constant))
     extras: dict[Value, Value] = dict(zip(block.args[::-1], kernel.extras[::-1], strict=False))
     if kernel.accumulator is not None:
-        accumulator = block.args[0]
-        bias = _leading_bias(accumulator, extras) if _sums(kernel) else None
-        if bias is not None:
+        total: Value = block.args[0]
+        offsets = np.zeros(1, I32)
+        if _sums(kernel) and (bias := _leading_bias(total, extras)):
             step, offsets = bias
             steps.remove(step)
-            builder.tensors[step.results[0]] = _core(builder, kernel, offsets)
+            total = step.results[0]
+        rescale = total.get_user_of_unique_use()
+        if isinstance(rescale, quant.FixedRescale) and (
+            means := _average_pool(builder, kernel, offsets, rescale, extras)
+        ):
+            steps.remove(rescale)
+            builder.tensors[rescale.out] = means
         else:
-            builder.tensors[accumulator] = _core(builder, kernel, np.zeros(1, I32))
+            builder.tensors[total] = _core(builder, kernel, offsets)
     read = {x for step in (*steps, end) for x in step.operands}  # A bias may be too wide to hold.
     builder.tensors.update({x: builder.tensor(outer) for x, outer in extras.items() if x in read})
     writer = ElementwiseWriter(builder, extents(kernel.out))
@@ -82,12 +98,13 @@ def _core(builder: Builder, kernel: npu.Kernel, bias: Array) -> Tensor:
             return (
                 _linear(builder, kernel, bias) if _is_linear(kernel) else _matmul(builder, kernel)
             )
-        case npu.Pool() if kernel.combiner == "add":
-            return _sum_windows(builder, _codes(builder, kernel.x), bias, _planar(kernel.window))
+        case npu.Pool() | npu.Reduce() if _sums(kernel):
+            codes, window = _summed_windows(builder, kernel)
+            return _sum_windows(builder, codes, bias, window)
         case npu.Pool() if kernel.combiner == "max":
             return _max_pool(builder, kernel)
         case npu.Reduce():
-            return _reduce(builder, kernel, bias)
+            return _reduce(builder, kernel)
         case npu.Gather():
             return gather(builder, kernel)
         case _:
@@ -190,10 +207,55 @@ def _tiled_exactly(
     return x, tuple(pads), (x.shape[0], *outputs)
 
 
+def _summed_windows(
+    builder: Builder, kernel: npu.Pool | npu.Reduce
+) -> tuple[tuple[Tensor, int], Window]:
+    """The image whose windows `kernel` adds up, with its zero point; and that window."""
+    if isinstance(kernel, npu.Pool):
+        return _codes(builder, kernel.x), _planar(kernel.window)
+    image = reduced_image(extents(kernel.x), kernel.axes)
+    if image is None or kernel.combiner != "add":
+        raise Inexpressible("a window sums the rows and columns of one image")
+    x, zero = _codes(builder, kernel.x)
+    return (builder.reshape(x, image), zero), _window(image[1:3])
+
+
+def _average_pool(
+    builder: Builder,
+    kernel: npu.Kernel,
+    bias: Array,
+    rescale: quant.FixedRescale,
+    extras: dict[Value, Value],
+) -> Tensor | None:
+    """AVG_POOL2D, which reads no weights, if it gives the bits of `kernel` and then `rescale`."""
+    if not isinstance(kernel, npu.Pool | npu.Reduce) or not _sums(kernel):
+        return None
+    (x, zero), window = _summed_windows(builder, kernel)
+    scale = [nn.constant_value(extras.get(v, v)) for v in (rescale.multiplier, rescale.shift)]
+    numbers = [
+        array.reshape(()) for array in (bias, *scale) if array is not None and array.size == 1
+    ]
+    is_plain = x.shape[0] == 1 and not any(window.pads) and window.spans == window.kernel
+    if len(numbers) < 3 or not is_plain or rescale.to not in (I8, U8):
+        return None
+    # With a zero point of -128 no sum is negative, so TOSA's mean rounds half up. Both results
+    # rise with the sum, so it is enough to compare them on either side of each step.
+    offset, multiplier, shift = numbers
+    cells = prod(window.kernel)
+    sums = (np.arange(-1, 256)[:, None] * cells + cells // 2 + [-1, 0, 1]).clip(0, 255 * cells)
+    ours = rescale.compute((sums - (128 + zero) * cells + offset).astype(I32), multiplier, shift)
+    if not np.array_equal(held_array(np.asarray(ours)), (2 * sums + cells) // (2 * cells) - 128):
+        return None
+    x, pads, shape = _tiled_exactly(builder, x, window, zero)
+    least = builder.number(-128, Type.INT8)
+    fields = window.kernel, window.strides, pads, Type.INT32
+    return builder.add(Op.AVG_POOL2D, [x, least, least], (*shape, x.shape[-1]), *fields)
+
+
 def _sum_windows(
     builder: Builder, codes: tuple[Tensor, int], bias: Array, window: Window
 ) -> Tensor:
-    """AVG_POOL2D would round in its own way, so a sum is a depthwise convolution with ones."""
+    """AVG_POOL2D rounds in its own way, so a sum is a depthwise convolution with ones."""
     ones = np.ones((*window.kernel, codes[0].shape[-1], 1), I8)
     return _convolve(builder, Op.DEPTHWISE_CONV2D, codes, ones, bias, window)
 
@@ -234,13 +296,7 @@ def _matmul(builder: Builder, matmul: npu.MatMul) -> Tensor:
     return builder.add(Op.MATMUL, inputs, (prod(batch), rows, columns), type=Type.INT32)
 
 
-def _reduce(builder: Builder, reduce: npu.Reduce, bias: Array) -> Tensor:
-    if reduce.route == "window":
-        image = reduced_image(extents(reduce.x), reduce.axes)
-        if image is None or reduce.combiner != "add":
-            raise Inexpressible("a window sums the rows and columns of one image")
-        x, zero = _codes(builder, reduce.x)
-        return _sum_windows(builder, (builder.reshape(x, image), zero), bias, _window(image[1:3]))
+def _reduce(builder: Builder, reduce: npu.Reduce) -> Tensor:
     require(reduce.combiner in _REDUCTIONS, f"no reduction combines by {reduce.combiner}")
     x, op = builder.tensor(reduce.x), _REDUCTIONS[reduce.combiner]
     if op == Op.REDUCE_SUM:

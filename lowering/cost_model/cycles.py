@@ -115,7 +115,7 @@ def _computing(job: Job, hardware: Hardware) -> dict[str, float]:
             rows = (prod(x.shape[:axis]), 1, prod(x.shape[axis + 1 :]))
             passes = hardware.arg_max_passes if head.op == Op.ARGMAX else 1
             busy[MAC_ARRAY] = passes * _pool(rows, x.shape[axis], x, hardware)
-        case Op.MAX_POOL2D:
+        case Op.MAX_POOL2D | Op.AVG_POOL2D:
             busy[MAC_ARRAY] = _pool(head.output.shape, _window(head).taps, x, hardware)
         case Op.GATHER:
             busy[MAC_ARRAY] = _GATHER_CYCLES * tensor_bytes(head.output)
@@ -238,7 +238,7 @@ def _broadcast_bytes(constant: Tensor, shape: Ints) -> int:
 def _fetched_bytes(job: Job, x: Tensor, place: Place) -> int:
     """With the rest of each burst, the rims of blocks, and again for each block of channels."""
     head, fetched, run = job.head, float(_touched_bytes(job, x)), _whole(_depth(x.shape), _BRICK)
-    if head.op in (*CONVOLUTIONS, Op.MAX_POOL2D):
+    if head.op in (*CONVOLUTIONS, Op.MAX_POOL2D, Op.AVG_POOL2D):
         kernel, strides, _ = _window(head)
         for taps, stride, extent in zip(kernel, strides, head.output.shape[1:3], strict=True):
             rim = max(taps - stride, 0) if extent > 1 else 0
@@ -276,7 +276,7 @@ def _block_depth(head: Operator) -> int:
 
 
 def _window(head: Operator) -> _Window:
-    if head.op == Op.MAX_POOL2D:
+    if head.op in (Op.MAX_POOL2D, Op.AVG_POOL2D):
         return _Window(_numbers(head, "kernel"), _numbers(head, "stride"))
     weights = head.inputs[1].shape
     kernel = weights[:2] if head.op == Op.DEPTHWISE_CONV2D else weights[1:3]

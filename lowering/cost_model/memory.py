@@ -11,7 +11,7 @@ from ...targets.hardware import Hardware
 from .jobs import CONVOLUTIONS, Job
 
 ITEM_BYTES = {Type.INT8: 1, Type.INT16: 2, Type.INT32: 4, Type.INT48: 8}
-_STRIPED = (*CONVOLUTIONS, Op.MAX_POOL2D)
+_STRIPED = (*CONVOLUTIONS, Op.MAX_POOL2D, Op.AVG_POOL2D)
 """A chain of these can run stripe by stripe, so that the tensors between them are never whole."""
 
 

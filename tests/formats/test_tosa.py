@@ -114,6 +114,11 @@ def test_a_rescale_follows_its_accumulator_directly(name, expected, tmp_path):
     assert " ".join(o.op.name for o in computing(built(name, tmp_path)[1])) == expected
 
 
+def test_an_average_that_keeps_its_scale_reads_no_weights(tmp_path):
+    ops = [o.op for o in computing(built("averages_on_one_grid", tmp_path)[1])]
+    assert ops.count(Op.AVG_POOL2D) >= 2
+
+
 def test_pads_that_no_window_reaches_are_dropped(tmp_path):
     conv, *_ = computing(built("strides_that_do_not_divide", tmp_path)[1])
     assert (conv.attribute.ints(0), conv.attribute.ints(1)) == ([1, 0, 1, 1], [2, 3])
