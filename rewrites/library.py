@@ -19,7 +19,7 @@ from .fuse import (
     softmax,
     views,
 )
-from .layout import concat_activation, ranks, reshapes, sinking, transposes
+from .layout import concat_activation, constant_rows, ranks, reshapes, sinking, transposes
 from .quant import equalize, pairs, parameters, spellings, weights
 from .remove import (
     branches,
@@ -72,6 +72,7 @@ RULES: dict[str, Rule] = {
         sinking,
         parallel_linear,
         concat_activation,
+        constant_rows,
         equalize,
         # What the target cannot run is fitted to it only once nothing above has improved it.
         ranks,
