@@ -51,8 +51,13 @@ def residual_block(g):
 
 @case
 def strides_that_do_not_divide(g):
-    y = g.q(g.conv(g.x(2, 3, 12, 13), 4, 3, 3, 3, strides=[2, 3], pads=[1, 1, 1, 1]))
-    return g.q(g.conv(y, 4, 4, 1, 1, strides=[2, 2]))
+    y = g.q(g.conv(g.x(2, 3, 12, 13), 40, 3, 3, 3, strides=[2, 3], pads=[1, 1, 1, 1]))
+    return g.q(g.conv(y, 4, 40, 1, 1, strides=[2, 2]))
+
+
+@case
+def short_filters_that_do_not_divide(g):
+    return g.q(g.conv(g.x(1, 3, 8, 11), 4, 3, 1, 2, strides=[2, 3], pads=[0, 1, 0, 0]))
 
 
 @case

@@ -28,6 +28,8 @@ from .movement import gather, transpose
 from .schema import PROPAGATE_NAN, Op, Tensor, Type
 
 _REDUCTIONS = {"add": Op.REDUCE_SUM, "max": Op.REDUCE_MAX, "min": Op.REDUCE_MIN}
+_SHORT_SUM = 64
+"""A convolution with so few terms spends its time on reading and writing."""
 
 
 def write_kernel(builder: Builder, kernel: npu.Kernel) -> Tensor:
@@ -169,6 +171,8 @@ def _convolve(
         return builder.add(Op.ADD, sums, sums[0].shape)
     x, zero = codes
     features = w.shape[0] if op == Op.CONV2D else prod(w.shape[-2:])
+    if op == Op.CONV2D:
+        w, window = _reaching_the_edge(w, window, x.shape[1:-1])
     x, pads, shape = _tiled_exactly(builder, x, window, zero)
     weight_zero = 0 if w.dtype == I8 else _offset_into_int8(int(w.min()), int(w.max()))
     accumulator = Type.INT48 if x.type == Type.INT16 else Type.INT32
@@ -182,6 +186,22 @@ def _convolve(
     local_bound = False
     fields = pads, window.strides, window.dilations, local_bound, accumulator
     return builder.add(op, inputs, (*shape, features), *fields, type=accumulator)
+
+
+def _reaching_the_edge(w: Array, window: Window, image: Ints) -> tuple[Array, Window]:
+    """Short filters, with zeros for the cells that their last window would leave over.
+
+    That spares a SLICE, which keeps Vela from writing the image over an earlier one.
+    """
+    if len(image) != 2 or window.dilations != (1, 1):
+        return w, window
+    geometry = zip(image, window.output_extents(image), window.strides, window.before, strict=True)
+    reaches = (extent + before - (count - 1) * stride for extent, count, stride, before in geometry)
+    kernel = tuple(map(max, window.kernel, reaches))
+    if prod(kernel) * w.shape[-1] > _SHORT_SUM:
+        return w, window
+    zeros = [(0, new - old) for new, old in zip(kernel, window.kernel, strict=True)]
+    return np.pad(w, [(0, 0), *zeros, (0, 0)]), replace(window, kernel=kernel)
 
 
 def _tiled_exactly(

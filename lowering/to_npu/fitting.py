@@ -15,7 +15,7 @@ from ...kernels.arrays import F32, I8
 from ...rewrites.decompose import convolutions
 from ...rewrites.evaluate import evaluate
 from ...rewrites.legality import even_spans, pieces, require_refused, runnable
-from ...rewrites.matching import known_array, producer, require
+from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
 from .codes import rounded, unary_chain
@@ -137,8 +137,9 @@ def quant_move_codes(op: quant.Quantize, context: Context) -> Value:
         require(keeps_order and parameters(op)[0] > 0, "it might reverse the order")
         require(len(move.results) == 1, "the indices are wanted too")
     if isinstance(move, nn.Pad) and move.mode == "constant":
-        real = 0 if move.constant_value is None else constant_result(move.constant_value)
-        require(real is not None, "the fill is not a constant")
-        (fill,) = evaluate([quantized(nn.constant_like(moved, np.reshape(real, 1)))], {})
+        real = np.zeros(1) if move.constant_value is None else constant_result(move.constant_value)
+        if real is None:
+            raise Miss("the fill is not a constant")
+        (fill,) = evaluate([quantized(nn.constant_like(moved, real.reshape(1)))], {})
         return move.replacing(x=quantized(move.x), constant_value=nn.constant(fill.flat[0])).out
     return move.replacing(x=quantized(move.x)).out

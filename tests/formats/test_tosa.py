@@ -106,6 +106,7 @@ def test_the_file_is_well_formed_and_as_the_manifest_says(name, tmp_path):
     [
         ("swish", "CONV2D RESCALE TABLE"),
         ("best_class", "CONV2D RESCALE ARGMAX"),
+        ("short_filters_that_do_not_divide", "CONV2D RESCALE"),
         ("linear", "RESHAPE CONV2D RESCALE RESHAPE"),
         ("strides_that_do_not_divide", "CONV2D RESCALE SLICE CONV2D RESCALE"),
     ],
