@@ -281,7 +281,13 @@ def quant_integer_reduce(op: nn.ReduceSum | nn.ReduceMean, context: Context) -> 
     supported(require_integer_kernel, op, context.target)
     if x.scale is None or not axes:
         raise Miss("it sums no real values")
-    total, cells = sum_of_codes(x.codes, x.zero_point, axes, context)
+    is_stored = isinstance(op.out.get_user_of_unique_use(), quant.Quantize)
+    if context.target.quantized and is_stored and (axes, len(exact_shape(op.x))) == ((2, 3), 4):
+        # A global pool by another name. Channels-last, it is one window.
+        total, cells = sum_of_codes(channels_last(x.codes), x.zero_point, (1, 2), context)
+        total = channels_first(total)
+    else:
+        total, cells = sum_of_codes(x.codes, x.zero_point, axes, context)
     scale = (
         nn.Div(x.scale, nn.constant(cells, F32)).out if isinstance(op, nn.ReduceMean) else x.scale
     )
