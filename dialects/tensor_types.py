@@ -136,6 +136,7 @@ def _dim_names(type: builtin.TensorType[Attribute]) -> list[str]:
 
 
 def type_of(value: Value) -> Tensor:
+    """The element type and the shape of a tensor."""
     return from_attribute(value.type)
 
 
@@ -170,5 +171,5 @@ def extents(value: Value) -> Ints:
     """The shape of a value that has to be static by now."""
     dims = static_shape(value)
     if dims is None:
-        raise ShapeError(f"{type_of(value)} is not a static shape; specialize the graph first")
+        raise ShapeError(f"{type_of(value)} is not a static shape; fix the open dims with --shape")
     return dims

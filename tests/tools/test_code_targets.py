@@ -53,6 +53,18 @@ def test_tosa_is_what_a_build_writes(opt, tmp_path):
     assert "no region 7" in opt(*line[:-1], "tosa{region=7}", status=1)
 
 
+def test_tosa_asks_for_fixed_shapes(opt):
+    model = onnx.load("m.onnx")
+    for value in (*model.graph.input, *model.graph.output):
+        for dim in value.type.tensor_type.shape.dim[:1]:
+            dim.dim_param = "batch"
+    data = np.random.default_rng(0).standard_normal((4, 16), np.float32)
+    npuc.quantize(model, [{"x0": data}], target="ethos-u85").save("q.onnx")
+    line = "q.onnx", "-p", "optimize-graph{target=ethos-u85},lower-to-npu", "-t", "tosa"
+    assert "--shape" in opt(*line, status=1)
+    assert "RESCALE(" in opt(*line, "--shape", "x0=4x16")
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
