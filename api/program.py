@@ -178,9 +178,11 @@ def compile(
     """Compile a model for `engine`, "native" or "numpy", once for all the shapes that it takes.
 
     `threads` defaults to the CPUs that the process may use. `input_shapes` and `outputs` are those
-    of `load`. `disable` names rules, routes or passes. `round_activations` lets products with
-    compressed weights round their other factor to int8, for speed. `optimize_for="memory"` makes
-    the arena as small as can be, and `arena_bytes` makes it fit that many bytes or raises.
+    of `load`. `disable` names rules, routes or passes to switch off. `round_activations` lets
+    products with compressed weights round their activations to int8, for speed.
+
+    The arena is the memory that holds a run's intermediate tensors. `optimize_for="memory"` makes
+    it as small as npuc can. `arena_bytes` is a budget for it, and an `Error` says if it cannot fit.
     """
     return Program(
         recipe_for(

@@ -106,12 +106,12 @@ class InferenceSession:
             ) from None
 
     def get_inputs(self) -> list[NodeArg]:
-        """Those that must be fed."""
+        """The inputs that must be fed."""
         defaults = signature_of(self.program).defaults
         return [self._input(name) for name in self.program.inputs if name not in defaults]
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """The inputs that may be fed."""
+        """The inputs that have a default, and so need not be fed."""
         return [self._input(name) for name in signature_of(self.program).defaults]
 
     def get_outputs(self) -> list[NodeArg]:

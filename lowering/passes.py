@@ -184,7 +184,7 @@ class _OnFunctions(Lowering):
 
 @dataclass(frozen=True)
 class AssumeExtents(Lowering):
-    """Make open extents agree where they usually do, and fold the arithmetic on shapes."""
+    """Assume that open dims which must match are equal, and fold the arithmetic on shapes."""
 
     name = "assume-extents"
 
@@ -245,7 +245,7 @@ def _bytes_once_lowered(module: ModuleOp, function: FuncOp) -> int:
 
 @dataclass(frozen=True)
 class ApplyTuning(Lowering):
-    """Give each op without a schedule the one that the module's `npuc.tuned` has for it."""
+    """Give each op without a schedule the one that `npuc tune` found, from `npuc.tuned`."""
 
     name = "apply-tuning"
 
@@ -293,7 +293,7 @@ class PackWeights(_OnFunctions):
 
 @dataclass(frozen=True)
 class UnpackTiles(_OnFunctions):
-    """Unpack a tile of compressed weights once for all its rows, where those are many."""
+    """Where many rows share a tile of compressed weights, unpack it once for all of them."""
 
     name = "unpack-tiles"
 
@@ -328,7 +328,7 @@ class ConvertLoopToLinalg(Pass):
 
 @dataclass(frozen=True)
 class LowerToTflite(Pass):
-    """Spell ops out in TFLite Micro's, and give a scale to each tensor between integer ops."""
+    """Replace the ops that TFLite Micro lacks, and add the missing scales between integer ops."""
 
     name = "lower-to-tflite"
 

@@ -71,6 +71,7 @@ def _streams(op: loop.TileOp, given: Schedule) -> bool:
 
 
 def set_schedule(op: Scheduled, schedule: Schedule) -> None:
+    """Replace the schedule of a tile op or a `loop.rowwise`."""
     op.properties.pop("schedule", None)
     if schedule.given():
         op.properties["schedule"] = loop.ScheduleAttr(schedule)

@@ -38,7 +38,7 @@ _KEEPING_AXES = (
 
 @dataclass(frozen=True)
 class NativeIo(Pass):
-    """Take and give codes in place of the floats that they stand for, and images channels-last."""
+    """Make quantized inputs and outputs integer codes, and put the channels of images last."""
 
     name = "native-io"
 

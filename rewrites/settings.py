@@ -30,6 +30,7 @@ for _name, _type in _TYPES.items():
 
 
 def context_of(module: ModuleOp, default_target: str = "cpu") -> Context:
+    """The target and the switches that `module` is compiled for."""
     name = _read(module, "target") or default_target
     text = _read(module, "target_file")
     return Context(
@@ -59,6 +60,7 @@ def set_disabled(module: ModuleOp, names: Iterable[str]) -> None:
 
 
 def machine_of(module: ModuleOp) -> Machine:
+    """The vectors, registers, caches and threads that `module` is compiled for."""
     stated = module.attributes.get(_MACHINE, DictionaryAttr({}))
     with blaming(_MACHINE):
         if not isinstance(stated, DictionaryAttr) or stated.data.keys() - _MACHINE_TYPES.keys():

@@ -26,21 +26,24 @@ INTRODUCTIONS = {
     "nn": """\
 `nn` holds a model's ops on whole tensors, as import gives them and graph rules rewrite them.""",
     "quant": """\
-`quant` holds quantization: the one form that every spelling is reduced to, the ONNX operators that
-reduce to it, and the steps on integers that lowering makes of it. It is not
-[MLIR's dialect of that name](../mlir.md#two-dialects-are-called-quant).""",
+`quant` holds quantization. It has the quantized operators that models come with, and the `quantize`
+and `dequantize` ops that rules turn them into. It also has the integer ops that lowering makes of
+those. It is not [MLIR's dialect of that name](../mlir.md#two-dialects-are-called-quant).""",
     "npu": """\
 `npu` holds what a target runs as one kernel: a core computation, and an epilogue that runs on each
 accumulator before it is stored.""",
     "loop": """\
-`loop` holds buffers, loops over tiles, and the tile ops that both engines run. Besides the checks
-of each op, [a whole function has its own](../loop.md#what-the-verifier-guarantees).""",
+`loop` holds buffers, loops over tiles, and the tile ops that both engines run. The verifier checks
+each op as listed here, and also
+[the function as a whole](../loop.md#what-the-verifier-guarantees).""",
 }
 KEY = """\
-In the syntax, `[...]` is optional, and `_` takes the place of an operand that is left out before
-another. The *checks* are messages with which the verifier refuses an op, where `…` stands for the
-values at fault. Result types must also agree with what the op infers, and an op that is made of
-others must pass their checks too. The tests parse and verify every example.
+In the syntax, `[...]` marks an optional part. If you leave out an operand but give a later one,
+write `_` in its place.
+
+The *checks* are the messages with which the verifier refuses an op. In them, `…` stands for the
+values at fault. The verifier also checks an op's result types against those that it infers. An op
+that is defined by other ops must pass their checks too. The tests parse and verify every example.
 """
 KINDS = {
     bool: "boolean",

@@ -10,9 +10,17 @@ INTRODUCTION = """\
 <!-- Written by `python tests/pages.py`. Edit the rules' docstrings, not this page. -->
 
 npuc has {count} rules, which `npuc rules` lists too. `--disable NAME` switches one off, and
-`npuc-opt -p NAME` runs a graph rule alone. Graph rules run in `optimize` and in `compile`; marking
-rules follow them and change no value; lowering rules run only in `compile`.
-[The optimizer](optimizer.md#verification) explains the classes.
+`npuc-opt -p NAME` runs one alone.
+
+A rule's *class* says how closely it must keep the results, as
+[the optimizer's page](optimizer.md#verification) explains. Its *stage* says when it runs:
+
+- **Graph** rules simplify the graph, or fit it to the target. They run in `optimize-graph`, and so
+  whenever a model is optimized, quantized, compiled or built.
+- **Marking** rules follow them. They annotate ops for the quantizer, and change no value.
+- **Lowering** rules choose kernels and fill their epilogues. They run in `lower-to-npu`, and so in
+  `compile`, `report` and every `build` but that of a `.tflite` file. The quantizer runs them too,
+  to calibrate and to see what an NPU takes.
 """
 
 

@@ -49,6 +49,14 @@ def test_the_edited_schedule_runs(tmp_path):
     np.testing.assert_array_equal(y, np.full((20, 64), 4, np.float32), strict=True)
 
 
+def test_the_documented_miscompile_is_found(tmp_path, capsys):
+    plugin, model = tmp_path / "wrong.py", DOCS.parent / "tools/demo_data/classifier.onnx"
+    plugin.write_text(*blocks("debugging.md", "python"))
+    flags = ["--load", str(plugin), "-p", "optimize-graph,lower", "--verify-each"]
+    assert npuc_opt([str(model), *flags]) == 1
+    assert "shift-pads changes the results" in capsys.readouterr().err
+
+
 def test_the_documented_targets_load():
     files = [text for text in blocks("targets.md", "yaml") if not text.startswith("fuses:")]
     names = [parse_target(text).name for text in files]

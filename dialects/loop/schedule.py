@@ -22,7 +22,7 @@ _MAX_PREFETCH = 1 << 40
 
 @dataclass(frozen=True)
 class Schedule:
-    """`choose-schedule` fills in what is left out."""
+    """How a tile op runs. `choose-schedule` fills in what is left out."""
 
     tile: Extents = ()
     """One task's size along each output axis. `tile-loops` turns it into a loop."""
@@ -40,10 +40,11 @@ class Schedule:
     """1 to let the vectors run along the last summed axis, and keep each sum in a scalar."""
 
     def given(self) -> dict[str, Any]:
+        """The fields that are set, by name."""
         return {field.name: value for field in fields(self) if (value := getattr(self, field.name))}
 
     def verify(self, axes: int, allowed: tuple[str, ...]) -> None:
-        """For an op with that many output `axes`, which obeys the `allowed` fields."""
+        """Raise unless it suits an op with that many output `axes` and the `allowed` fields."""
         for name in self.given():
             check(name in allowed, f"its schedule takes {', '.join(allowed)}, but not {name}")
         check(len(self.tile) in (0, axes), f"a tile needs a size for each of {axes} axes")

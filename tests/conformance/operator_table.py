@@ -10,21 +10,24 @@ OUTCOMES = ("compiled", "reference", "refused")
 INTRODUCTION = """\
 # Operators
 
-What becomes of the node tests of onnx {version} in the NumPy engine, by operator.
-`python tests/pages.py` writes this page from `tests/conformance/expected.csv`,
-and the tests hold npuc to that file.
+ONNX comes with test cases for its operators. This table counts how npuc's NumPy engine does on
+those of onnx {version}. The tests check each outcome against `tests/conformance/expected.csv`,
+from which `python tests/pages.py` writes this page.
 
 - **Compiled**: the results are right, and npuc computed every step.
-- **Reference**: the results are right, and `onnx.reference` ran a node that npuc keeps as
-  `nn.opaque`.
+- **Reference**: the results are right, but npuc has no op for one of the nodes. It keeps that node
+  as `nn.opaque`, and `onnx.reference` runs it.
 - **Refused**: npuc raised an `npuc.Error`.
 
-A wrong result fails the tests, so it has no column. A test that spells out an operator's function
-body counts for that operator. Left out are the tests with strings, sequences or optionals as inputs
-or outputs, those with random results, image decoding, and the spelled-out LogSoftmax tests whose
-expected values float16 cannot reach.
+A wrong result fails the tests, so it has no column. Some cases replace an operator by the function
+that defines it, and those count for that operator. These cases are left out:
 
-ONNX Runtime's own operators have no node tests. They are listed under
+- those with strings, sequences or optionals as inputs or outputs
+- those with random results
+- image decoding
+- the function form of LogSoftmax, where float16 cannot reach the expected values
+
+ONNX Runtime's own operators have no such cases. They are listed under
 [fused operators](fused-operators.md) and [quantized models](quantized-models.md).
 
 | Operator | Compiled | Reference | Refused |
