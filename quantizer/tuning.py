@@ -94,7 +94,7 @@ class Tuner:
         ops = computed_ops(function)
         tensors = run_in_order(ops, given, partial(self._run, grids_of(function)))
         total = len(given) + sum(len(op.results) for op in ops)
-        self._measure(pick(returned(function), with_progress(tensors, total, "tuning")))
+        self._measure(pick(returned(function), with_progress(tensors, total, "fitting")))
 
     def _measure(self, outputs: Sequence[_Arrays]) -> None:
         got = [y.quantized[self.samples.measured] for y in outputs]
