@@ -13,7 +13,7 @@ npuc has {count} rules, which `npuc rules` lists too. `--disable NAME` switches 
 `npuc-opt -p NAME` runs one alone.
 
 A rule's *class* says how closely it must keep the results, as
-[the optimizer's page](optimizer.md#verification) explains. Its *stage* says when it runs:
+[Verification](verification.md#each-rewrite) explains. Its *stage* says when it runs:
 
 - **Graph** rules simplify the graph, or fit it to the target. They run in `optimize-graph`, and so
   whenever a model is optimized, quantized, compiled or built.
