@@ -8,9 +8,9 @@ from ..kernels.arrays import Ints, is_float
 from ..targets.machine import Machine
 from .register_blocks import register_block, typical
 
-_MOST_PIXELS = 6
+_HEIGHTS = 6, 5, 4
 _SHALLOW_SUM = 128
-"""Up to so many terms, Helium gains less from a second row than it loses to spilled sums."""
+"""Up to so many terms, Helium gains less from pairs of rows than it loses to an odd one."""
 
 
 def small_block(op: loop.TileOp, order: Ints, machine: Machine) -> Schedule:
@@ -24,14 +24,14 @@ def small_block(op: loop.TileOp, order: Ints, machine: Machine) -> Schedule:
     lanes = machine.lanes(op.accumulator.itemsize)
     if len(usual.block) == 1:
         return Schedule(block=(lanes,))
-    height = _even_height(typical(op.shape[-2]) if op.shape[1:] else 1)
+    height = _even_height(typical(op.shape[-2]) if op.shape[1:] else 1, lanes)
     return Schedule(block=(height, lanes), unroll=usual.unroll)
 
 
-def _even_height(pixels: int) -> int:
+def _even_height(pixels: int, lanes: int) -> int:
     """One that divides them if there is one, since a second height doubles the code."""
-    near = range(min(_MOST_PIXELS, pixels), _MOST_PIXELS // 2, -1)
-    return next((height for height in near if pixels % height == 0), min(_MOST_PIXELS, pixels))
+    heights = sorted(_HEIGHTS) if lanes > 1 else _HEIGHTS  # Helium has only eight registers.
+    return next((height for height in heights if pixels % height == 0), min(heights[0], pixels))
 
 
 def _matmul(op: loop.MatMul, machine: Machine) -> Schedule:
@@ -40,7 +40,8 @@ def _matmul(op: loop.MatMul, machine: Machine) -> Schedule:
     run = loop.layout_of(op.a)
     if op.has_short_runs and typical(run.shape[-1]) * run.dtype.itemsize <= machine.vector_bytes:
         depth = typical(prod(axis.extent for axis in op.axes()[1]))
-        is_low = rows == 1 or (has_vectors and depth <= _SHALLOW_SUM)
+        is_odd = typical(op.shape[-2]) % 2 if rows > 1 else True
+        is_low = rows == 1 or (has_vectors and is_odd and depth <= _SHALLOW_SUM)
         height, width = (1, 4) if is_low else (2, 4) if has_vectors else (2, 2)
         unroll = 32 if rows == 1 else 9 if height * width == 8 else 16
         return Schedule(block=(height, min(width, columns)), unroll=unroll, across=1)

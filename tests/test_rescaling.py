@@ -2,6 +2,7 @@
 
 import npuc
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from kernel_checks import seeded
@@ -59,6 +60,15 @@ def test_any_shift_rounds_alike(tmp_path, monkeypatch):
     check()
 
 
-def test_a_shift_that_might_overflow_stays_in_64_bits(tmp_path, monkeypatch):
-    x, parameters = np.int32([EDGES, EDGES]).T, (np.int32([2**30] * 2), np.int8([40, 29]), 8, 0)
-    assert "high_product" not in primitives_run(tmp_path, monkeypatch, x, *parameters)
+@pytest.mark.parametrize(
+    ("multiplier", "to", "is_narrow"),
+    [(2**30, 8, True), (2**31 - 1, 16, True), (300, 8, True), (200, 8, False), (2**30, 32, False)],
+)
+def test_a_shift_may_overflow_only_where_the_result_is_clamped(
+    multiplier, to, is_narrow, tmp_path, monkeypatch
+):
+    shifts = np.int8([40, 32, 31, 29, 9, 2])
+    values = [*EDGES, *(sign * 3**n for n in range(20) for sign in (1, -1))]
+    x, multipliers = np.int32([values] * len(shifts)).T, np.int32([multiplier] * len(shifts))
+    primitives = primitives_run(tmp_path, monkeypatch, x, multipliers, shifts, to, 0)
+    assert ("high_product" in primitives) == is_narrow

@@ -251,7 +251,7 @@ class MatMul(Product):
     def has_short_runs(self) -> bool:
         """Whether the innermost axis is a few narrow integers, which a vector can hold."""
         a, b = layout_of(self.a), layout_of(self.b)
-        return a.dtype == b.dtype in (I8, I16) and a.shape[-1] in range(2, 17)
+        return a.dtype in (I8, I16) and b.dtype in (I8, a.dtype) and a.shape[-1] in range(2, 17)
 
     def check_results(self) -> None:
         super().check_results()

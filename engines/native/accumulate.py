@@ -161,6 +161,8 @@ class Accumulators:
                 continue
             term = combine(code, "mul", tile.accumulator, *factors) if factors[1:] else factors[0]
             totals[cell] = combine(code, tile.combiner, tile.accumulator, totals[cell], term)
+            if code.isa.dots_across and factors[1:]:
+                totals[cell] = code.isa.opaque(code, totals[cell], in_order=True)
 
     def _factor(
         self, at: Cursor, operand: Operand, lanes: int, loaded: dict[object, Register]

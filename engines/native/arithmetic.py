@@ -59,7 +59,7 @@ def _on_floats(
     if primitive in _FLOAT_INTRINSICS:
         return code.intrinsic(_FLOAT_INTRINSICS[primitive], *args)
     if primitive in _COMPARISONS:
-        return builder.fcmp_ordered(_COMPARISONS[primitive], *args)
+        return code.isa.compare(code, _COMPARISONS[primitive], *args)
     if primitive in ("max", "min"):
         a, b = args
         return code.isa.extremum(code, primitive, a, b, b_is_number=never_nan)

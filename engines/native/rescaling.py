@@ -13,7 +13,17 @@ import numpy as np
 from ...kernels.arrays import I32, I64, Array, integer_range
 from ...kernels.fixed_point import rescaled
 from ...kernels.intervals import Interval, unwrapped, wrapped
-from ...kernels.scalar import Formula, Scalar, apply, argument, clamp, maximum, select
+from ...kernels.scalar import (
+    Formula,
+    Scalar,
+    apply,
+    argument,
+    clamp,
+    constant,
+    maximum,
+    minimum,
+    select,
+)
 
 Ranges: TypeAlias = tuple[Interval | None, ...]
 """What each argument of a formula lies in, where that is known."""
@@ -102,7 +112,13 @@ def _narrowed(found: dict[Scalar, Scalar], ranges: Ranges) -> Scalar | None:
         if low < zero:  # Otherwise all negative results are clamped, however they are rounded.
             steps = steps + (x >> 31)
         steps = apply("rounding_shift", steps, shift - 31)
-    elif least_shift >= 0 and _fits_shifted(values, 31 - least_shift):
+    elif least_shift > 0:
+        if not _fits_shifted(values, 31 - least_shift):
+            if least_multiplier // 2 <= max(map(abs, ends)):
+                return None
+            # What this changes is clamped in the end, before and after.
+            lowest, highest = (constant(end, I32) >> left for end in integer_range(I32))
+            x = minimum(maximum(x, lowest), highest)
         steps = apply("high_product", x << left, multiplier)
         if most_shift > 31:
             shifted = apply("rounding_shift", steps + (x >> 31), maximum(shift - 31, 1))

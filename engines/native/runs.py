@@ -7,6 +7,7 @@ from ...dialects.loop import Axis
 from ...kernels.extents import evaluate
 from .accumulate import Accumulators
 from .cursor import Cursor
+from .instructions import InstructionSet
 from .llvm import WORD, Register
 from .tile import Operand
 
@@ -21,20 +22,21 @@ class Runs(Accumulators):
         self, rows: Sequence[Cursor], written_out: Sequence[Axis], totals: list[Register]
     ) -> None:
         code, (a, b) = self.code, self.tile.ins
+        isa = code.isa if a.dtype == b.dtype else InstructionSet(code.isa.cpu)  # LLVM widens one.
+
+        def run_of(factor: Operand, at: Cursor) -> Register:
+            return isa.load_run(code, at.address(factor), factor.dtype, self.tile.run)
+
         for taps in product(*(range(evaluate(axis.extent, {})) for axis in written_out)):
             at = rows
             for axis, tap in zip(written_out, taps, strict=True):
                 at = [row.moved(axis, tap) for row in at]
-            inputs = [self._run(row, a) for row in at]
+            inputs = [run_of(a, row) for row in at]
             for column in range(self.width):
-                weights = self._run(at[0].moved(self.columns, column), b)
+                weights = run_of(b, at[0].moved(self.columns, column))
                 for row, run in enumerate(inputs):
                     cell = row * self.width + column
-                    totals[cell] = code.isa.add_run_product(code, totals[cell], run, weights)
-
-    def _run(self, at: Cursor, factor: Operand) -> Register:
-        length = self.tile.run
-        return self.code.isa.load_run(self.code, at.address(factor), factor.dtype, length)
+                    totals[cell] = isa.add_run_product(code, totals[cell], run, weights)
 
     def finish(self, totals: Sequence[Register]) -> None:
         def vector(row: int, first: int, lanes: int) -> Register:

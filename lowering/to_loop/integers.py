@@ -145,10 +145,34 @@ def _wide_factors(op: npu.Product, emitter: Emitter) -> Factors:
     """Sums of 48 bits are exact in float64, which has a multiply-add; int64 has none."""
     x, w = op.operands[:2]
     halo = None if isinstance(op, npu.MatMul) else Halo.needed_by(op)
+    if emitter.machine.dots_across and _sums_fit_32_bits(w):
+        return _wide_integers(op, halo, emitter)
     element = argument(0, I16).astype(F64)
     codes = _converted([emitter.view(x)], element, exact_shape(x)[-1], halo, emitter)
     weights = _weights(w, F64, exact_shape(w)[-2], emitter)
     return Factors(codes, weights, *_as_is(op, F64, emitter))
+
+
+def _sums_fit_32_bits(w: Value) -> bool:
+    """Whatever int16 codes these weights meet."""
+    if (known := nn.constant_value(w)) is None or known.dtype != I8:
+        return False
+    magnitudes = np.abs(known.astype(I64)).sum(tuple(range(known.ndim - 1)))
+    return bool(magnitudes.max(initial=0) * 2**15 < 2**31)
+
+
+def _wide_integers(op: npu.Product, halo: Halo | None, emitter: Emitter) -> Factors:
+    """For a microcontroller, which has neither the flash nor the FPU for float64."""
+    x, w = op.operands[:2]
+    codes = emitter.view(x)
+    if not _is_padded(x, halo, emitter) or codes.strides[-1] != 1:
+        codes = _converted([codes], argument(0, I16), codes.shape[-1], halo, emitter)
+    return Factors(codes, emitter.view(w), *_as_is(op, I32, emitter), emitter.machine.lanes(2))
+
+
+def _is_padded(x: Value, needed: Halo | None, emitter: Emitter) -> bool:
+    present = emitter.halos.get(x)
+    return needed is None or (present is not None and present.covers(needed))
 
 
 def _gains_from_row_pairs(op: npu.Conv | npu.MatMul, groups: Extent) -> bool:
@@ -177,8 +201,7 @@ def _bytes(op: npu.Product, channels: Extent, run: int, emitter: Emitter) -> tup
     x, codes = emitter.view(op.operands[0]), emitter.machine.dot_codes
     assert codes is not None
     needed = Halo.needed_by(op) if isinstance(op, npu.Windowed) else None
-    present = emitter.halos.get(op.operands[0])
-    is_padded = needed is None or (present is not None and present.covers(needed))
+    is_padded = _is_padded(op.operands[0], needed, emitter)
     distances = [x.offset, *(stride for extent, stride in x.moves[:-1] if extent != 1)]
     in_runs = x.axes[-1] == (channels, 1) and all(distance % run == 0 for distance in distances)
     if x.dtype == codes and is_padded and in_runs:

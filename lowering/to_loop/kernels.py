@@ -21,6 +21,8 @@ from .placement import Halo
 from .streaming import fitting_route
 
 _LONG_SUM = 16384
+_MANY_COLUMNS = 16
+"""So many repay a copy of the patches."""
 
 
 def extras(op: npu.Kernel, emitter: Emitter) -> list[View]:
@@ -71,6 +73,21 @@ def _with_taps_joined(patches: View, w: View) -> tuple[View, View]:
     return (patches, w) if a is None or b is None or a.strides[-1] != 1 else (a, b)
 
 
+def _with_longer_runs(
+    emitter: Emitter, patches: View, w: View, taps: int, most: int
+) -> tuple[View, View]:
+    """Where the rows of a patch are very short, as with one channel, a copy joins them all."""
+    a, b = _with_taps_joined(patches, w)
+    length, columns = prod(patches.shape[-taps - 1 :]), w.shape[-1]
+    flat = w.reshape((*w.shape[: -taps - 2], length, columns))
+    gains = longest_run(length, most) >= 2 * longest_run(a.shape[-1], most)
+    if flat is None or not gains or typical(columns) < _MANY_COLUMNS:
+        return a, b
+    joined = emitter.dense_copy(patches).reshape((*patches.shape[: -taps - 1], length))
+    assert joined is not None
+    return joined, flat
+
+
 def grouped_matmul(
     emitter: Emitter,
     results: list[View],
@@ -90,7 +107,8 @@ def grouped_matmul(
             for view in (a, b, *results)
         )
     if run > 1 and emitter.machine.dots_across:
-        a, b = _with_taps_joined(a, b) if a.rank > results[0].rank else (a, b)
+        if (taps := a.rank - results[0].rank) > 0:
+            a, b = _with_longer_runs(emitter, a, b, taps, run)
         run = longest_run(a.shape[-1], run)
     if run > 1:
         a, b = a.split(-1, a.shape[-1] // run, run), b.split(-2, b.shape[-2] // run, run)

@@ -1,11 +1,13 @@
 """Arm's microcontrollers: the DSP extension of the M4, M7 and M33, and Helium."""
 
-from ....kernels.arrays import F32, I8, I16, I32, I64, DType
+from ....kernels.arrays import F16, F32, F64, I8, I16, I32, I64, DType
 from .. import arithmetic
 from ..code import Code
 from ..host import Cpu
 from ..llvm import WORD, Register, ir, lanes_of, value_type
 from .portable import InstructionSet, extremum_by_comparing
+
+_SAME_SIZES = (F16, I16), (F32, I32), (F64, I64)
 
 
 class Dsp(InstructionSet):
@@ -64,6 +66,22 @@ class Helium(Dsp):
     vector_bytes = 16
     registers = 8
 
+    def compare(self, code: Code, relation: str, a: Register, b: Register) -> Register:
+        """LLVM may swap the operands, and Helium's "less than" is true of NaN."""
+        builder, result = code.builder, super().compare(code, relation, a, b)
+        if relation == "==" or lanes_of(a) == 1:
+            return result
+        for x in (a, b):
+            if not isinstance(x, ir.Constant):
+                result = builder.and_(result, _is_number(code, x))
+        return result
+
+    def opaque(self, code: Code, total: Register, *, in_order: bool) -> Register:
+        if total.type != value_type(I32, 4):
+            return total
+        signature = ir.FunctionType(total.type, [total.type])
+        return code.builder.asm(signature, "", "=w,0", [total], in_order)
+
     def load_run(self, code: Code, pointer: Register, dtype: DType, length: int) -> Register:
         """A whole register: short runs are widened to fill it, and odd ones masked."""
         if length * dtype.itemsize > self.vector_bytes:
@@ -93,6 +111,15 @@ class Helium(Dsp):
             return super().rounding_shift(code, x, distance)
         left, kind = code.builder.neg(distance), (WORD(0), WORD(1), WORD(0))  # It only rounds.
         return self.call(code, "llvm.arm.mve.vshl.vector.v4i32.v4i32", x.type, x, left, *kind)
+
+
+def _is_number(code: Code, x: Register) -> Register:
+    """By its bits, which no comparison of floats could be trusted with."""
+    lanes = lanes_of(x)
+    real, whole = next(pair for pair in _SAME_SIZES if value_type(pair[0], lanes) == x.type)
+    infinity = arithmetic.constant(real.type("inf").tobytes(), whole)
+    magnitude = code.builder.bitcast(code.intrinsic("fabs", x), value_type(whole, lanes))
+    return code.builder.icmp_unsigned("<=", magnitude, code.splat(infinity, lanes))
 
 
 def cortex_m(cpu: Cpu) -> InstructionSet:

@@ -56,6 +56,10 @@ class InstructionSet:
         too_wide = any(dtype.itemsize > 8 for dtype in types)
         return "its elements are wider than 64 bits" if too_wide else None
 
+    def compare(self, code: Code, relation: str, a: Register, b: Register) -> Register:
+        """Of floats. It is false if either is NaN."""
+        return code.builder.fcmp_ordered(relation, a, b)
+
     def extremum(
         self, code: Code, which: str, a: Register, b: Register, b_is_number: bool
     ) -> Register:
@@ -142,7 +146,7 @@ def extremum_by_comparing(
 ) -> Register:
     """One comparison keeps a NaN in `a`; one in `b` takes another."""
     builder = code.builder
-    best = builder.select(builder.fcmp_ordered("<" if which == "max" else ">", a, b), b, a)
+    best = builder.select(code.isa.compare(code, "<" if which == "max" else ">", a, b), b, a)
     return best if b_is_number else builder.select(builder.fcmp_unordered("uno", b, b), b, best)
 
 
