@@ -78,7 +78,7 @@ def build_cpu(module: ModuleOp, context: Context, options: CpuOptions) -> CpuBui
         finish_lowering(module, instruction_set(cpu).machine())
         function = main_function(module)
         return CpuBuild(build_standalone(function, cpu), ports_of(function))
-    module = static_graph(module, context)
+    module = static_graph(module, context, takes_regions=True)
     ports = ports_of(main_function(module))
     return CpuBuild(_compiled(module, context, cpu, options, ports), ports)
 

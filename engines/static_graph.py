@@ -27,11 +27,14 @@ from ..rewrites.settings import set_context
 from .native.standalone import interpreted
 
 
-def static_graph(module: ModuleOp, context: Context) -> ModuleOp:
-    """The optimized graph, or an error that names what prevents it. `module` is rewritten."""
+def static_graph(module: ModuleOp, context: Context, *, takes_regions: bool = False) -> ModuleOp:
+    """The optimized graph, or an error that names what prevents it. `module` is rewritten.
+
+    With `takes_regions`, it may keep the loops and branches that can be one step.
+    """
     set_context(module, context)
     run_passes(module, [OptimizeGraph()])
-    module = _without_boundaries(main_function(module))
+    module = _without_boundaries(main_function(module), takes_regions)
     set_context(module, context)
     run_passes(module, [OptimizeGraph()])
     return module
@@ -49,14 +52,15 @@ class _StaticFacts:
         return None
 
 
-def _without_boundaries(function: FuncOp) -> ModuleOp:
+def _without_boundaries(function: FuncOp, takes_regions: bool) -> ModuleOp:
     """All of `function` as one segment. An input that has a default is fixed to it."""
     defaults, facts, fed = input_defaults(function), dict[Value, Fact](), dict[str, Value]()
     for name, argument in zip(input_names(function), function.args, strict=True):
         facts[argument] = defaults[name] if name in defaults else _static_type(name, argument)
         if name not in defaults:
             fed[name] = argument
-    segment = cut_segment(first_of(function.body.block), _StaticFacts(facts))
+    start = first_of(function.body.block)
+    segment = cut_segment(start, _StaticFacts(facts), takes_regions=takes_regions)
     if segment.end is not function.body.block.last_op:
         raise interpreted(describe(segment.end), _why_it_ends(segment))
 

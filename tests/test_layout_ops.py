@@ -7,6 +7,7 @@ from builder import Builder, assert_matches, reference
 from npuc.dialects import nn
 from npuc.dialects.tensor_types import shape
 from npuc.kernels.extents import symbol
+from onnx.reference import ReferenceEvaluator
 
 NO_ROI = np.zeros(0, np.float32)
 
@@ -138,3 +139,17 @@ def test_symbolic_dims_survive_shape_arithmetic():
     shapes = [shape(op.out) for op in ops if isinstance(op, nn.Reshape | nn.Expand)]
     batch, tokens = map(symbol, ("batch", "tokens"))
     assert shapes == [(batch, tokens, 3, 4), (batch, tokens, tokens)]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.uint8, np.int64])
+def test_the_position_of_an_extreme_is_found_natively(dtype):
+    g = Builder()
+    x = g.input(value=g.ints((3, 5, 37), 0, 4, dtype))
+    choices = {"axis": [0, 1, -1], "keepdims": [0, 1, 0], "select_last_index": [0, 0, 1]}
+    options = [dict(zip(choices, own, strict=True)) for own in zip(*choices.values(), strict=True)]
+    model = g.unchecked_model(*(op(x, **own) for op in (g.ArgMax, g.ArgMin) for own in options))
+    want = ReferenceEvaluator(model).run(None, g.feeds)
+    for engine in ("numpy", "native"):
+        program = npuc.compile(model, engine=engine)
+        assert_matches(list(program.run(g.feeds).values()), want)
+    assert {step.engine for step in program.plan} == {"native"}

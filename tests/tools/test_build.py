@@ -176,12 +176,17 @@ def test_open_dims_need_a_shape(tmp_path, capsys):
     deployed.assert_gives(g.feeds, npuc.compile(model, engine="numpy").run(g.feeds))
 
 
-def branch(g, x):
+def branch(g, x, ops=("Neg", "Softmax")):
     def arm(op):
         node = helper.make_node(op, [x], [op])
         return helper.make_graph([node], op, [], [onnx.ValueInfoProto(name=op)])
 
-    return g.If(g.input(value=True), then_branch=arm("Neg"), else_branch=arm("Abs"), name="it")
+    return g.If(g.input(value=True), then_branch=arm(ops[0]), else_branch=arm(ops[1]), name="it")
+
+
+def test_a_branch_that_is_one_step(tmp_path):
+    g = Builder()
+    check(g, [branch(g, g.input(3, 3), ("Neg", "Abs"))], tmp_path, "native")
 
 
 @pytest.mark.parametrize(
