@@ -60,3 +60,9 @@ def blaming(culprit: str) -> Generator[None]:
     except Error as error:
         error.args = (f"{culprit}: {error}",)
         raise
+
+
+def brief(name: str) -> str:
+    """For a message. TensorFlow names a fused node by all its parts, joined by semicolons."""
+    first, _, rest = name.partition(";")
+    return f"{first};..." if rest else name

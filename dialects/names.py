@@ -12,6 +12,8 @@ from urllib.parse import quote, unquote
 from xdsl.dialects.builtin import ArrayAttr, FusedLoc, NameLoc, NoneAttr, StringAttr, UnknownLoc
 from xdsl.ir import Attribute, Operation
 
+from ..errors import brief
+
 _PLAIN = " " + "".join(sorted(set(punctuation) - set('%"\\')))
 
 
@@ -50,7 +52,8 @@ def set_origin(op: Operation, nodes: Sequence[str], tensors: Sequence[str] = ())
 def describe(op: Operation) -> str:
     """How an error message names `op`."""
     nodes = node_names(op)
-    return f"node {', '.join(map(repr, nodes[-3:]))} ({op.name})" if nodes else op.name
+    listed = ", ".join(repr(brief(name)) for name in nodes[-3:])
+    return f"node {listed} ({op.name})" if nodes else op.name
 
 
 def _name(name: str, child: Attribute | None = None) -> NameLoc:

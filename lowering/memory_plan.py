@@ -10,7 +10,7 @@ from xdsl.dialects.func import FuncOp
 
 from ..dialects import loop
 from ..dialects.loop.dependence import Lifetime, lifetimes, nested
-from ..dialects.names import describe
+from ..dialects.names import describe, node_names
 from ..errors import Error, OverBudget
 from ..kernels.arrays import CACHE_LINE
 from ..kernels.extents import Extent, ceil_div, maximum
@@ -41,14 +41,24 @@ def check_budget(function: FuncOp, budget: int, threads: int) -> None:
     if (needed := needed_bytes(function, threads)) <= budget:
         return
     steps = [op for op in nested(function) if isinstance(op, loop.Step)]
-    live = [0] * len(steps)
+    live = [dict[loop.Alloc, int]() for _ in steps]
     for owner, arena in lifetimes(function).items():
         for alloc, (first, last) in arena.items():
             for time in range(len(steps))[first : last + 1]:
-                live[time] += typical(_size(alloc)) * (1 if owner is None else threads)
-    fullest = steps[live.index(max(live))]
-    culprit = describe(fullest).replace(fullest.name, fullest.kernel)
-    raise OverBudget(budget, needed, culprit)
+                live[time][alloc] = typical(_size(alloc)) * (1 if owner is None else threads)
+    step, sizes = max(zip(steps, live, strict=True), key=lambda own: sum(own[1].values()))
+    raise OverBudget(budget, needed, _culprit(step, sizes))
+
+
+def _culprit(step: loop.Step, sizes: Mapping[loop.Alloc, int]) -> str:
+    """Within a chain, it is the layer with the largest window."""
+    windows = [alloc for alloc in sizes if node_names(alloc)]
+    if not windows:
+        return describe(step).replace(step.name, step.kernel)
+    largest = max(windows, key=sizes.__getitem__)
+    layer = describe(largest).removesuffix(f" ({largest.name})")
+    window = f"their largest window ({sizes[largest]} bytes)"
+    return f"layers that run row by row; {window} is that of {layer}"
 
 
 def _end_of(allocs: Iterable[loop.Alloc]) -> int:

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+from ..errors import brief
+
 Cell: TypeAlias = str | int | float | tuple[str, ...] | tuple[int, ...] | None
 Row: TypeAlias = Mapping[str, Cell]
 
@@ -64,7 +66,7 @@ def cell_text(cell: Cell, spec: str | None = None) -> str:
             return format(cell, spec or ".6g")
         case _:
             separator = "x" if all(isinstance(part, int) for part in cell) else ", "
-            return separator.join(map(cell_text, cell))
+            return separator.join(brief(cell_text(part)) for part in cell)
 
 
 def _json_row(row: Row) -> Row:

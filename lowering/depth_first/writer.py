@@ -9,7 +9,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ...dialects import loop
 from ...dialects.loop import Builder, Schedule, View
-from ...dialects.names import nodes_of, set_origin, tensor_names
+from ...dialects.names import node_names, nodes_of, set_origin, tensor_names
 from ...dialects.tensor_types import Value
 from ...kernels.extents import Extent
 from ...kernels.reduce import identity
@@ -49,6 +49,13 @@ def write_chain(steps: Sequence[loop.Step], chain: Chain, *, threaded: bool) -> 
         loop.erase(step)
 
 
+def _name_after(window: View, writer: RowOp) -> None:
+    """So that a budget which is missed can blame one layer of the chain."""
+    alloc, step = window.buffer.owner, writer.op.parent_op()
+    assert isinstance(alloc, loop.Alloc) and step is not None
+    set_origin(alloc, node_names(step))
+
+
 class _Strip:
     def __init__(self, builder: Builder, chain: Chain, sample: Value, strip: Value) -> None:
         self._builder = builder
@@ -61,7 +68,9 @@ class _Strip:
             largest = max(slot, key=lambda buffer: chain.windows[buffer].nbytes)
             window = chain.windows[largest]
             shape = (window.kept + window.rate, row_size(largest))
-            self._windows |= dict.fromkeys(slot, builder.scratch(View.of(largest).dtype, shape))
+            place = builder.scratch(View.of(largest).dtype, shape)
+            _name_after(place, next(op for op in chain.ops if op.out.buffer is largest))
+            self._windows |= dict.fromkeys(slot, place)
         self._totals = {op: self._start_total(op) for op in chain.ops if op.is_total}
 
     def _start_total(self, op: RowOp) -> View:

@@ -53,4 +53,7 @@ def _summary(built: CpuBuild) -> Table:
     if code.stack_bytes is not None:
         sizes = {"flash_bytes": built.flash_bytes, **sizes, "stack_bytes": code.stack_bytes}
     row: Row = {"triple": code.cpu.triple, "cpu": code.cpu.name, **sizes}
-    return Table("build", "Built for", [row], dict.fromkeys(sizes, ","))
+    title = "Built for"
+    if built.regions:
+        title += " (the CPU's share: without the regions' weights, commands, RAM and driver)"
+    return Table("build", title, [row], dict.fromkeys(sizes, ","))

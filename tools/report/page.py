@@ -100,15 +100,18 @@ def _memory_figures(survey: Survey) -> Iterator[tuple[str, str, str]]:
     footprint, hardware = survey.footprint, survey.target.hardware
     flash = hardware and hardware.flash_bytes
     held = "weights and commands" if survey.cycles else "weights"
+    live = "activations"
+    if footprint.stack is not None:  # The figures are those of a bare-metal build.
+        held, live = "code and weights", "arena, inputs and outputs"
     figures = [
         ("Flash", footprint.flash, f"of {byte_size(flash)}" if flash else held),
         (
             "RAM",
             footprint.ram,
-            f"of {byte_size(hardware.sram_bytes)} SRAM" if hardware else "activations",
+            f"of {byte_size(hardware.sram_bytes)} SRAM" if hardware else live,
         ),
         ("External RAM", footprint.external_ram, "activations"),
-        ("Stack", footprint.stack, "at most"),
+        ("Stack", footprint.stack, "without the C library's"),
     ]
     for title, size, note in figures:
         if size is not None:
