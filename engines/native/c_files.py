@@ -116,10 +116,11 @@ def _stand_in(regions: Sequence[Standalone]) -> dict[str, str | bytes]:
 def _emulated_example(built: Standalone, ports: Ports) -> dict[str, str]:
     count = len(ports.inputs) + len(ports.outputs)
     counts = {"input_count": len(ports.inputs), "output_count": len(ports.outputs)}
+    cpu = built.cpu.name.replace("m85", "m55")  # GCC knows the M85 only from version 13 on.
     return {
         "main.c": _filled("an547.c", tensor_bytes=ports.nbytes + CACHE_LINE * (count + 1)),
         "an547.ld": _filled("an547.ld"),
-        "run.sh": _filled("run.sh", cpu=built.cpu.name, file_count=count, **counts),
+        "run.sh": _filled("run.sh", cpu=cpu, file_count=count, **counts),
     }
 
 

@@ -82,15 +82,22 @@ def build_standalone(function: FuncOp, cpu: Cpu, symbol: str = "model_run") -> S
     repeats = Counter(visit.step for visit in layout.visits)
     work = {step: [evaluate(n * repeats[step], {}) for n in work_of(step)] for step in layout.steps}
     text = str(generator.module)
+    object_file = compile_object(text, cpu)
     return Standalone(
         cpu,
-        compile_object(text, cpu),
+        _without_stack_note(object_file) if cpu.is_bare_metal else object_file,
         weights,
         shared + private,
         entry.errors,
         [plan_step(step, "native", None, *work[step]) for step in layout.steps],
         stack_bytes(compile_assembly(text, cpu), symbol) if cpu.is_bare_metal else None,
     )
+
+
+def _without_stack_note(object_file: bytes) -> bytes:
+    """GNU ld warns if only some objects have this empty section, and newlib's lack it."""
+    before, name, after = object_file.rpartition(b".note.GNU-stack")
+    return before + b".comment".ljust(len(name), b"\0") + after if name else object_file
 
 
 def _region_call(step: loop.Step) -> loop.Call | None:

@@ -26,47 +26,46 @@ static void *place(const struct model_tensor *tensor) {
     return start;
 }
 
-/* run.sh names the files by their places among its arguments. */
-static FILE *open_file(int place, const char *mode) {
+/* run.sh names the files by their places among its arguments. The C library keeps only a few open. */
+static FILE *open_file(int number, const char *mode) {
     char name[16];
-    sprintf(name, "file%d", place);
+    sprintf(name, "file%d", number);
     FILE *file = fopen(name, mode);
     if (!file) fail(name, "cannot be opened");
     return file;
 }
 
-static int has_more(FILE *file) { return ungetc(fgetc(file), file) != EOF; }
+/* Returns whether another sample follows. */
+static int read_input(int number, long sample, void *data) {
+    FILE *file = open_file(number, "rb");
+    size_t bytes = model_inputs[number].bytes;
+    if (fseek(file, sample * bytes, SEEK_SET) || fread(data, 1, bytes, file) != bytes) {
+        fail(model_inputs[number].name, "its file ends within a sample");
+    }
+    int has_more = bytes && fgetc(file) != EOF;
+    fclose(file);
+    return has_more;
+}
+
+static void write_output(int number, const void *data) {
+    FILE *file = open_file(MODEL_INPUT_COUNT + number, "ab");
+    size_t bytes = model_outputs[number].bytes;
+    if (fwrite(data, 1, bytes, file) != bytes || fclose(file)) {
+        fail(model_outputs[number].name, "its file cannot be written");
+    }
+}
 
 static void run_samples(void) {
-    FILE *sources[MODEL_INPUT_COUNT + 1] = {NULL}, *results[MODEL_OUTPUT_COUNT + 1] = {NULL};
     void *inputs[MODEL_INPUT_COUNT + 1] = {NULL}, *outputs[MODEL_OUTPUT_COUNT + 1] = {NULL};
-    for (int i = 0; i < MODEL_INPUT_COUNT; i++) {
-        sources[i] = open_file(i, "rb");
-        inputs[i] = place(&model_inputs[i]);
-    }
-    for (int i = 0; i < MODEL_OUTPUT_COUNT; i++) {
-        results[i] = open_file(MODEL_INPUT_COUNT + i, "wb");
-        outputs[i] = place(&model_outputs[i]);
-    }
-    int goes_on;
-    do {
+    for (int i = 0; i < MODEL_INPUT_COUNT; i++) inputs[i] = place(&model_inputs[i]);
+    for (int i = 0; i < MODEL_OUTPUT_COUNT; i++) outputs[i] = place(&model_outputs[i]);
+    for (long sample = 0, goes_on = 1; goes_on; sample++) {
         goes_on = 0;
-        for (int i = 0; i < MODEL_INPUT_COUNT; i++) {
-            size_t bytes = model_inputs[i].bytes;
-            if (fread(inputs[i], 1, bytes, sources[i]) != bytes) {
-                fail(model_inputs[i].name, "its file ends within a sample");
-            }
-            goes_on |= bytes && has_more(sources[i]);
-        }
+        for (int i = 0; i < MODEL_INPUT_COUNT; i++) goes_on |= read_input(i, sample, inputs[i]);
         int status = model_run(model_weights, arena, (const void *const *)inputs, outputs);
         if (status) fail("model", model_errors[status]);
-        for (int i = 0; i < MODEL_OUTPUT_COUNT; i++) {
-            size_t bytes = model_outputs[i].bytes;
-            if (fwrite(outputs[i], 1, bytes, results[i]) != bytes || fflush(results[i])) {
-                fail(model_outputs[i].name, "its file cannot be written");
-            }
-        }
-    } while (goes_on);
+        for (int i = 0; i < MODEL_OUTPUT_COUNT; i++) write_output(i, outputs[i]);
+    }
 }
 
 void initialise_monitor_handles(void);
