@@ -61,7 +61,7 @@ def static_int8(path: Path, calibration: Iterable[Mapping[str, np.ndarray]]) -> 
         return onnx.load(result)
 
 
-def int4_weights(path: Path, form: str) -> onnx.ModelProto:
+def int4_weights(path: Path, form: str, accuracy_level: int | None = None) -> onnx.ModelProto:
     """Blocks of 32. The form "QOperator" gives MatMulNBits, and "QDQ" a DequantizeLinear."""
     from onnxruntime.quantization import QuantFormat
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
@@ -71,7 +71,12 @@ def int4_weights(path: Path, form: str) -> onnx.ModelProto:
         model = onnx.version_converter.convert_version(model, 21)
         model.ir_version = max(model.ir_version, 10)
     quantizer = MatMulNBitsQuantizer(
-        model, bits=4, block_size=32, is_symmetric=True, quant_format=QuantFormat[form]
+        model,
+        bits=4,
+        block_size=32,
+        is_symmetric=True,
+        accuracy_level=accuracy_level,
+        quant_format=QuantFormat[form],
     )
     quantizer.process()
     return quantizer.model.model

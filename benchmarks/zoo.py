@@ -57,8 +57,13 @@ def _qdq(base: str) -> Model:
     return Model("int8", _IMAGES, lambda: static_int8(model_path(base), [feeds(base, 8)]), base)
 
 
-def _minilm_q4(form: str) -> Model:
-    return Model("compressed", _tokens, lambda: int4_weights(model_path("minilm"), form))
+def _minilm_q4(form: str, accuracy_level: int | None = None, twin: str | None = None) -> Model:
+    return Model(
+        "compressed",
+        _tokens,
+        lambda: int4_weights(model_path("minilm"), form, accuracy_level),
+        twin,
+    )
 
 
 _IMAGES, _TOKEN = _noise("input", *INPUT_SHAPE[1:]), _noise("input", DECODE_WIDTH)
@@ -77,6 +82,7 @@ MODELS = {
     "minilm_int8": Model("int8", _tokens, partial(_MINILM, "onnx/model_quantized.onnx"), "minilm"),
     "minilm_q4": _minilm_q4("QOperator"),
     "minilm_q4_dq": _minilm_q4("QDQ"),
+    "minilm_q4_a8": _minilm_q4("QOperator", 4, "minilm_q4"),
     "decode_q4": Model("compressed", _TOKEN, partial(decode_step, 0)),
     "decode_q4_a8": Model("compressed", _TOKEN, partial(decode_step, 4), "decode_q4"),
 }
