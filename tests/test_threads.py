@@ -14,6 +14,7 @@ import pytest
 from builder import Builder, assert_matches
 from kernel_checks import run_in
 from npuc.engines.native.scheduler import HELPERS
+from npuc.engines.native.stage import _durations
 
 
 def network():
@@ -99,3 +100,9 @@ def test_helpers_keep_the_memory_of_a_run_that_its_caller_left(monkeypatch):
     jobs.pop()()
     assert feed() is None
     assert_matches(program.run(FEEDS), want, rtol=0, atol=0)
+
+
+def test_a_profile_counts_the_phases_that_a_helper_ran_before_the_caller_came():
+    caller, helper, absent = [900, 901, 902], [100, 300, 700], [0, 0, 0]
+    clocks = np.array([[(0, moment) for moment in own] for own in (caller, helper, absent)])
+    np.testing.assert_allclose(_durations(clocks), [200e-9, 400e-9])

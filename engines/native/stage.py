@@ -62,18 +62,26 @@ class NativeStage:
             self._scheduler.run_alone(job, slots, state)
             return
         self._scheduler.locate(job, slots, state)
+        clocks = None if seconds is None else np.zeros((threads, len(job.phases), 2), I64)
+        take_part = partial(self._take_part, job, slots, state, clocks)
         if threads > 1:
-            HELPERS.ask([partial(self._help, job, slots, state, me) for me in range(1, threads)])
-        if seconds is None:
-            self._scheduler.take_part(job, state, 0, 0)
-            return
-        clock = np.zeros((len(job.phases), 2), I64)
-        self._scheduler.take_part(job, state, clock.ctypes.data, 0)
-        np.add.at(seconds, self.tables.phases[:, 4], np.diff(clock @ [10**9, 1]) * 1e-9)
+            HELPERS.ask([partial(take_part, me) for me in range(1, threads)])
+        take_part(0)
+        if seconds is not None and clocks is not None:
+            np.add.at(seconds, self.tables.phases[:, 4], _durations(clocks))
 
-    def _help(self, job: Job, slots: Slots, state: Array, me: int) -> None:
+    def _take_part(
+        self, job: Job, slots: Slots, state: Array, clocks: Array | None, me: int
+    ) -> None:
         """Holds on to `self` and the `slots`, since a helper may outlast the caller.
 
         It may come when the run is over, or do a whole run whose caller was interrupted.
         """
-        self._scheduler.take_part(job, state, 0, me)
+        self._scheduler.take_part(job, state, 0 if clocks is None else clocks[me].ctypes.data, me)
+
+
+def _durations(clocks: Array) -> Array:
+    """A phase starts when the first thread reaches it, which need not be the caller."""
+    moments = clocks @ [10**9, 1]
+    starts = np.where(moments > 0, moments, moments[0]).min(axis=0)
+    return np.diff(np.maximum.accumulate(starts)) * 1e-9
