@@ -1,12 +1,16 @@
 """The flags that say what a build is for, which `build` and `report` share."""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
-from ..api.build_cpu import CpuOptions
-from ..api.compiler import context_for
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
 from ..errors import Error
-from ..rewrites.rule import Context
 from . import options
+
+if TYPE_CHECKING:
+    from ..api.build_cpu import CpuOptions
+    from ..rewrites.rule import Context
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -37,6 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def context_of(args: Namespace) -> Context:
+    from ..api.compiler import context_for
+
     if args.ram and args.arena_bytes:
         raise Error("give --ram or --arena-bytes, not both")
     return context_for(
@@ -49,4 +55,6 @@ def context_of(args: Namespace) -> Context:
 
 
 def cpu_options(args: Namespace) -> CpuOptions:
+    from ..api.build_cpu import CpuOptions
+
     return CpuOptions(cpu=args.cpu, ram=args.ram, for_time=args.optimize_for == "time")

@@ -179,3 +179,11 @@ def test_threads_follow_nested_quotas(groups, files, expected, tmp_path, monkeyp
         with writing(tmp_path / name) as stream:
             stream.write(text.encode())
     assert usable_cpus(tmp_path) == expected
+
+
+def test_a_command_imports_the_builders_only_when_it_builds():
+    result = python("""
+import sys, npuc.tools.subcommands
+print(*sys.modules.keys() & ["npuc.api.build", "npuc.api.compiler", "npuc.api.quantize", "onnx"])
+""")
+    assert (result.returncode, result.stdout.strip()) == (0, "")

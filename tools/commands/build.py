@@ -1,15 +1,17 @@
 """Write the files to deploy a model: an object file and a C header, `.tflite`, or TOSA."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ...api.build import build
-from ...api.build_cpu import CpuBuild
 from .. import build_options, options
 from ..output import Row, Table, log, print_tables
-from ..program_tables import plan_table
-from ..tflite_tables import tflite_tables
+
+if TYPE_CHECKING:
+    from ...api.build_cpu import CpuBuild
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,6 +35,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
+    from ...api.build import build
+    from ...api.build_cpu import CpuBuild
+    from ..program_tables import plan_table
+    from ..tflite_tables import tflite_tables
+
     context = build_options.context_of(args)
     cpu = replace(build_options.cpu_options(args), triple=args.triple, stand_in=args.stand_in)
     graph = options.load_model(args)

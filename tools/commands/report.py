@@ -4,18 +4,11 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from ...api.build import make_io_native
-from ...api.layer_errors import errors_beside, read_errors
-from ...api.report import built_footprint, survey
-from ...api.vela import Vela
 from ...dialects.names import nodes_of
 from ...errors import Error, blaming
 from ...formats.files import writing
 from .. import build_options, options
-from ..flow.file import REPORT_FILE
 from ..output import log, print_tables
-from ..report.page import page
-from ..report.tables import all_tables, brief_tables
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,6 +34,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> None:
+    from ...api.build import make_io_native
+    from ...api.layer_errors import errors_beside, read_errors
+    from ...api.report import built_footprint, survey
+    from ...api.vela import Vela
+    from ..flow.file import REPORT_FILE
+    from ..report.page import page
+    from ..report.tables import all_tables, brief_tables
+
     context = build_options.context_of(args)
     settings = args.vela_config, args.vela_system, args.vela_memory_mode
     if any(settings) and not args.vela:
