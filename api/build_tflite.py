@@ -13,7 +13,7 @@ from ..formats.tflite.writer.c_files import c_files
 from ..formats.tflite.writer.exporter import to_subgraph
 from ..formats.tflite.writer.flatbuffer import serialize
 from ..formats.tflite.writer.subgraph import Subgraph
-from ..kernels.arrays import F32
+from ..kernels.arrays import F32, I16
 from ..lowering.passes import LowerToTflite
 from ..lowering.to_tflite import tflite_context
 from ..rewrites.pipeline import run_passes
@@ -42,6 +42,9 @@ def build_tflite(
         computing = (each for each in subgraph.operators if each.builtin != "DEQUANTIZE")
         in_floats = [each.node for each in computing if each.output.dtype == F32]
         _warn(in_floats, f"target {target.name} takes only integers, so the CPU computes floats")
+        if not any(I16 in (unit.types or ()) for unit in target.units):
+            wide = [each.node for each in subgraph.operators if each.output.dtype == I16]
+            _warn(wide, f"target {target.name} lists no int16, so the CPU may compute")
     return subgraph
 
 

@@ -47,6 +47,8 @@ _Convolution = nn.Conv | nn.ConvTranspose
 _Gathering = (
     nn.Add | nn.GlobalAveragePool | nn.AveragePool | nn.MaxPool | nn.ReduceMean | nn.Reshaping
 )
+_FIXED_RANGES = {(nn.Sigmoid, nn.Softmax): (0.0, 255 / 256), (nn.Tanh,): (-1.0, 127 / 128)}
+"""Of the results of TFLite's 8-bit kernels."""
 
 _log = logging.getLogger("npuc")
 
@@ -66,7 +68,8 @@ class ChooseRanges(Pass):
         function = main_function(module)
         seen = observations(function)
         erase_notes(function, RANGE, WIDE, NARROW, WEIGHTS, BIAS, SNR, MEASURED)  # Out of date.
-        legality = Legality(function, integer_target(module))
+        target = integer_target(module)
+        legality = Legality(function, target)
         sums = running_sums(computed_ops(function))
         refusals: list[str] = []
         for group in scale_groups(function):
@@ -75,6 +78,8 @@ class ChooseRanges(Pass):
                     RANGE.set(x, trained)
             elif refusal := legality.refusal_to_widen(group):
                 _set_range(group, seen, ranges, I8)
+                if target.arithmetic == "tflite":
+                    _cover_fixed_range(group)
                 if usual != I8:
                     refusals.append(refusal)
                     for x in group:
@@ -127,6 +132,17 @@ def _set_range(group: Group, seen: Mapping[Value, Histogram], ranges: str, codes
     low, high = RANGE_METHODS.get(ranges, automatic)([seen[x] for x in group])
     for x in group:
         RANGE.set(x, CodedRange(low, high, codes))
+
+
+def _cover_fixed_range(group: Group) -> None:
+    """A finer scale than TFLite's own would take a kernel of 16 bits."""
+    for x in group:
+        for kinds, (low, high) in _FIXED_RANGES.items():
+            if isinstance(x.owner, kinds) and (own := RANGE.get(x)):
+                is_alone = own.low >= low and own.high <= 1
+                ends = (low, high) if is_alone else (min(own.low, low), max(own.high, high))
+                for each in group:
+                    RANGE.set(each, CodedRange(*ends, I8))
 
 
 def _may_clip(group: Group) -> bool:

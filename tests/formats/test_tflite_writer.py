@@ -239,3 +239,14 @@ def test_views_move_elements_as_numpy_does(data):
         move = np.transpose if operator.builtin == "TRANSPOSE" else np.reshape
         values[operator.output] = move(values[x], parameter.data)
     np.testing.assert_array_equal(values[result], array.transpose(view.order))
+
+
+def test_neutron_gets_the_fixed_scales_and_so_no_int16(write, caplog):
+    g = Builder()
+    x = g.MatMul(g.input(1, 8), g.normal(8, 40) / 50)
+    model = g.model(g.Softmax(x), g.Tanh(x), g.Sigmoid(x))
+    subgraph = write(npuc.quantize(model, [g.feeds], target="neutron"), "neutron", io="native")
+    assert sorted(builtins(subgraph)) == ["FULLY_CONNECTED", "LOGISTIC", "SOFTMAX", "TANH"]
+    assert "int16" not in caplog.text
+    write(npuc.quantize(model, [g.feeds], target="tflite"), "neutron")
+    assert "target neutron lists no int16" in caplog.text
