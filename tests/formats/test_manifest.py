@@ -19,7 +19,7 @@ SMALL = parse_target("""
 version: 1
 extends: ethos-u55
 units: {conv: {kernel_area: 1}}
-lacks: [MaxPool]
+lacks: [MaxPool, ReduceMax]
 """)
 
 
