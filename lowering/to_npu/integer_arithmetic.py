@@ -102,6 +102,9 @@ def _addends(binary: nn.NN, context: Context) -> tuple[list[Value], float]:
     headroom = _WIDE_ADD_HEADROOM if any(map(is_wide, binary.operands)) else _ADD_HEADROOM
     step = 2 * max(parameters(source)[0] for source in sources if source) / headroom
     require(step > 0, "the scales are negative")
+    scales = {parameters(source)[0] if source else None for source in sources}
+    if len(scales) == 1 and context.target.rounding == "single":
+        step *= headroom / 2  # The bits are the same, and only so is it one job on an Ethos-U55.
     wide: list[Value] = []
     for x, source in zip(binary.operands, sources, strict=True):
         if source:
