@@ -1,4 +1,4 @@
-"""Recurrent layers, unrolled into matrix products and gates."""
+"""Recurrent layers and scans, unrolled step by step."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -8,14 +8,18 @@ from typing import TypeAlias
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Region
 
 from ...dialects import nn
+from ...dialects.definition import recording
 from ...dialects.nn.extents import reshape
 from ...dialects.nn.recurrent import NamedActivation
-from ...dialects.tensor_types import Value
-from ...kernels.arrays import Array
+from ...dialects.nn.shapes import normalize_axis
+from ...dialects.tensor_types import Tensor, Value, to_attribute
+from ...kernels.arrays import F32, Array
 from ..driver import apply_rules
 from ..examples import rand
+from ..inlining import inlined
 from ..legality import pieces, require_refused, static_extents
 from ..matching import known_array, known_rank, require
 from ..rule import Context, rule
@@ -198,6 +202,47 @@ def decompose_recurrent(op: nn.RNN | nn.GRU | nn.LSTM, context: Context) -> list
     """RNN, GRU or LSTM over a few steps -> Gemms and gates for each step"""
     require_refused(op, context)
     return _unrolled(op, _FEW_STEPS)
+
+
+def _running_sum(start: Value, x: Value) -> Sequence[Value]:
+    body = Block(arg_types=[to_attribute(Tensor(F32, (3,)))] * 2)
+    with recording() as ops:
+        total = nn.Add(*body.args).out
+        nn.Yield([total, nn.Relu(total).out])
+    body.add_ops(ops)
+    return nn.Scan(
+        [start, x],
+        body=Region(body),
+        num_scan_inputs=1,
+        scan_input_axes=(-1,),
+        scan_input_directions=(1,),
+        scan_output_axes=(1,),
+    ).results
+
+
+@rule(_running_sum, (3,), (3, 4), exactness="exact", target="npu")
+def decompose_scan(op: nn.Scan, context: Context) -> list[Value]:
+    """Scan -> a copy of its body for each step"""
+    require(not context.target.has(nn.Scan), "the target runs it")
+    require(not any(inner.regions for inner in op.body.ops), "its body has bodies of its own")
+    carried = op.inputs[: -op.num_scan_inputs]
+    scanned = zip(op.inputs[-op.num_scan_inputs :], op.input_ways, strict=True)
+    slices = [_slices(x, axis, context)[::way] for x, (axis, way) in scanned]
+    trips: list[Sequence[Value]] = []
+    for inputs in zip(*slices, strict=True):
+        results = inlined(op.body, [*carried, *inputs])
+        carried = results[: len(carried)]
+        trips.append(results[len(carried) :])
+    stacks = zip(zip(*trips, strict=True), op.output_ways, strict=True)
+    return [*carried, *(_stacked(parts[::way], axis) for parts, (axis, way) in stacks)]
+
+
+def _slices(x: Value, axis: int, context: Context) -> list[Value]:
+    axis = normalize_axis(axis, known_rank(x))
+    (steps,) = static_extents(x, slice(axis, axis + 1), "the number of steps")
+    require(steps > 0, "it has no steps")
+    require(steps <= context.target.unrolled_steps, f"{steps} steps are too many to unroll")
+    return [nn.Squeeze(part, nn.ints([axis])).out for part in pieces(x, axis, [1] * steps)]
 
 
 def unroll_layers(

@@ -20,15 +20,14 @@ from ...dialects.nn import (
     constant,
     constant_value,
     ints,
-    yielded,
 )
 from ...dialects.nn.shapes import broadcast
-from ...dialects.tensor_types import UNKNOWN, Value, dtype, shape, static_shape, type_of
+from ...dialects.tensor_types import UNKNOWN, Value, dtype, shape, static_shape
 from ...errors import ShapeError
 from ...kernels.arrays import I64
+from ..inlining import inlined
 from ..legality import runnable
 from ..matching import Miss, known_array, require
-from ..refine import set_type
 from ..rule import Context, rule
 from ..viewing import same_extents
 
@@ -45,7 +44,7 @@ def remove_constant_branch(op: If | Where, context: Context) -> list[Value]:
     condition = known_array(op.condition, "the condition")
     if isinstance(op, If):
         require(condition.size == 1, "the condition is not a single value")
-        return _inlined(op.branch(condition))
+        return inlined(op.branch(condition))
     require(condition.all() or not condition.any(), "the condition chooses from both sides")
     chosen = op.a if condition.all() else op.b
     whole = broadcast(*map(shape, op.operands))
@@ -54,24 +53,6 @@ def remove_constant_branch(op: If | Where, context: Context) -> list[Value]:
     if (dims := static_shape(op.out)) is None:
         raise Miss("the chosen side may be broadcast")
     return [runnable(Expand(chosen, ints(dims)), context).out]
-
-
-def _inlined(region: Region) -> list[Value]:
-    """Copy the ops of `region`, with their names, and return what the copies yield."""
-    copies: dict[Value, Value] = {}
-    for op in list(region.block.ops)[:-1]:
-        if not isinstance(op, NN):
-            raise Miss(f"{op.name} cannot leave its branch")
-        regions = {field.name: Region() for field in op.region_fields}
-        for old, new in zip(op.regions, regions.values(), strict=True):
-            old.clone_into(new, value_mapper=copies)
-        copy = op.with_operands([copies.get(value, value) for value in op.operands], **regions)
-        copy.location = op.location
-        for result, fresh in zip(op.results, copy.results, strict=True):
-            if type_of(fresh).compatible(type_of(result)):
-                set_type(fresh, type_of(fresh).refined(type_of(result)))
-            copies[result] = fresh
-    return [copies.get(value, value) for value in yielded(region)]
 
 
 def _ill_typed_else(x: Value) -> NN:

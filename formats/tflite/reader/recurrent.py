@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from math import prod
 
+import numpy as np
 from xdsl.ir import Block
 
 from ....dialects import nn
 from ....dialects.definition import recording
 from ....dialects.tensor_types import Tensor, Value, dtype, extents, to_attribute
 from ....errors import Error
-from ....kernels.arrays import is_float
-from .contents import FileTensor
-from .grids import as_real, as_stored, grid_of, transposed
+from ....kernels.arrays import F32, I16, is_float
+from .contents import FileTensor, Grid
+from .grids import as_real, as_stored, dequantized, grid_of, quantized, transposed
 from .node import Node, activation, rank_of, reads, reshaped
 from .products import bias, weights
 from .scope import region_of
@@ -59,15 +60,15 @@ def svdf(node: Node) -> Value:
     return y
 
 
-_GATES = range(4)
-"""Input, forget, cell and output."""
+_GATES = _INPUT, _FORGET, _CANDIDATE, _OUTPUT = range(4)
 _INPUT_WEIGHTS = 1
 _RECURRENT_WEIGHTS = 5
 _BIASES = 12
 _HIDDEN = 18
 _CELL = 19
-_GATE_LIMIT = 8
-"""In integers, each product of a gate has 3 bits before the point."""
+_SUM_SCALE = 2**-12
+_GATE_SCALE = 2**-15
+"""The integer kernel's int16 steps, before a gate's activation and after it."""
 
 
 @reads("UNIDIRECTIONAL_SEQUENCE_LSTM", options="UnidirectionalSequenceLSTM")
@@ -102,21 +103,27 @@ def lstm(node: Node) -> Value:
     return as_real(y, node.output)  # The kernel copies the codes.
 
 
-def _saturated(node: Node, product: Value) -> Value:
+def _rounded(node: Node, x: Value, scale: float) -> Value:
+    """As the kernel holds it between two of its steps."""
     if is_float(node.tensor(0).dtype):
-        return product
-    low, high = (nn.constant_like(product, bound) for bound in (-_GATE_LIMIT, _GATE_LIMIT))
-    return nn.Clip(product, low, high).out
+        return x
+    grid = _int16_grid(scale)
+    return dequantized(quantized(x, grid, I16), grid)
+
+
+def _int16_grid(scale: float) -> Grid:
+    return Grid(np.array([scale], F32), np.zeros(1, I16))
 
 
 def _drive(node: Node, x: Value, gate: int) -> Value:
-    """What the input adds to a gate, at all steps."""
+    """What the input adds to a gate, at all steps. In integers these are codes."""
     y = nn.MatMul(x, transposed(_matrix(node, _INPUT_WEIGHTS + gate), (1, 0))).out
     if (b := bias(node, _BIASES + gate, x=0, w=_INPUT_WEIGHTS + gate)) is None:
         raise Error(f"input {_BIASES + gate} is missing")
     if prod(extents(b)) != extents(y)[2]:
         raise Error(f"input {_BIASES + gate} is not a bias for {extents(y)[2]} units")
-    return _saturated(node, nn.Add(y, b).out)
+    y = nn.Add(y, b).out
+    return y if is_float(node.tensor(0).dtype) else quantized(y, _int16_grid(_SUM_SCALE), I16)
 
 
 def _lstm_step(
@@ -127,17 +134,26 @@ def _lstm_step(
 ) -> tuple[Value, Value]:
     """The next hidden state and the next cell, as they are stored."""
     hidden, cell = map(as_real, arguments, variables)
-    entering, forget, candidate, leaving = (
-        nn.Add(drive, _saturated(node, nn.Gemm(hidden, r, transB=True).out)).out
-        for drive, r in zip(arguments[2:], recurrent, strict=True)
-    )
-    kept = nn.Mul(nn.Sigmoid(forget).out, cell).out
-    cell = nn.Add(kept, nn.Mul(nn.Sigmoid(entering).out, nn.Tanh(candidate).out).out).out
+
+    def gate(position: int, function: type[nn.Sigmoid | nn.Tanh] = nn.Sigmoid) -> Value:
+        drive = arguments[len(variables) + position]
+        if not is_float(dtype(drive)):
+            drive = dequantized(drive, _int16_grid(_SUM_SCALE))
+        recalled = _rounded(node, nn.Gemm(hidden, recurrent[position], transB=True).out, _SUM_SCALE)
+        total = _rounded(node, nn.Add(drive, recalled).out, _SUM_SCALE)
+        return _rounded(node, function(total).out, _GATE_SCALE)
+
+    def like_cell(x: Value) -> Value:
+        return as_real(as_stored(x, variables[1]), variables[1])
+
+    kept = like_cell(nn.Mul(gate(_FORGET), cell).out)
+    entering = like_cell(nn.Mul(gate(_INPUT), gate(_CANDIDATE, nn.Tanh)).out)
+    cell = nn.Add(kept, entering).out
     if (limit := node.option("cell_clip")) > 0:
         cell = nn.Clip(cell, nn.constant_like(cell, -limit), nn.constant_like(cell, limit)).out
     cell = as_stored(cell, variables[1])
-    hidden = nn.Mul(nn.Sigmoid(leaving).out, nn.Tanh(as_real(cell, variables[1])).out).out
-    return as_stored(hidden, variables[0]), cell
+    squashed = _rounded(node, nn.Tanh(as_real(cell, variables[1])).out, _GATE_SCALE)
+    return as_stored(nn.Mul(gate(_OUTPUT), squashed).out, variables[0]), cell
 
 
 @reads("VAR_HANDLE", options="VarHandle")
