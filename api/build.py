@@ -1,12 +1,16 @@
 """From a graph with static shapes to a folder of files to deploy."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from ..dialects.function import (
+    initial_states,
     main_function,
+    next_state,
 )
 from ..dialects.loop import is_lowered
 from ..errors import Error
@@ -18,9 +22,12 @@ from ..rewrites.pipeline import run_passes
 from ..rewrites.rule import Context
 from ..rewrites.settings import set_context
 from ..targets.emitters import FORMATS
+from ..targets.files import amended
 from ..targets.target import Target
 from .build_cpu import DEFAULTS, CpuBuild, CpuOptions, build_cpu
 from .graph import Graph
+
+_log = logging.getLogger("npuc")
 
 
 def build(
@@ -34,6 +41,7 @@ def build(
 ) -> CpuBuild | Subgraph | None:
     """Write `folder` atomically, and return CPU code or a TFLite model. `graph` is rewritten."""
     target = _exporting(context.target, format)
+    _note_states(graph.module)
     if target.export == "tflite":
         from ..lowering.to_tflite import tflite_context
         from .build_tflite import build_tflite
@@ -65,13 +73,25 @@ def build(
         return built
 
 
+def _note_states(module: ModuleOp) -> None:
+    for name, initial in initial_states(main_function(module)).items():
+        values = np.unique(initial.data)
+        start = f"filled with {values[0]}" if values.size == 1 else "at its default in the model"
+        _log.warning(
+            "the input %r is state: start it %s, and copy the output %r to it after each call",
+            name,
+            start,
+            next_state(name),
+        )
+
+
 def _exporting(target: Target, format: str | None) -> Target:
     """`target`, with the format that it is to be built in."""
     if target.portable:
         raise Error(f"target {target.name} is no processor; `npuc optimize` writes models for it")
     if not target.quantized and format == "tosa":
         raise Error(f"--format tosa is for NPU targets, not for {target.name}")
-    target = replace(target, export=format) if format else target
+    target = target if format in (None, target.export) else amended(target, export=format)
     if not target.quantized and target.export not in ("none", *FORMATS):
         raise Error(f"emitter {target.export} is for NPU regions, which need `quantized: true`")
     return target

@@ -132,6 +132,17 @@ def input_defaults(function: FuncOp) -> dict[str, TensorData]:
     return {name: data for name, data in found.items() if isinstance(data, TensorData)}
 
 
+def next_state(name: str) -> str:
+    """The output that holds what the input `name` is to be in the next call."""
+    return f"{name}.next"
+
+
+def initial_states(function: FuncOp) -> dict[str, TensorData]:
+    """Those defaults that hold only for the first call."""
+    outputs = output_names(function)
+    return {name: x for name, x in input_defaults(function).items() if next_state(name) in outputs}
+
+
 def check_signature(function: FuncOp) -> None:
     """Refuse what the functions above would drop, or could not tell apart."""
     if function.is_declaration:

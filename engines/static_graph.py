@@ -8,6 +8,7 @@ from xdsl.ir import Block
 
 from ..dialects import nn
 from ..dialects.function import (
+    initial_states,
     input_defaults,
     input_names,
     main_function,
@@ -53,8 +54,11 @@ class _StaticFacts:
 
 
 def _without_boundaries(function: FuncOp, takes_regions: bool) -> ModuleOp:
-    """All of `function` as one segment. An input that has a default is fixed to it."""
-    defaults, facts, fed = input_defaults(function), dict[Value, Fact](), dict[str, Value]()
+    """`function` as one segment. An input with a default is fixed to it, unless it is state."""
+    states = initial_states(function)
+    defaults = {name: x for name, x in input_defaults(function).items() if name not in states}
+    facts: dict[Value, Fact] = {}
+    fed: dict[str, Value] = {}
     for name, argument in zip(input_names(function), function.args, strict=True):
         facts[argument] = defaults[name] if name in defaults else _static_type(name, argument)
         if name not in defaults:

@@ -11,9 +11,11 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ..dialects import nn, quant
 from ..dialects.definition import recording
 from ..dialects.function import (
+    initial_states,
     input_defaults,
     input_names,
     main_function,
+    next_state,
     output_names,
     returned,
     update_signature,
@@ -47,10 +49,13 @@ class NativeIo(Pass):
         defaults = input_defaults(function)
         end = function.body.block.last_op
         assert end is not None
+        fed_back = set(map(next_state, initial_states(function)))
+        kept = [name in fed_back for name in output_names(function)]
+        ends = list(zip(end.operands, kept, strict=True))
         with recording() as built:
-            outputs = {y: _native_output(y) for y in dict.fromkeys(returned(function))}
+            native = {y: _native_output(y) for y, is_kept in dict.fromkeys(ends) if not is_kept}
         Rewriter.insert_op(built, InsertPoint.before(end))
-        end.operands = [outputs[y] for y in end.operands]
+        end.operands = [y if is_kept else native[y] for y, is_kept in ends]
         for name, x in zip(input_names(function), function.args, strict=True):
             if name not in defaults:
                 _make_input_native(x, InsertPoint.at_start(function.body.block))

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias, get_args
 
+import yaml
 from xdsl.ir import Operation
 
 from ..dialects import nn, quant
@@ -47,6 +48,13 @@ def load_target(source: TargetSource) -> Target:
         raise Error(f"unknown target {source!r}{suggestion(source, [*SHIPPED, 'a .yaml file'])}")
     text = read_text(path)
     return replace(_target(parse_yaml(text, str(path)), path.stem), text=text)
+
+
+def amended(target: Target, **keys: object) -> Target:
+    """`target` with these keys of its file set. A module remembers that, unlike a `replace`."""
+    shipped = {"version": 1, "name": target.name, "extends": target.name}
+    stated = yaml.safe_load(target.text) if target.text else shipped
+    return parse_target(yaml.safe_dump(stated | keys, sort_keys=False), target.name)
 
 
 def parse_target(text: str, name: str = "custom") -> Target:

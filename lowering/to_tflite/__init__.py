@@ -4,28 +4,27 @@ TFLite's operators are as large as those of `nn` and carry scales, which `npu` h
 multipliers. So the file is written from here.
 """
 
-from dataclasses import replace
-
 from xdsl.dialects.builtin import ModuleOp
 
-from ...dialects import nn
 from ...dialects.function import main_function
 from ...rewrites.decompose.recurrent import unroll_layers
 from ...rewrites.rule import Context
-from ...targets.files import load_target
+from ...targets.files import amended, load_target
 from .affine import absorb_affine
 from .editing import rewrite_all
 from .in_integers import spell_in_integers
 from .scales import add_scales
 from .spelling import spell_out
 
+_LACKING = ["attention", "rotary_embedding", "glu", "einsum", "pow", "scan"]
 _MOST_STEPS = 1024
 
 
 def tflite_context() -> Context:
     """The one to optimize in: its rules recover what has an operator, and take the rest apart."""
-    lacking = nn.Attention, nn.RotaryEmbedding, nn.GLU, nn.Einsum, nn.Pow, nn.Recurrent
-    return Context(target=replace(load_target("tflite"), lacks=lacking, unrolled_steps=_MOST_STEPS))
+    return Context(
+        target=amended(load_target("tflite"), lacks=_LACKING, unrolled_steps=_MOST_STEPS)
+    )
 
 
 def lower_to_tflite(module: ModuleOp) -> None:

@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 from builder import Builder
 from flatbuffers.table import Table
-from npu_cases import CASES, model_of
-from npuc.api.build_npu import build_npu
+from npu_cases import CASES, Quantized, model_of
+from npuc.api.build import build
+from npuc.api.build_npu import build_npu, partitioned
+from npuc.api.compiler import context_for
+from npuc.dialects import nn, quant
 from npuc.formats.tosa.schema import Op, Type
 from npuc.targets.files import load_target
 
@@ -118,6 +121,29 @@ def test_a_rescale_follows_its_accumulator_directly(name, expected, tmp_path):
 def test_an_average_that_keeps_its_scale_reads_no_weights(tmp_path):
     ops = [o.op for o in computing(built("averages_on_one_grid", tmp_path)[1])]
     assert ops.count(Op.AVG_POOL2D) >= 2
+
+
+def test_addends_of_one_scale_are_only_widened():
+    g = Quantized()
+    x = g.x(1, 3, 4, 4)
+    model = g.model(g.q(g.Add(x, g.Transpose(x, perm=[0, 1, 3, 2])), 0.047, 2))
+    function = partitioned(npuc.load(model), load_target("ethos-u55"))
+    rescales = [op for op in function.walk() if isinstance(op, quant.FixedRescale)]
+    widenings = [op for op in rescales if op.to == np.int32]
+    gains = [
+        nn.constant_value(op.multiplier) / 2.0 ** nn.constant_value(op.shift) for op in widenings
+    ]
+    assert set(gains) == {1}
+
+
+@pytest.mark.parametrize("target", ["npu", "mine.yaml"])
+def test_the_format_flag_keeps_on_the_cpu_what_tosa_cannot_say(target, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text("{version: 1, extends: npu, export: tflite}")
+    graph = npuc.load(model_of("best_class", np.int8)[0])
+    build(graph, context_for(target, ()), tmp_path / "out", format="tosa")
+    steps = json.loads((tmp_path / "out/manifest.json").read_text())["steps"]
+    assert {step["device"] for step in steps} == {"cpu", "npu"}
 
 
 def test_pads_that_no_window_reaches_are_dropped(tmp_path):

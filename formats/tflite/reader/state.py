@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.ir import Block
 
 from ....dialects import nn
+from ....dialects.function import next_state
 from ....dialects.tensor_data import TensorData
 from ....dialects.tensor_types import Tensor, Value, to_attribute, type_of
 from ....errors import Error
@@ -62,7 +63,7 @@ class State:
         self._values[name] = value
 
     def outputs(self) -> dict[str, Value]:
-        return {f"{name}.next": value for name, value in self._values.items()}
+        return {next_state(name): value for name, value in self._values.items()}
 
 
 def _filled(type: Tensor, code: int) -> Array:
