@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..dialects import nn, npu
+from ..dialects import nn, npu, quant
 from ..dialects.function import input_names, main_function, output_names, returned
 from ..dialects.loop import is_lowered
 from ..dialects.names import node_names
@@ -28,7 +28,7 @@ from ..targets.target import Target
 from .build_cpu import DEFAULTS, CpuOptions, build_cpu
 from .graph import Graph
 from .layer_errors import Errors, errors_of
-from .layer_names import CONVERSIONS, layer_name
+from .layer_names import CONVERSIONS, PRODUCTS, layer_name
 from .vela import Compiled, Vela
 
 _NEAR_MISS = 3
@@ -186,9 +186,29 @@ def _numbered(ops: Iterable[object], numbers: dict[object, int]) -> tuple[int, .
 
 
 def _op_types(model: FuncOp) -> dict[str, str]:
-    """By node name, in order. A node that is imported as several ops goes by the last."""
-    ops = (op for op in model.walk() if isinstance(op, nn.NN))
-    return {name: op.onnx or op.name.partition(".")[2] for op in ops for name in node_names(op)}
+    """By node name, in order. A node of several ops goes by the last of the most prominent."""
+    ranked: dict[str, tuple[int, str]] = {}
+    for op in model.walk():
+        if isinstance(op, nn.NN):
+            rank, kind = _prominence(op), op.onnx or op.name.partition(".")[2]
+            for name in node_names(op):
+                if name not in ranked or rank >= ranked[name][0]:
+                    ranked[name] = rank, kind
+    return {name: kind for name, (_, kind) in ranked.items()}
+
+
+def _prominence(op: nn.NN) -> int:
+    """A TFLite operator comes with conversions, transposes and an activation around its work."""
+    lesser = (
+        nn.Constant,
+        quant.Quantize | quant.Dequantize,
+        nn.Transpose,
+        nn.Reshape,
+        nn.Relu | nn.Clip,
+    )
+    if op.onnx in PRODUCTS:
+        return len(lesser) + 1
+    return next((rank for rank, kind in enumerate(lesser) if isinstance(op, kind)), len(lesser))
 
 
 def _layers(

@@ -1,5 +1,6 @@
 """A `.tflite` file as a model: its interface, the commands, and files that are refused."""
 
+import json
 import re
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import npuc
 import numpy as np
 import pytest
 from npuc.dialects import quant
+from npuc.dialects.function import initial_states, main_function
 from npuc.dialects.names import node_names
 from npuc.tools import cli, opt
 from pages import DOCS
@@ -22,6 +24,7 @@ from tflite_builder import (
     packed,
     random_values,
     run_litert,
+    run_micro,
     schema,
 )
 from tflite_cases import CASES, TANH, act, conv, filled, layer, lstm, running_total
@@ -207,3 +210,44 @@ def test_a_damaged_file_is_read_or_refused():
                 assert not isinstance(error, MemoryError)
                 refusals += 1
     assert len(CASES) < refusals < 5 * len(CASES)
+
+
+@pytest.mark.parametrize("name", ["lstm-int8", "lstm-float32", "svdf-int16", "variables"])
+def test_a_written_file_takes_its_state_as_inputs(name, tmp_path, caplog):
+    case = CASES[name]
+    source = tmp_path / "in.tflite"
+    source.write_bytes(build(*case.nets))
+    flags = ["--target", "tflite", "--io", "native", "-o", str(tmp_path / "out")]
+    assert cli.main(["build", str(source), *flags]) == 0
+    assert "is state: start it" in caplog.text
+    rng = np.random.default_rng(0)
+    calls = [[random_values(t, rng) for t in case.nets[0].inputs] for _ in range(3)]
+    function = main_function(npuc.load(source).module)
+    state = [initial.data.copy() for initial in initial_states(function).values()]
+    written = (tmp_path / "out/model.tflite").read_bytes()
+    for feeds, (wanted,) in zip(calls, case.judge(source.read_bytes(), calls), strict=True):
+        ((y, *state),) = run_micro(written, [[*feeds, *state]])
+        limit = 1e-5 if y.dtype == np.float32 else 1
+        np.testing.assert_allclose(y.astype(float), wanted, atol=limit)
+
+
+def test_an_lstm_is_one_region_with_its_state_at_the_edges(tmp_path):
+    (source := tmp_path / "in.tflite").write_bytes(build(*CASES["lstm-int8"].nets))
+    assert cli.main(["build", str(source), "--target", "ethos-u85", "-o", str(tmp_path / "o")]) == 0
+    manifest = json.loads((tmp_path / "o/manifest.json").read_text())
+    assert [step["device"] for step in manifest["steps"]] == ["npu"]
+    assert len(manifest["inputs"]) == len(manifest["outputs"]) == 3
+
+
+def test_a_report_names_layers_for_their_work_and_nodes_briefly(tmp_path, capsys):
+    net = classifier()
+    net.ops[0].outputs[0].name = "block/Relu;block/BiasAdd;block/Conv2D"
+    (source := tmp_path / "in.tflite").write_bytes(build(net))
+    assert cli.main(["report", str(source), "--target", "ethos-u55", "--json"]) == 0
+    first = json.loads(capsys.readouterr().out)["layers"][0]
+    assert (first["name"], first["nodes"][0]) == ("conv 3x3", "block/Relu")
+
+
+def test_a_sum_that_copies_a_fault_of_tflite_micro_says_so(caplog):
+    npuc.load(build(*CASES["ADD_N-int8"].nets))
+    assert "off by its input's zero point" in caplog.text

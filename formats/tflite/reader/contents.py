@@ -1,6 +1,8 @@
 """What a `.tflite` file holds, as plain data."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import Any, NamedTuple
 
@@ -82,5 +84,21 @@ class Subgraph:
     outputs: Ints
 
     def node_name(self, operator: Operator) -> str:
-        """An operator has no name of its own, so it goes by its first output's."""
-        return self.tensors[operator.outputs[0]].name if operator.outputs else operator.kind
+        """An operator has no name of its own, so it goes by its first output's.
+
+        The converter joins the names of all that it has fused with ";". The first will often do.
+        """
+        if not operator.outputs:
+            return operator.kind
+        name = self.tensors[operator.outputs[0]].name
+        short = _first_part(name)
+        return short if short and self._first_parts[short] == 1 else name
+
+    @cached_property
+    def _first_parts(self) -> Counter[str]:
+        firsts = (operator.outputs[0] for operator in self.operators if operator.outputs)
+        return Counter(_first_part(self.tensors[index].name) for index in firsts)
+
+
+def _first_part(name: str) -> str:
+    return name.partition(";")[0]

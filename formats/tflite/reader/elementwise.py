@@ -1,5 +1,6 @@
 """Arithmetic, activations, comparisons, logic and casts."""
 
+import logging
 from collections.abc import Callable
 from functools import reduce
 
@@ -82,6 +83,11 @@ def as_micro_sums(node: Node, total: Value) -> Value:
     grid = grid_of(node.tensor(0))
     if grid is None or not grid.zero_points.any():
         return total
+    logging.getLogger("npuc").warning(
+        "%s %r is read as TFLite Micro computes it, which is off by its input's zero point",
+        node.kind,
+        node.output.name,
+    )
     return nn.Sub(total, nn.constant_like(total, grid.scales[0] * grid.zero_points[0])).out
 
 
