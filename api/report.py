@@ -127,7 +127,8 @@ def survey(
         raise Error("it is lowered to loops already; give the model that it came from")
     op_types = _op_types(model)
     errors = errors or errors_of(graph)
-    module = static_graph(graph.module, context)
+    is_cpu_code = not context.target.quantized and context.target.export == "none"
+    module = static_graph(graph.module, context, takes_regions=is_cpu_code)
     # The rules have done all that they can, so this run only collects their reasons.
     missed = _near_misses(optimize_graph(module, context))
     run_passes(module, [LowerToNpu()])

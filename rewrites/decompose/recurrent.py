@@ -10,7 +10,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Region
 
-from ...dialects import nn
+from ...dialects import nn, quant
 from ...dialects.definition import recording
 from ...dialects.nn.extents import reshape
 from ...dialects.nn.recurrent import NamedActivation
@@ -208,7 +208,7 @@ def _running_sum(start: Value, x: Value) -> Sequence[Value]:
     body = Block(arg_types=[to_attribute(Tensor(F32, (3,)))] * 2)
     with recording() as ops:
         total = nn.Add(*body.args).out
-        nn.Yield([total, nn.Relu(total).out])
+        nn.Yield([total, quant.Quantize(total, nn.constant(0.1, F32)).out])
     body.add_ops(ops)
     return nn.Scan(
         [start, x],
@@ -225,6 +225,8 @@ def decompose_scan(op: nn.Scan, context: Context) -> list[Value]:
     """Scan -> a copy of its body for each step"""
     require(not context.target.has(nn.Scan), "the target runs it")
     require(not any(inner.regions for inner in op.body.ops), "its body has bodies of its own")
+    is_quantized = any(isinstance(inner, quant.Quantize) for inner in op.body.ops)
+    require(is_quantized or not context.target.quantized, "its steps would stay on the CPU")
     carried = op.inputs[: -op.num_scan_inputs]
     scanned = zip(op.inputs[-op.num_scan_inputs :], op.input_ways, strict=True)
     slices = [_slices(x, axis, context)[::way] for x, (axis, way) in scanned]

@@ -251,3 +251,10 @@ def test_a_report_names_layers_for_their_work_and_nodes_briefly(tmp_path, capsys
 def test_a_sum_that_copies_a_fault_of_tflite_micro_says_so(caplog):
     npuc.load(build(*CASES["ADD_N-int8"].nets))
     assert "off by its input's zero point" in caplog.text
+
+
+def test_a_report_counts_the_steps_of_an_lstm_that_stays_a_loop(tmp_path, capsys):
+    (source := tmp_path / "in.tflite").write_bytes(build(*CASES["lstm-int8"].nets))
+    assert cli.main(["report", str(source), "--json"]) == 0
+    (summary,) = json.loads(capsys.readouterr().out)["summary"]
+    assert summary["macs"] == 3 * 4 * 4 * 6 * (5 + 6)
