@@ -25,10 +25,12 @@ from ..errors import Error, blaming
 from ..kernels.arrays import F32, F64, I8, I32, Array
 from ..rewrites.evaluate import evaluate_function
 from ..rewrites.pipeline import Pass
+from ..rewrites.settings import context_of
 from .bodies import Body, evaluate_bodies, has_ranges, quantized_bodies
 from .grid import grids_of
 from .integer_ops import computed_ops, in_integers, reads_rounded
 from .layers import Layer, layer_of
+from .repeats import is_repeated
 from .rounding import LARGEST_BIAS
 
 ENTRY = "it only marks where a value enters a body"
@@ -60,9 +62,12 @@ class InsertQdq(Pass):
                 raise Error(f"{describe(op)} is fitted, but is no layer that computes in integers")
         round_values(grids, lambda x: _through_grid(x, grids[x]))
         written: _Written = {}
+        shared = _shared_layers([layer.op for layer, *_ in layers], module)
         for layer, input_scale, codes, scales in layers:
             with blaming(describe(layer.op)):
-                _write_layer(layer, input_scale, codes, scales, written)
+                _write_layer(
+                    layer, input_scale, codes, scales, written if layer.op in shared else {}
+                )
         _drop_entries(function)
         _drop_repeated_rounding(function)
         clear_marks(function)
@@ -135,6 +140,16 @@ def _drop_repeated_rounding(function: FuncOp) -> None:
 def _on_one_grid(*ops: quant.Linear) -> bool:
     grids = set(map(Grid.of, ops))
     return len(grids) == 1 and None not in grids
+
+
+def _shared_layers(ops: Iterable[Operation], module: ModuleOp) -> set[Operation]:
+    """The steps that store their weights once, which only a model for a device has.
+
+    ONNX Runtime cannot load shared weights in its precise mode.
+    """
+    target = context_of(module, default_target="npu").target
+    is_for_device = target.export != "none" or target.arithmetic == "tflite"
+    return set(filter(is_repeated, ops)) if is_for_device else set()
 
 
 def _through_grid(x: Value, grid: Grid) -> Value:

@@ -10,13 +10,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from xdsl.ir import Operation
 
 from ..dialects import nn, quant
+from ..dialects.names import node_names
 from ..dialects.quant.notes import FLOAT
 from ..dialects.tensor_types import Value, rank
 from .layers import layer_of
 
 
 def is_repeated(op: Operation) -> bool:
-    """Whether it is an integer product of rows, with weights that another such product has too."""
+    """Whether it is an integer product of rows, that another step of its layer repeats."""
 
     def is_step(op: Operation) -> bool:
         takes_rows = isinstance(op, nn.Gemm | nn.MatMul) and rank(op.a) == 2
@@ -24,8 +25,10 @@ def is_repeated(op: Operation) -> bool:
 
     if not is_step(op):
         return False
+    layer = set(node_names(op))  # Two layers with tied weights have ranges of their own.
     others = (use.operation for use in op.operands[1].uses if use.operation is not op)
-    return any(is_step(other) and _role(other) == _role(op) for other in others)
+    steps = (other for other in others if not layer.isdisjoint(node_names(other)))
+    return any(is_step(other) and _role(other) == _role(op) for other in steps)
 
 
 def counterparts(ops: Sequence[Operation]) -> list[list[Value]]:

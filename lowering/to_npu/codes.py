@@ -19,6 +19,11 @@ from .post_ops import beginning, begun_by
 from .support import constant_result, reshaped, supported, transposed
 
 
+def as_codes(x: Value, scale: float = 0.05) -> Value:
+    """For examples: `x` through the Quantize of `rounded`."""
+    return quant.Quantize(x, nn.constant(scale), nn.constant(3, I8)).out
+
+
 def rounded(x: Value, scale: float = 0.05) -> Value:
     """For examples: `x` through Quantize and Dequantize."""
     parameters = nn.constant(scale), nn.constant(3, I8)

@@ -9,7 +9,7 @@ from ...rewrites.legality import softmax_axes
 from ...rewrites.matching import producer, require
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
-from .codes import rounded
+from .codes import as_codes, rounded
 from .fixed_point import CODE_TYPES, fixed, parameters, real_constant, require_integer_only
 from .support import constant_result, supported
 
@@ -38,7 +38,7 @@ def _scaled_codes(value: Value) -> tuple[Value, float, float]:
 
 def _causal(x: Value) -> Value:
     mask = nn.constant(np.triu(np.full((3, 3), -np.inf), 1), F32)
-    return nn.Softmax(nn.Add(rounded(x), mask).out).out
+    return as_codes(nn.Softmax(nn.Add(rounded(x), mask).out).out, 1 / 120)
 
 
 @rule(_causal, (3, 3), exactness="approximate", stage="lowering", target="npu")

@@ -20,7 +20,7 @@ from ...rewrites.matching import Miss, known_array, producer, require
 from ...rewrites.pieces import Cut, cut_out, sliced
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel, require_kernel_operands
-from .codes import rounded
+from .codes import as_codes, rounded
 from .fixed_point import fixed, parameters, real_constant, require_integer_only
 from .support import channels_first, channels_last, reshaped, supported
 
@@ -114,7 +114,7 @@ def _image_taps(op: nn.Resize, context: Context) -> tuple[quant.Dequantize, Sequ
 
 
 def _doubled(x: Value) -> Value:
-    return rounded(nn.Resize(rounded(x), None, nn.constant([1, 1, 2, 2.0]), mode="linear").out)
+    return as_codes(nn.Resize(rounded(x), None, nn.constant([1, 1, 2, 2.0]), mode="linear").out)
 
 
 @rule(_doubled, (1, 2, 3, 4), exactness="approximate", stage="lowering", target="ethos-u85")
@@ -139,7 +139,7 @@ def quant_interpolate(op: nn.Resize, context: Context) -> Value:
     return source.replacing(x=channels_first(codes)).out
 
 
-@rule(_doubled, (1, 2, 3, 4), stage="lowering", target="npu")
+@rule(_doubled, (1, 2, 3, 4), exactness="approximate", stage="lowering", target="npu")
 def quant_resize_to_depthwise(op: nn.Resize, context: Context) -> Value:
     """Resize(DQ(x)), linear, by whole factors -> repeated rows, a depthwise Conv for each column"""
     source, taps = _image_taps(op, context)

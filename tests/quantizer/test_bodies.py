@@ -27,7 +27,7 @@ NESTED = """g (float[4,16] x, bool c) => (float[4,16] y) {
 def model_of(text):
     model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 21]>' + text)
     v, w = np.random.default_rng(0).normal(0, 0.25, (2, 16, 16)).astype("f")
-    for name, array in {"v": v, "w": w, "n": np.array(3)}.items():
+    for name, array in {"v": v, "w": w, "n": np.array(2)}.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
     return model
 

@@ -6,6 +6,7 @@ import onnx
 import onnxruntime
 import pytest
 from builder import Builder, reference
+from npu_cases import recurrent_network
 from npuc.quantizer.noise import decibels
 
 
@@ -54,3 +55,16 @@ def test_tied_weights_load_in_the_precise_mode():
     model = g.model(g.MatMul(g.Relu(g.MatMul(g.input(2, 16), weights)), weights))
     result = npuc.quantize(model, [g.feeds], compensate_rounding=False, equalize=False).to_onnx()
     assert agreement(result, g.feeds, precise=True) > 35
+
+
+def test_layers_with_tied_weights_keep_their_own_ranges():
+    g = Builder()
+    weights = g.normal(16, 16)
+    model = g.model(g.MatMul(g.Relu(g.MatMul(g.input(2, 16), weights)), weights))
+    nodes = npuc.quantize(model, [g.feeds], equalize=False).to_onnx().graph.node
+    assert len({node.input[1] for node in nodes if node.op_type == "QuantizeLinear"}) == 3
+
+
+def test_an_unrolled_layer_loads_in_the_precise_mode():
+    model, samples = recurrent_network("GRU", steps=3)
+    assert agreement(npuc.quantize(model, samples[:2]).to_onnx(), samples[0], precise=True) > 25

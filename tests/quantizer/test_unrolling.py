@@ -43,7 +43,7 @@ def test_the_cell_of_an_lstm_gets_sixteen_bits_even_where_tables_take_eight():
     model, samples = recurrent_network("LSTM", steps=4)
     report = npuc.quantize(model, samples[:2], target="ethos-u55").quantization
     wide = [layer["op"] for layer in report["layers"] if layer["precision"] == "int16"]
-    assert (wide, report["npu_regions"]) == (["nn.mul", "nn.add", "nn.mul", "nn.add", "nn.mul"], 1)
+    assert (wide, report["npu_regions"]) == (["nn.mul", "nn.add"] * 3, 1)
 
 
 @pytest.mark.parametrize("options", [{"target": "npu"}, {"keep_float": ["layer"]}])
