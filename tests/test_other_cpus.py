@@ -67,6 +67,7 @@ def assembly_for(cpu, model, monkeypatch):
     monkeypatch.setattr("npuc.api.compiler.host_cpu", lambda: cpu)
     monkeypatch.setattr(compiler, "host_cpu", lambda: cpu)
     monkeypatch.setattr(compiler, "cached_object", stop)
+    monkeypatch.setattr(compiler, "_PART_INSTRUCTIONS", np.inf)
     with pytest.raises(Generated) as caught:
         npuc.compile(model, threads=2)
     return jit._target_machine(cpu).emit_assembly(binding.parse_assembly(*caught.value.args))

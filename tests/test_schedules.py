@@ -129,6 +129,7 @@ def test_each_field_changes_the_code(monkeypatch, name, changes):
 
     lowered, _, _ = case(name)
     monkeypatch.setattr(compiler, "cached_object", stop)
+    monkeypatch.setattr(compiler, "_PART_INSTRUCTIONS", np.inf)
     plain = code_with()
     assert code_with() == plain
     assert [field for field, value in changes.items() if code_with(**{field: value}) == plain] == []

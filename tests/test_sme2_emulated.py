@@ -44,7 +44,7 @@ def guest(monkeypatch, tmp_path):
         def __post_init__(self):
             self.folder = Path(mkdtemp(dir=tmp_path))
             files = {
-                "kernels.o": self.object_file,
+                **{f"kernels{n}.o": code for n, code in enumerate(self.object_files)},
                 "scheduler.o": self.scheduler_file,
                 "tasks.h": tasks_header(self.tasks).encode(),
             }
@@ -53,7 +53,7 @@ def guest(monkeypatch, tmp_path):
             objects = self.folder.glob("*.o")
             link(self.folder / "run", f"-I{self.folder}", DATA / "run_stage.c", *objects)
             numbered = SimpleNamespace(address=self.tasks.index)
-            monkeypatch.setattr(stage, "library_of", lambda _: numbered)
+            monkeypatch.setattr(stage, "library_of", lambda *_: numbered)
             super().__post_init__()
 
         def _run(self, job, threads, words, slots, seconds):

@@ -13,6 +13,8 @@ import onnx
 import pytest
 from builder import Builder, assert_matches
 from kernel_checks import run_in
+from npuc.engines.native import compiler
+from npuc.engines.native.jit import compile_object
 from npuc.engines.native.scheduler import HELPERS
 from npuc.engines.native.stage import _durations
 
@@ -106,3 +108,18 @@ def test_a_profile_counts_the_phases_that_a_helper_ran_before_the_caller_came():
     caller, helper, absent = [900, 901, 902], [100, 300, 700], [0, 0, 0]
     clocks = np.array([[(0, moment) for moment in own] for own in (caller, helper, absent)])
     np.testing.assert_allclose(_durations(clocks), [200e-9, 400e-9])
+
+
+def test_code_that_is_compiled_in_parts_gives_the_same_bits(monkeypatch):
+    def result_and_parts(instructions):
+        monkeypatch.setattr(compiler, "_PART_INSTRUCTIONS", instructions)
+        texts.clear()
+        return npuc.compile(MODEL).run(FEEDS), len(texts)
+
+    texts, interval = [], sys.getswitchinterval()
+    monkeypatch.setattr(
+        compiler, "cached_object", lambda text, cpu: texts.append(text) or compile_object(text, cpu)
+    )
+    (whole, one), (parted, several) = result_and_parts(np.inf), result_and_parts(1)
+    assert (one, several > 3, sys.getswitchinterval()) == (1, True, interval)
+    np.testing.assert_equal(parted, whole)

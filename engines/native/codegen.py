@@ -1,4 +1,4 @@
-"""One LLVM module for a set of tasks. No name from a model appears in it."""
+"""LLVM code for a set of tasks. No name from a model appears in it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -52,13 +52,26 @@ class Generator:
     Its table holds the address of each buffer, and then the value of each extent that it reads.
     """
 
-    def __init__(self, isa: InstructionSet) -> None:
-        self.module: Any = ir.Module()
-        self.module.triple = isa.cpu.triple
-        self.tasks: list[Any] = []
+    def __init__(self, isa: InstructionSet, *, in_parts: bool = False) -> None:
         self.isa = isa
+        self.module = self._new_module()
+        self.tasks: list[Any] = []
+        self.size = 0
+        """The instructions in `module`."""
+        self._in_parts = in_parts
         self._routines: dict[Tile | Task, Routine] = {}
         self._prefix = ""
+
+    def _new_module(self) -> Any:
+        module = ir.Module()
+        module.triple = self.isa.cpu.triple
+        return module
+
+    def take_part(self) -> str:
+        """The text so far. What follows goes into another module, which may call these tiles."""
+        assert self._in_parts
+        part, self.module, self.size = self.module, self._new_module(), 0
+        return str(part)
 
     def task(self, task: Task, prefix: str = "") -> Routine:
         """New symbols start with `prefix`. The JIT gives none: it caches code by its text."""
@@ -97,15 +110,14 @@ class Generator:
         else:
             pointers = [_pointer(code, address, buffers, counters) for address in node.addresses]
             function, extents = self._tile(node.tile, len(pointers))
-            code.builder.call(
-                function, [*pointers, code.table_of([e for _, e in extents], node.scope)]
-            )
+            table = code.table_of([extent for _, extent in extents], node.scope)
+            code.call(function.name, ir.VoidType(), *pointers, table)
 
     def _tile(self, tile: Tile, parameters: int) -> Routine:
         if tile in self._routines:
             return self._routines[tile]
         function = self._function(f"tile{len(self._routines)}", [POINTER] * (parameters + 1))
-        function.linkage = "internal"
+        function.linkage = "" if self._in_parts else "internal"
         function.attributes.add("noinline")
         for parameter in function.args:
             parameter.add_attribute("noalias")
@@ -127,6 +139,7 @@ class Generator:
 
     def _finished(self, source: Tile | Task, code: Code) -> Routine:
         code.builder.ret_void()
+        self.size += sum(len(block.instructions) for block in code.builder.function.blocks)
         self._routines[source] = Routine(code.builder.function, code.extents)
         return self._routines[source]
 

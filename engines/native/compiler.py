@@ -1,6 +1,6 @@
 """Steps to native stages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from math import prod
 
@@ -11,6 +11,7 @@ from ...dialects.loop.dependence import accesses, nested
 from ...kernels.arrays import I64
 from ..calculator import Bindings, Cell
 from ..program_layout import ProgramLayout, Visit
+from .background import in_background
 from .codegen import Generator
 from .host import host_cpu
 from .instructions import InstructionSet, instruction_set
@@ -22,6 +23,8 @@ from .stage import NO_SLOT, NativeStage, Tables
 
 _MAX_GROUP = 1 << 15
 """The kernel for compressed weights keeps a group of activations on the stack."""
+_PART_INSTRUCTIONS = 2500
+"""LLVM starts on a module of this size, and need not wait for the rest of the code."""
 
 
 _scheduler_object = cache(cached_object)
@@ -74,14 +77,24 @@ def compile_visits(
     """A stage for each run of visits."""
     if not runs:
         return []
-    generator = Generator(isa := instruction_set(host_cpu()))
-    steps = dict.fromkeys(visit.step for run in runs for visit in run)
-    phases = {step: list(phases_of(step, layout.places)) for step in steps}
-    tables = [_tabulate(run, phases, layout, generator) for run in runs]
-    code = cached_object(preamble(layout) + str(generator.module), host_cpu())
-    scheduler = _scheduler_object(scheduler_source(isa.pause), host_cpu())
+    cpu = host_cpu()
+    generator = Generator(isa := instruction_set(cpu), in_parts=True)
+    scheduler = _scheduler_object(scheduler_source(isa.pause), cpu)
+    objects: list[bytes] = []
+    with in_background(
+        lambda text: cached_object(preamble(layout) + text, cpu), objects
+    ) as compile:
+
+        @cache
+        def phases(step: loop.Step) -> list[Phase]:
+            if generator.size >= _PART_INSTRUCTIONS:
+                compile(generator.take_part())
+            return list(phases_of(step, layout.places))
+
+        tables = [_tabulate(run, phases, layout, generator) for run in runs]
+        compile(generator.take_part())
     names = [task.name for task in generator.tasks]
-    return [NativeStage(table, code, scheduler, names, threads) for table in tables]
+    return [NativeStage(table, tuple(objects), scheduler, names, threads) for table in tables]
 
 
 def preamble(layout: ProgramLayout) -> str:
@@ -90,7 +103,7 @@ def preamble(layout: ProgramLayout) -> str:
 
 def _tabulate(
     visits: Sequence[Visit],
-    phases: dict[loop.Step, list[Phase]],
+    phases: Callable[[loop.Step], list[Phase]],
     layout: ProgramLayout,
     generator: Generator,
 ) -> Tables:
@@ -98,7 +111,7 @@ def _tabulate(
     rows: list[tuple[int, ...]] = []
     entries: list[tuple[int, int]] = []
     for step, number, counters in visits:
-        for phase in phases[step]:
+        for phase in phases(step):
             function, extents = generator.task(phase.task)
             task = generator.tasks.index(function)
             rows.append((task, cell(phase.tasks), len(entries), phase.waits, number))

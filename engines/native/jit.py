@@ -57,13 +57,14 @@ def cached_object(text: str, cpu: Cpu) -> bytes:
 
 
 class Library:
-    """An object file loaded into this process. Its addresses are good for as long as it lives."""
+    """Object files linked into this process. Its addresses are good for as long as it lives."""
 
-    def __init__(self, object_file: bytes) -> None:
+    def __init__(self, *object_files: bytes) -> None:
         # In the global context: the cycle collector could free a private one before the engine.
         empty = binding.parse_assembly("")
         self._engine = binding.create_mcjit_compiler(empty, _target_machine(host_cpu()))
-        self._engine.add_object_file(binding.ObjectFileRef.from_data(object_file))
+        for object_file in object_files:
+            self._engine.add_object_file(binding.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
 
     def address(self, symbol: str) -> int:
@@ -76,9 +77,9 @@ class Library:
         return function
 
 
-_in_use = WeakValueDictionary[bytes, Library]()
+_in_use = WeakValueDictionary[tuple[bytes, ...], Library]()
 
 
-def library_of(object_file: bytes) -> Library:
+def library_of(*object_files: bytes) -> Library:
     """One for all the stages that have the same code."""
-    return _in_use.get(object_file) or _in_use.setdefault(object_file, Library(object_file))
+    return _in_use.get(object_files) or _in_use.setdefault(object_files, Library(*object_files))

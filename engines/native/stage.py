@@ -27,13 +27,13 @@ class Tables(NamedTuple):
 @dataclass(eq=False)
 class NativeStage:
     tables: Tables
-    object_file: bytes
+    object_files: tuple[bytes, ...]
     scheduler_file: bytes
     tasks: Sequence[str]
     threads: int
 
     def __post_init__(self) -> None:
-        self._library = library_of(self.object_file)
+        self._library = library_of(*self.object_files)
         self._scheduler = load_scheduler(self.scheduler_file)
         phases = self.tables.phases
         functions = np.array([self._library.address(name) for name in self.tasks], I64)
