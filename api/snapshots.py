@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ..engines import cache
@@ -151,11 +152,14 @@ def _fingerprint(content: bytes | mmap.mmap, status: os.stat_result) -> _Fingerp
 
 
 def _scan(content: bytes | mmap.mmap) -> _Fingerprint:
+    digest = hashlib.sha256()
+    hashing = Thread(target=digest.update, args=[content])  # It needs no GIL, and the search does.
+    hashing.start()
     names: dict[str, None] = {}
     for match in _EXTERNAL_DATA.finditer(content):
         length = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(match[1]))
         names[os.fsdecode(content[match.end() : match.end() + length])] = None
-    digest = hashlib.sha256(content).hexdigest()
+    hashing.join()
     if isinstance(content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
         content.madvise(mmap.MADV_DONTNEED)  # Or it would count as this process's memory.
-    return _Fingerprint(digest, list(names))
+    return _Fingerprint(digest.hexdigest(), list(names))

@@ -12,6 +12,8 @@ from ..targets.machine import Machine
 _COMPRESSED_PREFETCH = 16 * CACHE_LINE
 _SHORT_FORMULA = 32
 _MOST_TAPS = 11
+_MOST_OPEN_ROWS = 6
+"""Open rows take code for several heights, and a taller block is no faster."""
 _MOST_BYTE_TAPS = 49
 
 
@@ -92,7 +94,8 @@ def _matmul(op: loop.MatMul, machine: Machine) -> Schedule:
     width = _panel_width(_rows_per_matrix(op), columns, lanes, machine)
     vectors = ceil_div(width, lanes)
     # The accumulators leave room for one row of weights and one input.
-    height = max(1, min(8, (machine.registers - vectors - 1) // vectors))
+    tallest = 8 if loop.static(op.shape[:-1]) is not None else _MOST_OPEN_ROWS
+    height = max(1, min(tallest, (machine.registers - vectors - 1) // vectors))
     if op.is_dot_product and _run(op) == 8:  # Rows go in pairs.
         return Schedule(block=(max(2, height - height % 2), width), unroll=1)
     return Schedule(block=(height, width), unroll=2 if op.is_dot_product else 4)

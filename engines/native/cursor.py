@@ -75,16 +75,22 @@ class Cursor:
             with self.code.loop(count, carried) as position:
                 yield self.moved(axis, start).moved(axis, position, own_size), own_size
 
-    def output_blocks(self, axis: Axis, size: int) -> Iterator[tuple[Cursor, int]]:
-        """The same along an output's axis. Where it is open, the last block backs up to fit."""
+    def output_blocks(self, axis: Axis, *sizes: int) -> Iterator[tuple[Cursor, int]]:
+        """The same along an output's axis. Where it is open, the last block backs up to fit.
+
+        An open axis takes the first of `sizes` that it is long enough for, or else ones.
+        """
         code, extent = self.code, axis.extent
-        if isinstance(extent % size, int) or not self.tile.is_repeatable:
-            yield from self.blocks(axis, size)
+        if isinstance(extent % sizes[0], int) or not self.tile.is_repeatable:
+            yield from self.blocks(axis, sizes[0])
             return
-        is_long = at_least(extent, size)
-        with code.loop(ceil_div(extent, size) * is_long) as block:
-            yield self.moved(axis, code.least(code.scaled(block, size), extent - size)), size
-        with code.loop(extent * (1 - is_long)) as position:
+        is_done: Extent = 0
+        for size in sizes:
+            is_long = at_least(extent, size)
+            with code.loop(ceil_div(extent, size) * (is_long - is_done)) as block:
+                yield self.moved(axis, code.least(code.scaled(block, size), extent - size)), size
+            is_done = is_long
+        with code.loop(extent * (1 - is_done)) as position:
             yield self.moved(axis, position), 1
 
     def row_blocks(

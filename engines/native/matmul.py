@@ -12,6 +12,8 @@ from .runs import Runs
 
 _LONG_ROW = 20
 """From this many pixels on, a row splits into register blocks that are all nearly full."""
+_NARROW_PANEL = 16
+"""For open columns that do not fill a wide panel, as the keys of a short sentence."""
 
 
 def emit_matmul(start: Cursor) -> None:
@@ -28,8 +30,9 @@ def emit_matmul(start: Cursor) -> None:
     blocks = ceil_div(prod(axis.extent for axis in rows), height)
     kind = RowPairs if tile.dot_of is not None and b.dtype == I64 else Accumulators
     kind = Runs if tile.run else kind
+    widths = (width, _NARROW_PANEL) if width > 2 * _NARROW_PANEL else (width,)
     for matrix in start.nest(batch):
-        for panel, count in matrix.output_blocks(columns, width):
+        for panel, count in matrix.output_blocks(columns, *widths):
             ahead = _prefetcher(panel, blocks)
             carried = ahead.position if ahead else []
             for line in panel.nest(outer, carried):
