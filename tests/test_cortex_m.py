@@ -140,6 +140,8 @@ def test_a_tflite_lstm_is_a_loop(tmp_path):
     (path := tmp_path / "lstm.tflite").write_bytes(tflite_file(net))
     rng = np.random.default_rng(0)
     feeds = {f"t{number}": random_values(t, rng) for number, t in enumerate(net.inputs)}
+    for name, state in npuc.compile(path, engine="numpy").inputs.items():
+        feeds.setdefault(name, rng.integers(-99, 99, state.shape).astype(state.dtype))
     check(path, feeds, tmp_path, DSP, **EXACTLY)
 
 
