@@ -43,15 +43,14 @@ def vela(file, accelerator):
     """Compile a `.tosa` file for the default system. The output goes to a folder beside it."""
     output = file.parent / f"{file.stem}-{accelerator}"
     options = ["--accelerator-config", accelerator, "--output-format", "raw"]
-    run(
-        "vela",
-        file.name,
-        *options,
-        "--verbose-performance",
-        "--output-dir",
-        output.name,
-        folder=file.parent,
-    )
+    options += ["--verbose-performance", "--output-dir", output.name]
+    try:
+        run("vela", file.name, *options, folder=file.parent)
+    except AssertionError as error:
+        if "Failed to allocate tensors" not in str(error):
+            raise
+        # Vela's own plan can overshoot the U85's cache. docs/devices.md gives this way out.
+        run("vela", file.name, *options, "--arena-cache-size", 380_000, folder=file.parent)
     return VelaReport(_rows(output, "*_summary_*.csv")[0], _rows(output, "*_per-layer.csv"))
 
 

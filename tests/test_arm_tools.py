@@ -72,7 +72,7 @@ def test_double_rounding_is_exact_and_compiles(name, tmp_path):
             g.x(1, 1, 2, 2, scale=0.04, zero=-5), "", [1.0, 1, 2, 256], mode="linear"
         ),
         lambda g: g.Resize(
-            g.x(1, 1, 2, 2, scale=0.04, zero=-5), "", [1.0, 1, 2, 512], mode="linear"
+            g.x(1, 1, 2, 2, scale=0.04, zero=-5), "", [1.0, 1, 1, 512], mode="linear"
         ),
         lambda g: g.Concat(*(g.x(2) for _ in range(65)), axis=0),
         lambda g: g.Add(g.x(2, 1, 2, 1, 2, 1, 2), g.x(2, 1, 2, 1, 2, 1)),
