@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
 from math import prod
 
 from ...dialects import loop
@@ -12,7 +11,7 @@ from ...kernels.extents import Extent, Symbolic, evaluate, symbols_of
 from ...kernels.reduce import identity
 from . import arithmetic
 from .code import Code
-from .cursor import Cursor, moved_together, runs_of
+from .cursor import Cursor, at_each_term, moved_together, runs_of
 from .elementwise import finish
 from .llvm import Register, lanes_of
 from .special_functions import expanded
@@ -141,12 +140,9 @@ class Accumulators:
     ) -> None:
         code, tile = self.code, self.tile
         terms: list[tuple[int, Cursor, int]] = []
-        for taps in product(*map(range, loop.static(axis.extent for axis in written_out) or ())):
+        for at in at_each_term(rows, written_out):
             for cell, (row, first, lanes) in enumerate(self.cells):
-                at = rows[row].moved(self.columns, first)
-                for axis, tap in zip(written_out, taps, strict=True):
-                    at = at.moved(axis, tap)
-                terms.append((cell, at, lanes))
+                terms.append((cell, at[row].moved(self.columns, first), lanes))
         if tile.kind is loop.Depthwise:  # Each input serves all its taps, and frees its register.
             terms.sort(key=lambda term: in_memory_order(term[1].key(tile.ins[0])[1]))
         loaded: dict[object, Register] = {}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from math import prod
 from typing import NamedTuple
 
 from ...dialects.loop import Axis
-from ...kernels.extents import Extent, Symbolic, ceil_div, maximum, minimum
+from ...kernels.extents import Extent, Symbolic, ceil_div, evaluate, maximum, minimum
 from .code import Code, Position
 from .llvm import Register
 from .tile import Operand, Tile
@@ -121,6 +122,15 @@ def moved_together(
     """Pointers that were one register stay one."""
     shared: dict[tuple[int, Extent], Register] = {}
     return [cursor.moved(axis, position, scale, shared) for cursor in cursors]
+
+
+def at_each_term(rows: Sequence[Cursor], axes: Sequence[Axis]) -> Iterator[Sequence[Cursor]]:
+    """`rows` at each position of `axes`, which are written out and so have fixed extents."""
+    for positions in product(*(range(evaluate(axis.extent, {})) for axis in axes)):
+        moved = rows
+        for axis, position in zip(axes, positions, strict=True):
+            moved = moved_together(moved, axis, position)
+        yield moved
 
 
 class Run(NamedTuple):

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
-from ...dialects import loop
 from ...dialects.loop import Axis
 from ...kernels.arrays import I32, I64
 from .accumulate import Accumulators
-from .cursor import Cursor
+from .cursor import Cursor, at_each_term
 from .llvm import Register, value_type
 
 
@@ -27,10 +26,7 @@ class RowPairs(Accumulators):
     ) -> None:
         code = self.code
         _, b = self.tile.ins
-        for taps in product(*map(range, loop.static(axis.extent for axis in written_out) or ())):
-            at = rows
-            for axis, tap in zip(written_out, taps, strict=True):
-                at = [row.moved(axis, tap) for row in at]
+        for at in at_each_term(rows, written_out):
             inputs = {row: self._inputs(at[row : row + 2]) for row in range(0, len(at), 2)}
             weights: dict[int, Register] = {}
             for square, (column, row) in enumerate(self._squares):

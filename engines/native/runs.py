@@ -1,12 +1,10 @@
 """Accumulators for a matmul whose vectors run along its sums, as a microcontroller's do."""
 
 from collections.abc import Sequence
-from itertools import product
 
 from ...dialects.loop import Axis
-from ...kernels.extents import evaluate
 from .accumulate import Accumulators
-from .cursor import Cursor
+from .cursor import Cursor, at_each_term
 from .instructions import InstructionSet
 from .llvm import WORD, Register
 from .tile import Operand
@@ -27,10 +25,7 @@ class Runs(Accumulators):
         def run_of(factor: Operand, at: Cursor) -> Register:
             return isa.load_run(code, at.address(factor), factor.dtype, self.tile.run)
 
-        for taps in product(*(range(evaluate(axis.extent, {})) for axis in written_out)):
-            at = rows
-            for axis, tap in zip(written_out, taps, strict=True):
-                at = [row.moved(axis, tap) for row in at]
+        for at in at_each_term(rows, written_out):
             inputs = [run_of(a, row) for row in at]
             for column in range(self.width):
                 weights = run_of(b, at[0].moved(self.columns, column))

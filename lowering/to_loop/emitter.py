@@ -136,6 +136,11 @@ class Emitter(Builder):
         with self.inside(self._steps):
             return self.scratch(element, shape)
 
+    def is_padded(self, value: Value, needed: Halo | None) -> bool:
+        """Whether that much lies around its view already."""
+        present = self.halos.get(value)
+        return needed is None or (present is not None and present.covers(needed))
+
     def padded(self, element: DType, shape: Extents, halo: Halo) -> View:
         """The inside of a new image buffer, whose border the current step fills."""
         before, after = (0, *halo.before, 0), (0, *halo.after, 0)

@@ -165,14 +165,9 @@ def _wide_integers(op: npu.Product, halo: Halo | None, emitter: Emitter) -> Fact
     """For a microcontroller, which has neither the flash nor the FPU for float64."""
     x, w = op.operands[:2]
     codes = emitter.view(x)
-    if not _is_padded(x, halo, emitter) or codes.strides[-1] != 1:
+    if not emitter.is_padded(x, halo) or codes.strides[-1] != 1:
         codes = _converted([codes], argument(0, I16), codes.shape[-1], halo, emitter)
     return Factors(codes, emitter.view(w), *_as_is(op, I32, emitter), emitter.machine.lanes(2))
-
-
-def _is_padded(x: Value, needed: Halo | None, emitter: Emitter) -> bool:
-    present = emitter.halos.get(x)
-    return needed is None or (present is not None and present.covers(needed))
 
 
 def _gains_from_row_pairs(op: npu.Conv | npu.MatMul, groups: Extent) -> bool:
@@ -201,7 +196,7 @@ def _bytes(op: npu.Product, channels: Extent, run: int, emitter: Emitter) -> tup
     x, codes = emitter.view(op.operands[0]), emitter.machine.dot_codes
     assert codes is not None
     needed = Halo.needed_by(op) if isinstance(op, npu.Windowed) else None
-    is_padded = _is_padded(op.operands[0], needed, emitter)
+    is_padded = emitter.is_padded(op.operands[0], needed)
     distances = [x.offset, *(stride for extent, stride in x.moves[:-1] if extent != 1)]
     in_runs = x.axes[-1] == (channels, 1) and all(distance % run == 0 for distance in distances)
     if x.dtype == codes and is_padded and in_runs:
@@ -228,23 +223,29 @@ def _depth_for_runs(op: npu.Conv | npu.MatMul, depth: Extent, most: int) -> Exte
     return ceil_div(depth, most) * most
 
 
+def _run_and_depth(
+    op: npu.Conv | npu.MatMul, groups: Extent, machine: Machine, *, bytewise: bool
+) -> tuple[int, Extent]:
+    """How many terms one instruction takes, and the inner axis once it is filled up for that."""
+    depth = exact_shape(op.operands[1])[-2]
+    if machine.dots_across:
+        run = machine.lanes(1 if bytewise else 2)
+        return run, _depth_for_runs(op, depth, run) if groups == 1 else depth
+    run = 4 if bytewise else min(machine.dot_run, 2)
+    if bytewise and machine.dot_run == 8 and _gains_from_row_pairs(op, groups):
+        run = 8
+    run = 1 if groups != 1 and depth % run else run
+    return run, ceil_div(depth, run) * run
+
+
 def dense_factors(op: npu.Conv | npu.MatMul, emitter: Emitter) -> Factors:
     """The activations come padded, and both factors' inner axes are a multiple of `run`."""
     if op.accumulator == I64:
         return _wide_factors(op, emitter)
     x, w = op.operands[:2]
-    depth = exact_shape(w)[-2]
-    groups = exact_shape(x)[-1] // depth
+    groups = exact_shape(x)[-1] // exact_shape(w)[-2]
     bytewise = _multiplies_bytes(op, emitter.machine)
-    run = 4 if bytewise else min(emitter.machine.dot_run, 2)
-    if bytewise and emitter.machine.dot_run == 8 and _gains_from_row_pairs(op, groups):
-        run = 8
-    run = 1 if groups != 1 and depth % run else run
-    depth = ceil_div(depth, run) * run
-    if emitter.machine.dots_across:
-        run = emitter.machine.lanes(1 if bytewise else 2)
-        depth = exact_shape(w)[-2]
-        depth = _depth_for_runs(op, depth, run) if groups == 1 else depth
+    run, depth = _run_and_depth(op, groups, emitter.machine, bytewise=bytewise)
     if bytewise:
         codes, shift = _bytes(
             op, depth * groups, 1 if emitter.machine.dots_across else run, emitter

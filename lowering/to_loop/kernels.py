@@ -46,10 +46,10 @@ def with_rows_joined(views: list[View], axes: int) -> list[View]:
 
 def padded_input(op: npu.Windowed, emitter: Emitter) -> View:
     """The op's input, with its padding around it."""
-    x, needed, present = emitter.view(op.x), Halo.needed_by(op), emitter.halos.get(op.x)
+    x, needed = emitter.view(op.x), Halo.needed_by(op)
     if needed is None:
         return with_dense_rows(emitter, x)
-    if present and present.covers(needed):
+    if emitter.is_padded(op.x, needed):
         return x
     inside = emitter.padded(x.dtype, x.shape, needed)
     if are_planes(x, x.shape[-1]) and has_arithmetic(x.dtype):

@@ -12,6 +12,7 @@ from ...dialects.tensor_types import Value, dtype, exact_shape, extents, rank
 from ...kernels.arrays import F32, I8, I16, U8, Array, integer_range
 from ...rewrites.evaluate import evaluate
 from ...rewrites.matching import Miss, known_array, producer, require
+from ...rewrites.quant.grids import example_pair
 from ...rewrites.rule import Context, rule
 from ...targets.routes import require_integer_kernel
 from .fixed_point import CODE_TYPES, parameters, real_constant, require_integer_only
@@ -26,8 +27,7 @@ def as_codes(x: Value, scale: float = 0.05) -> Value:
 
 def rounded(x: Value, scale: float = 0.05) -> Value:
     """For examples: `x` through Quantize and Dequantize."""
-    parameters = nn.constant(scale), nn.constant(3, I8)
-    return quant.Dequantize(quant.Quantize(x, *parameters).out, *parameters).out
+    return example_pair(x, scale, 3, I8)
 
 
 def _code_of(fill: Value | None, source: quant.Dequantize) -> Value | None:
